@@ -1,0 +1,40 @@
+import json
+import re
+from typing import Any
+
+from django import forms
+from django.db import models
+
+# PostgreSQL refuses NUL, and no database takes half a surrogate pair.
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    return UNSTORABLE.sub("", text)
+
+
+class ForeignTextField(models.TextField):
+    """Text from a visitor, a model, a document or an API, which may hold what a database refuses."""
+
+    def get_prep_value(self, value: Any) -> Any:
+        return storable(value) if isinstance(value, str) else super().get_prep_value(value)
+
+
+class CiphertextField(models.TextField):
+    """Holds the output of `encrypt`. Key rotation finds what to encrypt again by this type."""
+
+
+class OrderedJSONField(models.JSONField):
+    """JSON kept as text, because PostgreSQL's JSONB reorders keys and refuses NUL."""
+
+    def db_type(self, connection: Any) -> str:
+        return "text"
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> str:
+        return json.dumps(value, separators=(",", ":"))
+
+    def formfield(self, *args: Any, **kwargs: Any) -> forms.Field | None:
+        return super().formfield(*args, **{"widget": forms.Textarea({"rows": 4}), **kwargs})

@@ -1,0 +1,72 @@
+"""Decides which addresses a workspace may make the server connect to."""
+
+import socket
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from django.conf import settings
+from urllib3.exceptions import LocationParseError
+from urllib3.util import parse_url
+
+from apps.core.outbound.messages import Failed
+
+Address = IPv4Address | IPv6Address
+
+DEFAULT_PORTS = {"http": 80, "https": 443}
+GLOBAL_UNICAST = ip_network("2000::/3")
+NAT64 = ip_network("64:ff9b::/96")
+# Python counts these as global: Azure's host agent, and IETF assignments that hold Oracle's metadata service.
+CLOUD_INTERNAL = (ip_network("168.63.129.16/32"), ip_network("192.0.0.0/24"))
+
+
+def origin_of(url: str) -> str:
+    """`scheme://host[:port]`, read by the parser that also picks the host to connect to."""
+    try:
+        parts = parse_url(url)
+    except LocationParseError:
+        raise Failed("bad_url", "The URL's host or port is not valid.", never_left=True) from None
+    if parts.scheme not in DEFAULT_PORTS or not parts.host:
+        raise Failed("bad_url", "The URL must start with http:// or https:// and name a host.", never_left=True)
+    if parts.auth:
+        message = "The URL holds a user name or password. Move it to the authentication settings."
+        raise Failed("bad_url", message, never_left=True)
+    port = "" if parts.port in (None, DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+    return f"{parts.scheme}://{parts.host}{port}"
+
+
+def choose_addresses(host: str, port: int) -> list[str]:
+    """Resolves `host` once and returns its addresses, provided that every one of them is permitted."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise Failed("unknown_host", f"The host {host} was not found. Check the URL.", never_left=True) from None
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    if not all(is_permitted(ip_address(address), host, port) for address in addresses):
+        raise Failed(
+            "address_refused",
+            f"{host}:{port} is a private or local address, which tools may not reach. "
+            "An operator can allow it with CALLBOARD_ALLOWED_NETWORKS.",
+            never_left=True,
+        )
+    return addresses
+
+
+def is_permitted(address: Address, host: str, port: int) -> bool:
+    return is_public(address) or any(_allows(entry, address, host, port) for entry in settings.ALLOWED_NETWORKS)
+
+
+def is_public(address: Address) -> bool:
+    if isinstance(address, IPv6Address):
+        if address in NAT64:
+            return is_public(IPv4Address(int(address) & 0xFFFFFFFF))
+        if inner := address.ipv4_mapped or address.sixtofour:
+            return is_public(inner)
+        return address in GLOBAL_UNICAST and address.is_global and not address.teredo
+    return address.is_global and not address.is_multicast and not any(address in net for net in CLOUD_INTERNAL)
+
+
+def _allows(entry: str, address: Address, host: str, port: int) -> bool:
+    with suppress(ValueError):
+        return address in ip_network(entry, strict=False)
+    name, _, allowed_port = entry.lower().rpartition(":")
+    return allowed_port == str(port) and name.strip("[]") in (host.lower(), str(address))

@@ -1,0 +1,135 @@
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.metadata import version
+from urllib.parse import unquote_plus, urljoin, urlsplit
+
+import requests
+import urllib3
+from django.conf import settings
+from requests.structures import CaseInsensitiveDict
+
+from apps.core.outbound.addresses import origin_of
+from apps.core.outbound.connections import get_adapter
+from apps.core.outbound.messages import SAFE_METHODS, Failed, Request, Response, Stream
+
+DEFAULT_HEADERS = {"User-Agent": f"Callboard/{version('callboard')}", "Accept-Encoding": "gzip, deflate"}
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+# Any other header may be a credential under a name of the API's own choosing.
+CROSS_ORIGIN_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
+CHUNK_BYTES = 65_536
+
+
+def send(
+    request: Request,
+    *,
+    timeout_seconds: float | None = None,
+    max_bytes: int | None = None,
+    follow_redirects: bool = True,
+    is_trusted: bool = False,
+) -> Response:
+    """Sends a request and reads the whole reply, within one deadline. Raises `Failed`.
+
+    `is_trusted` skips the address guard; it is for the operator's own model server alone.
+    """
+    deadline = time.monotonic() + (timeout_seconds or settings.CALL_TIMEOUT_SECONDS)
+    for hop in range(settings.MAX_REDIRECTS + 1):
+        try:
+            response = _exchange(request, deadline, max_bytes, is_trusted)
+            if not (follow_redirects and response.status in REDIRECTS and "location" in response.headers):
+                return response
+        except Failed as failure:
+            failure.never_left = failure.never_left and hop == 0
+            raise
+        request = _redirect(request, response)
+    raise Failed("too_many_redirects", f"The server redirected more than {settings.MAX_REDIRECTS} times.")
+
+
+@contextmanager
+def stream(
+    request: Request, *, timeout_seconds: float, max_bytes: int | None = None, is_trusted: bool = False
+) -> Iterator[Stream]:
+    """Gives the reply's decompressed bytes as they arrive. Leaving early hangs up. Follows no redirect."""
+    origin = origin_of(request.url)
+    prepared = requests.PreparedRequest()
+    # Set directly: PreparedRequest.prepare would decode percent-escapes that the caller chose.
+    prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
+    prepared.headers = CaseInsensitiveDict(DEFAULT_HEADERS)
+    prepared.headers.update(request.headers)
+    prepared.prepare_content_length(request.body)
+    adapter = get_adapter(is_trusted, tuple(settings.ALLOWED_NETWORKS))
+    with _plain_failures(origin):
+        reply = adapter.send(prepared, stream=True, timeout=urllib3.Timeout(total=max(timeout_seconds, 0.001)))
+    with reply:
+        yield Stream(reply.status_code, reply.headers, _read(reply, origin, max_bytes or settings.MAX_REPLY_BYTES))
+
+
+def _exchange(request: Request, deadline: float, max_bytes: int | None, is_trusted: bool) -> Response:
+    def attempt() -> Response:
+        seconds_left = deadline - time.monotonic()
+        with stream(request, timeout_seconds=seconds_left, max_bytes=max_bytes, is_trusted=is_trusted) as reply:
+            return Response(reply.status, reply.headers, b"".join(reply.chunks), request.url)
+
+    try:
+        return attempt()
+    except Failed as failure:
+        # A server may close a pooled connection just as it is reused. Only a read is safe to send again.
+        if failure.code == "connection_lost" and request.method in SAFE_METHODS:
+            return attempt()
+        raise
+
+
+def _read(reply: requests.Response, origin: str, max_bytes: int) -> Iterator[bytes]:
+    size = 0
+    with _plain_failures(origin):
+        while chunk := reply.raw.read1(CHUNK_BYTES, decode_content=True):
+            size += len(chunk)
+            if size > max_bytes:
+                raise Failed("reply_too_large", f"The reply from {origin} is over the limit of {max_bytes:,} bytes.")
+            yield chunk
+
+
+@contextmanager
+def _plain_failures(origin: str) -> Iterator[None]:
+    # The libraries' own messages quote the URL and headers, which can hold credentials: drop them.
+    try:
+        yield
+    except (requests.Timeout, urllib3.exceptions.TimeoutError):
+        raise Failed("timeout", f"{origin} did not answer in time.") from None
+    except requests.exceptions.SSLError:
+        raise Failed("tls_failed", f"No secure connection to {origin} could be made. Check its certificate.") from None
+    except urllib3.exceptions.DecodeError:
+        raise Failed("bad_reply", f"The reply from {origin} could not be decompressed.") from None
+    except ValueError:
+        raise Failed(
+            "bad_request", "The URL or a header holds characters that HTTP forbids.", never_left=True
+        ) from None
+    except (OSError, urllib3.exceptions.HTTPError):
+        raise Failed("connection_lost", f"The connection to {origin} broke before the reply was complete.") from None
+
+
+def _redirect(request: Request, response: Response) -> Request:
+    try:
+        url = urljoin(request.url, response.headers["location"])
+        is_same_origin = origin_of(url) == origin_of(request.url)
+    except (Failed, ValueError):
+        raise Failed("bad_redirect", "The server redirected to something that is not an HTTP URL.") from None
+    request = replace(request, url=url)
+    is_see_other = response.status == 303 or (response.status in (301, 302) and request.method == "POST")
+    if is_see_other and request.method != "HEAD":
+        headers = {name: value for name, value in request.headers.items() if name.lower() != "content-type"}
+        request = replace(request, method="GET", headers=headers, body=None)
+    return request if is_same_origin else _without_credentials(request)
+
+
+def _without_credentials(request: Request) -> Request:
+    def holds_secret(text: str) -> bool:
+        return any(secret in text or secret in unquote_plus(text) for secret in request.secrets)
+
+    parts = urlsplit(request.url)
+    url = parts._replace(query="&".join(pair for pair in parts.query.split("&") if not holds_secret(pair))).geturl()
+    if holds_secret(url) or holds_secret((request.body or b"").decode(errors="replace")):
+        raise Failed("bad_redirect", "The server redirected to another host, where the credential may not go.")
+    headers = {name: value for name, value in request.headers.items() if name.lower() in CROSS_ORIGIN_HEADERS}
+    return replace(request, url=url, headers=headers)

@@ -1,0 +1,39 @@
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from apps.core.errors import Refused
+
+SAFE_METHODS = frozenset({"GET", "HEAD"})
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Request:
+    method: str
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    # The credential values inside this request. None of them follows a redirect to another origin.
+    secrets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    url: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    status: int
+    headers: Mapping[str, str]
+    chunks: Iterator[bytes]
+
+
+class Failed(Refused):
+    """No usable reply came. Unless `never_left` is true, the server may have acted on the request."""
+
+    def __init__(self, code: str, message: str, *, never_left: bool = False) -> None:
+        super().__init__(code, message, status=400 if code in ("bad_url", "address_refused") else 502)
+        self.never_left = never_left

@@ -1,0 +1,26 @@
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from apps.core.errors import Refused
+
+
+@dataclass(frozen=True, slots=True)
+class OpenSecret:
+    """A decrypted secret, with the origins that it was saved for."""
+
+    value: str = field(repr=False)
+    origins: tuple[str, ...]
+    # Stores a new value in its place, for a refresh token that the provider replaces on use.
+    replace: Callable[[str], None] | None = None
+
+
+Secrets = Mapping[str, OpenSecret]
+
+
+def reveal(secrets: Secrets, name: str, origin: str) -> str:
+    """The value of a secret that is about to be sent to `origin`."""
+    if name not in secrets:
+        raise Refused("secret_missing", f"The secret {name} has no value. Enter it in the tool's settings.")
+    if origin not in secrets[name].origins:
+        raise Refused("secret_origin", f"The secret {name} was not saved for {origin}. Enter it again for that host.")
+    return secrets[name].value

@@ -1,0 +1,75 @@
+"""What the router is told and what it reports, as plain values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """A command as the model sees it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    examples: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A call that the model wants, with arguments that passed the function's schema."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A call that was chosen, and what came of it."""
+
+    name: str
+    arguments: dict[str, Any]
+    # "done", "failed", "declined" (the visitor said no) or "unknown" (a write that got no reply).
+    outcome: str
+    # The reply as JSON or text, whole; None if it was empty.
+    value: Any = None
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    message: str
+    steps: Sequence[Step] = ()
+    answer: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Conversation:
+    # The agent's instructions, targets and constraints, as one text.
+    instructions: str
+    # Earlier turns, oldest first.
+    history: Sequence[Exchange] = ()
+    # This turn's message, with the calls made for it so far.
+    current: Exchange
+    # In the visitor's time zone.
+    now: datetime
+    # Functions that are switched off, or closed to this visitor.
+    withheld: frozenset[str] = frozenset()
+    # For each function, the arguments that the workspace fixes. The model neither sees nor fills them.
+    fixed: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # False once the turn has used its rounds: the model can then only answer.
+    may_call: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stage:
+    """One piece of the router's work, for the trace."""
+
+    name: str
+    ms: int
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    # JSON for "Why this call": the shortlist, the prompt, what the model wrote.
+    details: dict[str, Any] = field(default_factory=dict)

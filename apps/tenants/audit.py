@@ -1,0 +1,20 @@
+from typing import Any
+
+from apps.tenants.models import ApiKey, AuditEvent, User, Workspace, WorkspaceOwned
+
+# None is someone at the server's own command line.
+Actor = User | ApiKey | None
+
+
+def name_actor(actor: Actor) -> str:
+    return str(actor or "command line")
+
+
+def record_event(action: str, *, actor: Actor, subject: Workspace | WorkspaceOwned, **details: Any) -> None:
+    AuditEvent.unscoped.create(
+        workspace_id=subject.pk if isinstance(subject, Workspace) else subject.workspace_id,
+        action=action,
+        actor=name_actor(actor),
+        subject=str(subject),
+        details=details,
+    )

@@ -1,0 +1,172 @@
+from typing import Any, ClassVar, Self
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.models import PermissionsMixin
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models.functions import Lower
+
+from apps.core.encryption import decrypt, encrypt
+from apps.core.fields import CiphertextField, ForeignTextField, OrderedJSONField
+from apps.core.secrets import OpenSecret
+from apps.tenants.scoping import ScopedManager
+
+validate_name = RegexValidator(r"\A[A-Za-z0-9_-]{1,64}\Z", "Use up to 64 letters, digits, underscores and hyphens.")
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(email__iexact=username)
+
+    def create_user(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        user = self.model(email=email.lower(), **fields)
+        user.set_password(password)
+        user.save()
+        return user
+
+    def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        return self.create_user(email, password, is_staff=True, is_superuser=True, **fields)
+
+
+class User(AbstractBaseUser, PermissionsMixin):
+    email = models.EmailField(unique=True)
+    is_active = models.BooleanField("active", default=True)
+    is_staff = models.BooleanField("operator", default=False, help_text="May sign in to this admin site.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "email"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("email"), name="user_email_in_any_case")]
+
+
+class Workspace(models.Model):
+    name = models.CharField(max_length=64, unique=True, validators=[validate_name], help_text="Used in URLs and files.")
+    title = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.title or self.name
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    OWNER = "owner"
+
+    def includes(self, other: "Role") -> bool:
+        return Role.values.index(self) >= Role.values.index(other)
+
+
+class Membership(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_membership")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.workspace}"
+
+
+class WorkspaceOwned(models.Model):
+    """A row of one workspace.
+
+    `objects` sees only the workspace that was entered. `unscoped` sees all, and is what Django itself uses:
+    for admin, validation, and relations from a row already in hand (`agent.skills`).
+    """
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE)
+
+    unscoped: ClassVar[models.Manager[Self]] = models.Manager()
+    objects: ClassVar[ScopedManager[Self]] = ScopedManager()
+
+    # The foreign key whose workspace a new row takes.
+    parent: ClassVar[str] = ""
+    # Foreign keys that may point into another workspace, under rules of their own.
+    crossing_relations: ClassVar[tuple[str, ...]] = ()
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self._keep_to_one_workspace()
+        super().save(*args, **kwargs)
+
+    def clean(self) -> None:
+        self._keep_to_one_workspace()
+
+    def _keep_to_one_workspace(self) -> None:
+        if self.workspace_id is None and (parent := getattr(self, self.parent, None)):
+            self.workspace_id = parent.workspace_id
+        for name, related in self._state.fields_cache.items():
+            is_checked = isinstance(related, WorkspaceOwned) and name not in self.crossing_relations
+            if is_checked and related.workspace_id != self.workspace_id:
+                raise ValidationError(f"The {name} belongs to another workspace.")
+
+
+class ApiKey(WorkspaceOwned):
+    name = models.CharField(max_length=100, blank=True)
+    role = models.CharField(max_length=10, choices=Role, default=Role.EDITOR)
+    prefix = models.CharField(max_length=12, editable=False, help_text="The key's first characters.")
+    sha256 = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        verbose_name = "API key"
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.name or 'API key'} ({self.prefix}…)"
+
+
+class SealedValue(WorkspaceOwned):
+    """A named, encrypted value that may be sent only to the origins it was saved for."""
+
+    name = models.CharField(max_length=64, validators=[validate_name])
+    ciphertext = CiphertextField(editable=False)
+    origins = OrderedJSONField(default=list, editable=False)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def open(self) -> OpenSecret:
+        return OpenSecret(decrypt(self.ciphertext), tuple(self.origins), self._replace_value)
+
+    def _replace_value(self, value: str) -> None:
+        self.ciphertext = encrypt(value)
+        self.save(update_fields=["ciphertext", "updated_at"])
+
+
+class Secret(SealedValue):
+    class Meta(SealedValue.Meta):
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_secret_of_a_name")]
+
+
+class AuditEvent(WorkspaceOwned):
+    action = models.CharField(max_length=64)
+    # Names rather than foreign keys, so that the record outlives both.
+    actor = models.CharField(max_length=254)
+    subject = ForeignTextField()
+    details = OrderedJSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.action}: {self.subject}"

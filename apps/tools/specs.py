@@ -1,0 +1,125 @@
+"""The plain values that every source of tools compiles to. A tool release is one `ToolSpec`, as JSON."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from apps.core.outbound import SAFE_METHODS
+
+Location = Literal["path", "query", "querystring", "header", "cookie", "body"]
+Approval = Literal["by_method", "required", "read_only", "pre_approved"]
+CredentialKind = Literal["bearer", "basic", "header", "query", "cookie", "oauth2_client", "oauth2_refresh"]
+
+
+class Spec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Defaults are left out of the JSON, so a new optional field changes no stored release's hash."""
+
+
+class Placement(Spec, frozen=True):
+    """Where one argument goes. In the body, the name "" is the whole body."""
+
+    location: Location = msgspec.field(name="in")
+    name: str
+    # As in OpenAPI, plus Swagger's "tabDelimited". Unset, they take OpenAPI's default for the location.
+    style: str | None = None
+    explode: bool | None = None
+    allow_reserved: bool = False
+    # The value is written in this media type instead of a style: a parameter's `content`, a part's `contentType`.
+    media_type: str | None = None
+
+
+class Credential(Spec, frozen=True):
+    """One way of proving who calls. It names its secrets and never holds their values."""
+
+    kind: CredentialKind
+    # The token, key, password or OAuth2 client secret.
+    secret: str = ""
+    # The header, query parameter or cookie for those kinds; the user name or client id for basic and OAuth2.
+    name: str = ""
+    # The document's security scheme that this satisfies. Unset, it goes with every command.
+    scheme: str = ""
+    token_url: str = ""
+    scopes: tuple[str, ...] = ()
+    refresh_secret: str = ""
+
+    @property
+    def secret_names(self) -> list[str]:
+        return [name for name in (self.secret, self.refresh_secret) if name]
+
+
+class Command(Spec, frozen=True):
+    name: str
+    description: str = ""
+    # Self-contained JSON Schema 2020-12 for an object, one property an argument.
+    parameters: dict[str, Any] = msgspec.field(default_factory=lambda: {"type": "object", "properties": {}})
+    placements: dict[str, Placement] = {}
+    # Empty for a command that is not an HTTP request.
+    method: str = ""
+    # Appended to the base URL. Holds {placeholders}, and may end in a static query string.
+    path: str = ""
+    # The operation's own server, where a document gives it one that differs from the tool's.
+    base_url: str = ""
+    # Static and not secret.
+    headers: dict[str, str] = {}
+    body_media_type: str = ""
+    # A required body is sent even when no argument goes in it.
+    is_body_required: bool = False
+    # Static members of the body, which arguments are added to; or all of a body that takes no arguments.
+    static_body: Any = None
+    # Alternatives, each a list of security schemes to send together. None: the document says nothing.
+    security: list[list[str]] | None = None
+    enabled: bool = True
+    # Why Callboard cannot call it. Such a command cannot be enabled.
+    unsupported_reason: str = ""
+    approval: Approval = "by_method"
+    timeout_seconds: float | None = None
+    follow_redirects: bool = True
+    # JMESPath that picks the part of the reply that the model sees.
+    result_path: str = ""
+    # Things a visitor might say that should lead to this command.
+    examples: tuple[str, ...] = ()
+    # Whatever else the tool's kind needs to run it.
+    options: dict[str, Any] = {}
+
+    @property
+    def is_write(self) -> bool:
+        if self.approval == "by_method":
+            return bool(self.method) and self.method not in SAFE_METHODS
+        return self.approval != "read_only"
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.is_write and self.approval != "pre_approved"
+
+
+class ToolSpec(Spec, frozen=True):
+    name: str
+    kind: str
+    description: str = ""
+    base_url: str = ""
+    credentials: tuple[Credential, ...] = ()
+    commands: tuple[Command, ...] = ()
+    options: dict[str, Any] = {}
+
+    @property
+    def secret_names(self) -> list[str]:
+        return list(dict.fromkeys(name for credential in self.credentials for name in credential.secret_names))
+
+
+class Problem(Spec, frozen=True):
+    where: str
+    message: str
+
+
+class Compiled(Spec, frozen=True):
+    """What a source compiles to: the tool, and what its author should know or still has to set up."""
+
+    tool: ToolSpec
+    problems: tuple[Problem, ...] = ()
+    # The document's security schemes, as credentials that name no secret yet.
+    offered_credentials: tuple[Credential, ...] = ()
+    # Literal keys found in the source, by the secret name that took their place.
+    secret_values: dict[str, str] = {}
+    # The text that was imported, kept so that it can be edited and imported again.
+    source: str = ""
+    source_url: str = ""

@@ -1,0 +1,18 @@
+"""The site's settings on a throwaway data folder. DATABASE_URL and REDIS_URL apply as they do in production."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["CALLBOARD_HOME"] = tempfile.mkdtemp(prefix="callboard-tests-")
+atexit.register(shutil.rmtree, os.environ["CALLBOARD_HOME"], ignore_errors=True)
+
+from config.settings.site import *  # noqa: F403
+from config.settings.site import DATA_DIR, DATABASES
+
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # A file, as in production, so that threads and child processes share it.
+    DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
