@@ -2,6 +2,8 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from apps.tenants.models import User, Workspace
+from apps.tenants.workspaces import create_workspace
 from tests.support.api_server import ApiServer
 
 hypothesis_settings.register_profile(
@@ -29,3 +31,39 @@ def start_api(settings):
 @pytest.fixture
 def customer_api(start_api):
     return start_api()
+
+
+@pytest.fixture
+def owner(db):
+    return User.objects.create_user("owner@acme.example", "a long password")
+
+
+@pytest.fixture
+def workspace(owner):
+    """The workspace "acme". It is not entered: like real requests, tests start outside any."""
+    return create_workspace(title="Acme", owner=owner)
+
+
+@pytest.fixture
+def other_workspace(db):
+    return create_workspace(title="Globex", owner=User.objects.create_user("owner@globex.example"))
+
+
+@pytest.fixture
+def dashboard(client, owner, workspace):
+    client.force_login(owner)
+    return client
+
+
+@pytest.fixture(autouse=True)
+def delete_workspaces_before_flush(request):
+    """Django empties SQLite's tables in no set order, which the guard on releases in use would refuse."""
+    marker = request.node.get_closest_marker("django_db")
+    is_flushed = {"transactional_db", "live_server"} & {*request.fixturenames} or (
+        marker and marker.kwargs.get("transaction")
+    )
+    if is_flushed:
+        request.getfixturevalue("transactional_db")
+    yield
+    if is_flushed:
+        Workspace.objects.all().delete()

@@ -36,5 +36,8 @@ class OrderedJSONField(models.JSONField):
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> str:
         return json.dumps(value, separators=(",", ":"))
 
+    def save_form_data(self, instance: models.Model, data: Any) -> None:
+        super().save_form_data(instance, self.get_default() if data is None else data)
+
     def formfield(self, *args: Any, **kwargs: Any) -> forms.Field | None:
         return super().formfield(*args, **{"widget": forms.Textarea({"rows": 4}), **kwargs})

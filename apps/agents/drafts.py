@@ -1,0 +1,103 @@
+"""Changes to an agent's draft. Each is counted as an edit."""
+
+from collections import Counter
+from typing import Any
+
+from django.db import transaction
+
+from apps.agents.fixed_arguments import METADATA_KEY, check_fixed_arguments, index_targets
+from apps.agents.models import Agent, Skill
+from apps.agents.offers import list_offers
+from apps.agents.specs import AgentSpec, SkillSpec
+from apps.core.errors import Refused
+from apps.core.saving import delete_unused, save_valid
+from apps.inference.hosted import find_model
+from apps.tenants.audit import Actor, record_event
+
+NAME_COLUMNS = ("agent", "tool__name", "release__name")
+
+
+def find_agent(name: str) -> Agent:
+    try:
+        return Agent.objects.get(name=name)
+    except Agent.DoesNotExist:
+        raise Refused("unknown_agent", f"There is no agent named {name}.", field="agent", status=404) from None
+
+
+@transaction.atomic
+def save_agent(*, agent: Agent, actor: Actor, revision: int | None = None, **fields: Any) -> Agent:
+    """Sets `fields` on the draft of `agent`, which may be a new `Agent(workspace=...)`."""
+    is_new = agent.pk is None
+    if not is_new:
+        agent.begin_edit(revision)
+        agent.lock()
+    for name, value in fields.items():
+        setattr(agent, name, value)
+    save_valid(agent)
+    if "model" in fields:
+        find_model(agent.workspace_id, agent.model)
+    if METADATA_KEY in fields.get("metadata", {}):
+        _check_metadata(agent.read_draft())
+    record_event("agent.created" if is_new else "agent.edited", actor=actor, subject=agent)
+    return agent
+
+
+@transaction.atomic
+def save_skill(*, skill: Skill, actor: Actor, revision: int | None = None) -> Skill:
+    """Adds or changes a skill: `Skill(agent=..., release=...)`, or `tool=...` for a tool's draft."""
+    agent = skill.agent
+    agent.begin_edit(revision)
+    skill.workspace_id = agent.workspace_id
+    save_valid(skill)
+    _check_distinct([other.name for other in agent.skills.select_related("tool", "release").only(*NAME_COLUMNS)])
+    _check_skill(skill, skill.read_spec())
+    agent.save(update_fields=["updated_at"])
+    record_event("agent.edited", actor=actor, subject=agent, skill=skill.name, version=skill.version)
+    return skill
+
+
+@transaction.atomic
+def remove_skill(*, skill: Skill, actor: Actor, revision: int | None = None) -> None:
+    skill.agent.begin_edit(revision)
+    record_event("agent.edited", actor=actor, subject=skill.agent, removed=skill.name)
+    skill.delete()
+
+
+@transaction.atomic
+def delete_agent(*, agent: Agent, actor: Actor) -> None:
+    """Deletes its releases, deployments and conversations too."""
+    record_event("agent.deleted", actor=actor, subject=agent)
+    delete_unused(agent)
+
+
+def check_draft(agent: Agent) -> AgentSpec:
+    """Reads the draft and checks it whole, since its parts are edited one at a time and tools change under it."""
+    spec = agent.read_draft()
+    _check_distinct([skill.name for skill in spec.skills])
+    specs = {skill.name: skill for skill in spec.skills}
+    for skill in agent.skills.select_related("tool", "release").only("commands", *NAME_COLUMNS):
+        _check_skill(skill, specs[skill.name])
+    _check_metadata(spec)
+    find_model(agent.workspace_id, spec.model)
+    return spec
+
+
+def _check_distinct(names: list[str]) -> None:
+    for name, uses in Counter(names).items():
+        if uses > 1:
+            raise Refused("duplicate_skill", f"The agent already has a skill named {name}.", field="tool")
+
+
+def _check_skill(skill: Skill, spec: SkillSpec) -> None:
+    commands = {command.name: command for command in spec.tool.commands}
+    for field, names in (("commands", skill.commands or ()), ("fixed_only", spec.fixed_only)):
+        if unknown := [name for name in names if name not in commands]:
+            message = f"The skill {spec.name} names {', '.join(unknown)}, which its tool lacks or has switched off."
+            raise Refused("unknown_command", message, field=field)
+    for name, arguments in spec.fixed_only.items():
+        if unknown := [a for a in arguments if a not in commands[name].parameters["properties"]]:
+            raise Refused("unknown_argument", f"{name} has no argument named {unknown[0]}.", field="fixed_only")
+
+
+def _check_metadata(spec: AgentSpec) -> None:
+    check_fixed_arguments(spec.metadata.get(METADATA_KEY, {}), index_targets(list_offers(spec).values()))

@@ -1,0 +1,5 @@
+from apps.agents.models.deployments import Deployment, DeploymentSecret, Environment
+from apps.agents.models.drafts import Agent, Skill
+from apps.agents.models.releases import AgentRelease, Pin
+
+__all__ = ["Agent", "AgentRelease", "Deployment", "DeploymentSecret", "Environment", "Pin", "Skill"]

@@ -1,0 +1,75 @@
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from apps.agents.drafts import check_draft, save_skill
+from apps.agents.models import Agent, AgentRelease, Pin, Skill
+from apps.agents.specs import AgentSpec
+from apps.core.errors import Refused
+from apps.core.saving import delete_unused
+from apps.core.versions import DRAFT, hash_content, to_canonical_json
+from apps.tenants.audit import Actor, name_actor, record_event
+from apps.tools.models import ToolRelease
+from apps.tools.releases import publish_tool
+
+
+@transaction.atomic
+def publish_agent(*, agent: Agent, actor: Actor, note: str = "", only_if_changed: bool = False) -> AgentRelease:
+    """Copies the draft to a new release. With `only_if_changed`, a newest release that equals it serves instead."""
+    # Without the lock, two people publishing at once would pick the same number.
+    agent.lock()
+    if names := list(agent.skills.filter(release=None).values_list("tool__name", flat=True)):
+        message = f"These skills of {agent} use a draft tool: {', '.join(names)}. Publish and pin those tools first."
+        raise Refused("draft_skills", message, status=409, skills=names)
+    content = to_canonical_json(check_draft(agent))
+    newest = agent.releases.defer("content").first()
+    if only_if_changed and newest and newest.sha256 == hash_content(content):
+        return newest
+    release = agent.releases.create(
+        name=agent.name, number=agent.take_number(), note=note, content=content, published_by=name_actor(actor)
+    )
+    Pin.unscoped.bulk_create(
+        Pin(workspace_id=agent.workspace_id, agent_release=release, release_id=pinned)
+        for pinned in agent.skills.values_list("release", flat=True)
+    )
+    record_event("agent.published", actor=actor, subject=release)
+    return release
+
+
+@transaction.atomic
+def publish_agent_with_tools(*, agent: Agent, actor: Actor, note: str = "") -> AgentRelease:
+    """Publishes each draft tool that the agent uses, pins those releases, and publishes the agent."""
+    agent.lock()
+    # In one order for everyone, so that two agents sharing tools cannot deadlock.
+    for skill in agent.skills.select_related("tool").order_by("tool"):
+        if skill.tool:
+            skill.release = publish_tool(tool=skill.tool, actor=actor, note=note, only_if_changed=True)
+            skill.tool = None
+            save_skill(skill=skill, actor=actor)
+    return publish_agent(agent=agent, actor=actor, note=note)
+
+
+@transaction.atomic
+def delete_agent_release(*, release: AgentRelease, actor: Actor) -> None:
+    record_event("agent.release_deleted", actor=actor, subject=release)
+    delete_unused(release)
+
+
+def find_agent_release(agent: Agent, version: str | int) -> AgentRelease:
+    number = str(version)
+    if not (number.isdecimal() and (release := agent.releases.defer("content").filter(number=number[:18]).first())):
+        raise Refused("unknown_release", f"{agent} has no release {version}.", field="release", status=404)
+    return release
+
+
+def read_agent_version(agent: Agent, version: str) -> AgentSpec:
+    """`version` is "draft" or a release number."""
+    return agent.read_draft() if version == DRAFT else find_agent_release(agent, version).spec
+
+
+def list_skills(agent: Agent) -> QuerySet[Skill]:
+    """The draft's skills, each with `newer_number`: the tool's newest release, if that is past the pinned one."""
+    newer = ToolRelease.unscoped.available_to(agent.workspace_id).filter(
+        tool=OuterRef("release__tool"), number__gt=OuterRef("release__number")
+    )
+    skills = agent.skills.select_related("tool", "release").defer("tool__source", "release__content")
+    return skills.annotate(newer_number=Subquery(newer.values("number")[:1]))

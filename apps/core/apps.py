@@ -1,0 +1,14 @@
+from django.apps import AppConfig, apps
+from django.db.models.signals import post_migrate, pre_migrate
+
+from apps.core.triggers import drop_triggers, install_triggers
+
+
+class CoreConfig(AppConfig):
+    name = "apps.core"
+
+    def ready(self) -> None:
+        # Django sends these once for each app that has models, and core has none.
+        sender = apps.get_app_config("contenttypes")
+        pre_migrate.connect(drop_triggers, sender=sender)
+        post_migrate.connect(install_triggers, sender=sender)

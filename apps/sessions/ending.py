@@ -1,0 +1,61 @@
+"""Ends turns truthfully, also those that nobody will finish."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.inference.conversation import Step
+from apps.inference.fitting import fit_value
+from apps.sessions.calls import store_calls
+from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
+
+# A live process marks its turns every few seconds, however long the model takes.
+DEAD_AFTER = timedelta(seconds=30)
+RECAP_CHARACTERS = 2_000
+
+LEFT_OPEN = {
+    CallStatus.SENDING: (CallStatus.UNKNOWN, "No reply was recorded, so this may or may not have happened."),
+    CallStatus.NEEDS_CLIENT_RESULT: (CallStatus.UNKNOWN, "The client gave no result."),
+    CallStatus.NEEDS_CONFIRMATION: (CallStatus.DECLINED, "It was not approved, so nothing was sent."),
+    CallStatus.READY: (CallStatus.FAILED, "The turn ended first, so nothing was sent."),
+}
+
+
+def to_step(call: Call) -> Step:
+    return Step(call.command, call.open_arguments, str(call.status), call.result, call.error)
+
+
+def wrap_up(turn: Turn) -> None:
+    """Settles the calls that are still open, and writes the recap that later turns read."""
+    for call in turn.call_list:
+        if not call.is_settled:
+            call.status, call.error = LEFT_OPEN[CallStatus(call.status)]
+    steps = map(to_step, turn.call_list)
+    turn.recap = [[s.name, s.arguments, s.outcome, fit_value(s.value, RECAP_CHARACTERS), s.error] for s in steps]
+
+
+@transaction.atomic
+def end_unfinished(turn: Turn, **fields: Any) -> bool:
+    """Ends a turn that no process is running. Returns False if someone took it up in the meantime."""
+    if not Turn.unscoped.filter(pk=turn.pk, status=turn.status, alive_at=turn.alive_at).update(**fields):
+        return False
+    turn.refresh_from_db(fields=list(fields))
+    turn.call_list = list(turn.calls.all())
+    wrap_up(turn)
+    store_calls(turn.call_list)
+    turn.save(update_fields=["recap"])
+    return True
+
+
+def end_if_dead(turn: Turn) -> bool:
+    if turn.status != TurnStatus.RUNNING or timezone.now() - turn.alive_at < DEAD_AFTER:
+        return False
+    error = "The server stopped while it was answering. Send the message again."
+    return end_unfinished(turn, status=TurnStatus.FAILED, error_code="interrupted", error=error)
+
+
+def end_dead_turns() -> int:
+    dead = Turn.unscoped.filter(status=TurnStatus.RUNNING, alive_at__lt=timezone.now() - DEAD_AFTER)
+    return sum(end_if_dead(turn) for turn in dead)

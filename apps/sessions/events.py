@@ -1,0 +1,32 @@
+"""What a turn reports while it runs. Each interface shows these in its own way."""
+
+from dataclasses import dataclass
+
+from apps.sessions.models import Call, Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    turn: Turn
+
+
+@dataclass(frozen=True, slots=True)
+class CallChanged:
+    call: Call
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    text: str
+    # The answer's length with this piece. A stream resumes from it.
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """The turn is stored, and is completed, failed, or waiting for the visitor or the client."""
+
+    turn: Turn
+
+
+Event = Started | CallChanged | Text | Ended

@@ -1,0 +1,148 @@
+"""The turn: ask the model, make the calls it chose, and ask again until it answers."""
+
+import logging
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from apps.core.errors import Refused
+from apps.core.fields import storable
+from apps.core.waiting import release_connection
+from apps.inference.conversation import Conversation, Exchange, Stage, Step
+from apps.inference.hosted import find_model
+from apps.inference.router import respond
+from apps.sessions.calls import Caller, Replay, store_calls
+from apps.sessions.ending import to_step, wrap_up
+from apps.sessions.events import CallChanged, Ended, Event, Started, Text
+from apps.sessions.models import CallStatus, Turn, TurnStatus
+from apps.sessions.pulse import keep_alive
+from apps.tenants.scoping import in_workspace
+
+# How long the model goes on for a visitor whose stream dropped and who has not come back.
+WAIT_FOR_LISTENER = timedelta(seconds=60)
+OUTCOME_FIELDS = (
+    *("status", "answer", "error_code", "error", "rounds", "recap"),
+    *("stages", "prompt_tokens", "completion_tokens", "ms"),
+)
+
+logger = logging.getLogger(__name__)
+
+
+def run_turn(turn: Turn, *, replay: Replay | None = None) -> Generator[Event, None, None]:
+    """Runs a turn until it ends or has to wait. Closing the generator early still finishes and stores it."""
+    events = _run(turn, replay)
+
+    def advance() -> Event | None:
+        # Entered for each step, because between steps the thread belongs to whoever reads the stream.
+        with in_workspace(turn.workspace_id):
+            return next(events, None)
+
+    with keep_alive(turn):
+        try:
+            while event := advance():
+                yield event
+        except GeneratorExit:
+            dropped_at = timezone.now()
+            while advance():
+                if timezone.now() - max(dropped_at, turn.followed_at or dropped_at) > WAIT_FOR_LISTENER:
+                    turn.is_stop_requested = True
+
+
+def finish_turn(turn: Turn, *, replay: Replay | None = None) -> Turn:
+    for _ in run_turn(turn, replay=replay):
+        pass
+    return turn
+
+
+def _run(turn: Turn, replay: Replay | None) -> Iterator[Event]:
+    started = time.monotonic()
+    stages: list[Stage] = []
+    yield Started(turn)
+    try:
+        turn.status = yield from _converse(Caller(turn, replay), stages)
+    except Refused as refusal:
+        turn.status, turn.error_code, turn.error = TurnStatus.FAILED, refusal.code, refusal.message
+    except Exception:
+        logger.exception("Turn %s failed.", turn.pk)
+        turn.status, turn.error_code = TurnStatus.FAILED, "internal_error"
+        turn.error = "Something went wrong in Callboard. The operator's log has the details."
+    turn.ms += round((time.monotonic() - started) * 1000)
+    _store(turn, stages)
+    yield Ended(turn)
+
+
+def _converse(caller: Caller, stages: list[Stage]) -> Generator[Event, None, TurnStatus]:
+    turn = caller.turn
+    model = find_model(turn.workspace_id, caller.runtime.spec.model)
+    while True:
+        if waiting_for := (yield from _make_calls(caller)):
+            return waiting_for
+        conversation = _recall(caller)
+        release_connection()
+        known_calls = len(turn.call_list)
+        # Words from before a call, such as "Let me look.", stand as a paragraph of their own.
+        gap = "\n\n" if turn.answer else ""
+        with closing(respond(model, caller.runtime.catalogue, conversation, stages)) as output:
+            for item in output:
+                _check_not_stopped(turn)
+                if isinstance(item, str):
+                    text, gap = gap + storable(item), ""
+                    turn.answer += text
+                    yield Text(text, len(turn.answer))
+                elif conversation.may_call:
+                    yield CallChanged(caller.plan(item.name, item.arguments))
+        if len(turn.call_list) == known_calls:
+            return TurnStatus.COMPLETED
+        turn.rounds += 1
+
+
+def _make_calls(caller: Caller) -> Generator[Event, None, TurnStatus | None]:
+    """Sends the calls that are ready. Returns what the turn has to wait for, if anything."""
+    calls = caller.turn.call_list
+    # Reads wait too, so that a round's calls keep their order.
+    if any(call.status == CallStatus.NEEDS_CONFIRMATION for call in calls):
+        return TurnStatus.NEEDS_CONFIRMATION
+    if ready := [call for call in calls if call.status == CallStatus.READY]:
+        _check_not_stopped(caller.turn)
+        caller.send(ready)
+        yield from map(CallChanged, ready)
+    if any(call.status == CallStatus.NEEDS_CLIENT_RESULT for call in calls):
+        return TurnStatus.NEEDS_CLIENT_RESULT
+    return None
+
+
+def _recall(caller: Caller) -> Conversation:
+    turn = caller.turn
+    return Conversation(
+        instructions=caller.runtime.instructions,
+        history=[Exchange(message, [Step(*step) for step in recap], answer) for message, recap, answer in turn.history],
+        current=Exchange(turn.message, [to_step(call) for call in turn.call_list]),
+        now=turn.created_at.astimezone(ZoneInfo(caller.session.time_zone)),
+        withheld=caller.withheld,
+        fixed=caller.hidden_arguments,
+        may_call=turn.rounds < settings.MAX_ROUNDS,
+    )
+
+
+def _check_not_stopped(turn: Turn) -> None:
+    if turn.is_stop_requested:
+        raise Refused("stopped", "The answer was stopped.")
+
+
+def _store(turn: Turn, stages: list[Stage]) -> None:
+    if not turn.is_paused:
+        wrap_up(turn)
+    turn.stages += msgspec.to_builtins(stages)
+    turn.prompt_tokens += sum(stage.prompt_tokens for stage in stages)
+    turn.completion_tokens += sum(stage.completion_tokens for stage in stages)
+    with transaction.atomic(savepoint=False):
+        # No row is left if the conversation was erased while this turn ran.
+        if Turn.unscoped.filter(pk=turn.pk).update(**{name: getattr(turn, name) for name in OUTCOME_FIELDS}):
+            store_calls(turn.call_list)

@@ -1,0 +1,79 @@
+from uuid import uuid4
+
+from django.db import models
+
+from apps.agents.models import Agent, AgentRelease, Deployment
+from apps.agents.specs import AUDIENCES
+from apps.core.fields import CiphertextField, OrderedJSONField
+from apps.core.versions import DRAFT
+from apps.tenants.models import WorkspaceOwned
+
+
+class Described(WorkspaceOwned):
+    """Metadata that a model may read and write, and fixed arguments in a column apart, where it cannot."""
+
+    metadata = OrderedJSONField(default=dict, blank=True)
+    fixed_arguments = OrderedJSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        abstract = True
+
+
+class Visitor(Described):
+    external_id = models.CharField("visitor id", max_length=200, help_text="As the workspace's own site knows them.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "external_id"], name="one_visitor_of_an_id")]
+
+    def __str__(self) -> str:
+        return self.external_id
+
+
+class Channel(models.TextChoices):
+    API = "api", "API"
+    WIDGET = "widget"
+    PREVIEW = "preview"
+    TERMINAL = "terminal"
+    CHECK = "check"
+    MCP = "mcp", "MCP"
+
+
+class SessionQuerySet(models.QuerySet["Session"]):
+    def for_turns(self) -> "SessionQuerySet":
+        """With all that a turn reads, in one query."""
+        related = self.select_related("agent", "release", "deployment", "visitor")
+        return related.defer("release__content", "release__note", "agent__instructions")
+
+
+class Session(Described):
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, blank=True, related_name="sessions")
+    release = models.ForeignKey(
+        AgentRelease, models.RESTRICT, null=True, blank=True, related_name="sessions", help_text="Unset for a draft."
+    )
+    deployment = models.ForeignKey(Deployment, models.SET_NULL, null=True, blank=True, related_name="sessions")
+    environment = models.CharField(max_length=16, default=DRAFT)
+    channel = models.CharField(max_length=16, choices=Channel)
+    audience = models.CharField(max_length=16, choices=[(name, name) for name in AUDIENCES])
+    visitor = models.ForeignKey(Visitor, models.CASCADE, null=True, blank=True, related_name="sessions")
+    time_zone = models.CharField(max_length=64, default="UTC")
+    trial_content = models.TextField(blank=True, editable=False, help_text="An agent around a tool not yet saved.")
+    sealed_secrets = CiphertextField(blank=True, editable=False, help_text="Secrets for this session's calls alone.")
+
+    unscoped = SessionQuerySet.as_manager()  # type: ignore[misc]
+
+    class Meta:
+        default_manager_name = "unscoped"
+        ordering = ["-created_at"]
+        indexes = [
+            models.Index(fields=["agent", "-created_at"], name="session_by_agent"),
+            models.Index(fields=["workspace", "-created_at"], name="session_by_workspace"),
+        ]
+
+    def __str__(self) -> str:
+        return f"conversation {self.id}"
+
+    @property
+    def version(self) -> str:
+        return self.release.version if self.release else DRAFT

@@ -1,0 +1,140 @@
+"""Opens sessions: on a deployment, on a draft, or on a tool that is not saved yet."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from msgspec.structs import replace
+
+from apps.agents.deployments import choose_release
+from apps.agents.fixed_arguments import METADATA_KEY, Targets, check_fixed_arguments
+from apps.agents.models import Agent, AgentRelease, Deployment
+from apps.agents.runtime import Runtime, load_draft, load_release, load_spec
+from apps.agents.specs import AgentSpec, Audience, SkillSpec
+from apps.core.encryption import decrypt, encrypt
+from apps.core.errors import Refused
+from apps.core.secrets import OpenSecret
+from apps.core.versions import DRAFT, to_canonical_json
+from apps.sessions.models import Channel, Session, Visitor
+from apps.sessions.models.conversations import Described
+from apps.tenants.models import Workspace
+from apps.tenants.secrets import clean_secret_value
+from apps.tools.calling import secret_origins
+from apps.tools.definitions import check_tool
+from apps.tools.specs import ToolSpec
+
+
+def start_session(
+    *,
+    agent: Agent,
+    channel: Channel,
+    audience: Audience,
+    environment: str = "production",
+    release: AgentRelease | None = None,
+    visitor_id: str = "",
+    visitor_metadata: Mapping[str, Any] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    time_zone: str = "UTC",
+) -> Session:
+    """The session keeps the release it starts on. The environment "draft" runs the draft, or `release` if given.
+
+    Both kinds of metadata can fix arguments, so they must come from the workspace and never from a browser.
+    """
+    _check_time_zone(time_zone)
+    deployment = None if environment == DRAFT else _find_deployment(agent, environment)
+    session = Session(
+        workspace_id=agent.workspace_id,
+        agent=agent,
+        release=choose_release(deployment) if deployment else release,
+        deployment=deployment,
+        environment=environment,
+        channel=channel,
+        audience=audience,
+        time_zone=time_zone,
+    )
+    targets = load_runtime(session).fixed_targets if metadata or visitor_metadata else {}
+    _describe(session, metadata or {}, targets)
+    if visitor_id:
+        session.visitor = _save_visitor(agent.workspace_id, visitor_id, visitor_metadata or {}, targets)
+    session.save(force_insert=True)
+    return session
+
+
+def start_trial_session(*, workspace: Workspace, tool: ToolSpec, secret_values: Mapping[str, str]) -> Session:
+    """A preview of a tool as it stands in the editor. Secrets that were not typed come from the workspace."""
+    check_tool(tool)
+    tool = replace(tool, commands=tuple(command for command in tool.commands if command.enabled))
+    spec = AgentSpec(name=tool.name, skills=(SkillSpec(tool.name, "", tool, "server"),))
+    secrets = {
+        name: OpenSecret(clean_secret_value(name, secret_values[name]), tuple(origins))
+        for name, origins in secret_origins(tool).items()
+        if name in secret_values
+    }
+    return Session.unscoped.create(
+        workspace=workspace,
+        channel=Channel.PREVIEW,
+        audience="server",
+        trial_content=to_canonical_json(spec),
+        sealed_secrets=seal_secrets(secrets),
+    )
+
+
+def find_session(workspace_id: int, session_id: Any) -> Session:
+    try:
+        return Session.unscoped.for_turns().get(workspace_id=workspace_id, pk=session_id)
+    except (Session.DoesNotExist, ValidationError):
+        raise Refused("unknown_session", "There is no such conversation.", status=404) from None
+
+
+def load_runtime(session: Session) -> Runtime:
+    if session.release:
+        return load_release(session.release)
+    return load_draft(session.agent) if session.agent else load_spec(session.workspace_id, session.trial_content)
+
+
+def seal_secrets(secrets: Mapping[str, OpenSecret]) -> str:
+    return encrypt(json.dumps({name: [s.value, s.origins] for name, s in secrets.items()})) if secrets else ""
+
+
+def open_sealed_secrets(session: Session) -> dict[str, OpenSecret]:
+    sealed = json.loads(decrypt(session.sealed_secrets)) if session.sealed_secrets else {}
+    return {name: OpenSecret(value, tuple(origins)) for name, (value, origins) in sealed.items()}
+
+
+def _find_deployment(agent: Agent, environment: str) -> Deployment:
+    deployments = agent.deployments.select_related("release", "canary_release")
+    deployments = deployments.defer("release__content", "canary_release__content")
+    try:
+        return deployments.get(environment=environment, release__isnull=False)
+    except Deployment.DoesNotExist:
+        message = f"{agent} is not deployed to {environment}. Publish it and deploy the release."
+        raise Refused("not_deployed", message, field="environment", status=409) from None
+
+
+def _save_visitor(workspace_id: int, external_id: str, metadata: Mapping[str, Any], targets: Targets) -> Visitor:
+    with transaction.atomic():
+        visitors = Visitor.unscoped.select_for_update()
+        visitor, _ = visitors.get_or_create(workspace_id=workspace_id, external_id=external_id)
+        if metadata:
+            _describe(visitor, metadata, targets)
+            visitor.save()
+    return visitor
+
+
+def _describe(row: Described, metadata: Mapping[str, Any], targets: Targets) -> None:
+    """Adds to what is there, since a visitor may have been described for another agent."""
+    fixed = metadata.get(METADATA_KEY, {})
+    check_fixed_arguments(fixed, targets)
+    row.metadata |= {name: value for name, value in metadata.items() if name != METADATA_KEY}
+    row.fixed_arguments |= {key: row.fixed_arguments.get(key, {}) | values for key, values in fixed.items()}
+
+
+def _check_time_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        message = "That time zone is not known. Give a name such as Europe/Paris."
+        raise Refused("bad_time_zone", message, field="time_zone") from None

@@ -1,0 +1,42 @@
+from django.db import transaction
+
+from apps.core.errors import Refused
+from apps.core.saving import delete_unused
+from apps.core.versions import DRAFT, hash_content, to_canonical_json
+from apps.tenants.audit import Actor, name_actor, record_event
+from apps.tools.definitions import check_tool
+from apps.tools.models import Tool, ToolRelease
+from apps.tools.specs import ToolSpec
+
+
+@transaction.atomic
+def publish_tool(*, tool: Tool, actor: Actor, note: str = "", only_if_changed: bool = False) -> ToolRelease:
+    """Copies the draft to a new release. With `only_if_changed`, a newest release that equals it serves instead."""
+    # Without the lock, two people publishing at once would pick the same number.
+    tool.lock()
+    spec = tool.read_draft()
+    check_tool(spec)
+    content = to_canonical_json(spec)
+    newest = tool.releases.defer("content").first()
+    if only_if_changed and newest and newest.sha256 == hash_content(content):
+        return newest
+    release = tool.releases.create(
+        name=tool.name, number=tool.take_number(), note=note, content=content, published_by=name_actor(actor)
+    )
+    record_event("tool.published", actor=actor, subject=release)
+    return release
+
+
+@transaction.atomic
+def delete_tool_release(*, release: ToolRelease, actor: Actor) -> None:
+    record_event("tool.release_deleted", actor=actor, subject=release)
+    delete_unused(release)
+
+
+def read_tool_version(tool: Tool, version: str) -> ToolSpec:
+    """`version` is "draft" or a release number."""
+    if version == DRAFT:
+        return tool.read_draft()
+    if not (version.isdecimal() and (release := tool.releases.filter(number=version[:18]).first())):
+        raise Refused("unknown_release", f"{tool} has no release {version}.", status=404)
+    return release.spec
