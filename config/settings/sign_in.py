@@ -3,3 +3,6 @@
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "dashboard:start"

@@ -45,6 +45,7 @@ INSTALLED_APPS = [
     "django_cotton",
     "django_filters",
     "django_htmx",
+    "heroicons",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -89,6 +90,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "apps.dashboard.navigation.workspace_context",
             ],
         },
     }

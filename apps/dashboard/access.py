@@ -1,0 +1,59 @@
+"""The one door into a workspace's pages."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from apps.core.errors import Refused
+from apps.dashboard.refusals import render_refusal
+from apps.tenants.models import Membership, Role, User
+from apps.tenants.scoping import in_workspace
+
+View = Callable[..., HttpResponseBase]
+
+
+class SignedInRequest(HttpRequest):
+    user: User
+
+
+class MemberRequest(SignedInRequest):
+    """What a view under `workspace_view` receives."""
+
+    membership: Membership
+    htmx: Any
+
+
+def workspace_view(role: Role = Role.VIEWER, *, post: Role = Role.EDITOR) -> Callable[[View], View]:
+    """Every request takes `role`, and any but GET and HEAD takes `post` too: by default viewers read, editors write.
+
+    The view is called as `view(request, workspace, ...)`, inside the workspace's scope.
+    """
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def enter(request: Any, workspace: str, **kwargs: Any) -> HttpResponseBase:
+            memberships = Membership.objects.select_related("workspace")
+            request.membership = member = get_object_or_404(memberships, user=request.user, workspace__name=workspace)
+            with in_workspace(member.workspace):
+                try:
+                    require_role(member, role)
+                    if request.method not in ("GET", "HEAD"):
+                        require_role(member, post)
+                    return view(request, member.workspace, **kwargs)
+                except Refused as refusal:
+                    return render_refusal(request, refusal)
+
+        return login_required(enter)
+
+    return decorate
+
+
+def require_role(member: Membership, role: Role) -> None:
+    if not Role(member.role).includes(role):
+        message = f"This takes the {role} role, and yours is {member.role}. An owner of the workspace can change that."
+        raise Refused("forbidden", message, status=403)

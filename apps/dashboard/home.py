@@ -1,0 +1,17 @@
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from apps.dashboard.access import MemberRequest, SignedInRequest, workspace_view
+from apps.tenants.models import Workspace
+
+
+@login_required
+def start(request: SignedInRequest) -> HttpResponse:
+    member = request.user.memberships.select_related("workspace").latest("pk")
+    return redirect("dashboard:home", member.workspace.name)
+
+
+@workspace_view()
+def home(request: MemberRequest, workspace: Workspace) -> HttpResponse:
+    return render(request, "home.html")

@@ -1,0 +1,48 @@
+"""The side menu, and what every page knows about its workspace."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from apps.tenants.models import Membership, Role, Workspace
+
+
+@dataclass(frozen=True)
+class Entry:
+    section: str
+    label: str
+    view: str
+    icon: str  # A name from heroicons.com.
+    role: Role = Role.VIEWER
+
+
+MENU = [
+    Entry("", "Home", "dashboard:home", "home"),
+    # Build: Agents, API functions, Tools
+    # Connect: Secrets, Models, API keys
+    # Workspace: Team, Audit log, Settings
+]
+
+
+def workspace_context(request: HttpRequest) -> dict[str, Any]:
+    member = getattr(request, "membership", None)
+    if member is None:
+        return {}
+    return {
+        "workspace": member.workspace,
+        "membership": member,
+        "can_edit": Role(member.role).includes(Role.EDITOR),
+        "is_owner": member.role == Role.OWNER,
+        # Both are lazy, so that a fragment without the menu pays nothing for it.
+        "own_workspaces": Workspace.objects.filter(memberships__user=member.user_id),
+        "menu": lambda: _build_menu(member, request.path),
+    }
+
+
+def _build_menu(member: Membership, path: str) -> list[dict[str, Any]]:
+    entries = [entry for entry in MENU if Role(member.role).includes(entry.role)]
+    urls = [reverse(entry.view, args=[member.workspace.name]) for entry in entries]
+    current = max((url for url in urls if path.startswith(url)), key=len, default="")
+    return [{**vars(entry), "url": url, "is_current": url == current} for entry, url in zip(entries, urls, strict=True)]

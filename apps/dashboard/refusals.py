@@ -1,0 +1,32 @@
+"""How the dashboard shows a refusal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.contrib import messages
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from apps.core.errors import Refused
+
+
+@contextmanager
+def refusals_on(form: BaseForm) -> Iterator[None]:
+    """Puts a refusal on the form, beside the field that it names, and goes on after the block."""
+    try:
+        yield
+    except Refused as refusal:
+        form.add_error(refusal.field if refusal.field in form.fields else None, refusal.message)
+
+
+def render_refusal(request: HttpRequest, refusal: Refused) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        # app.js shows it as a message, and leaves the page as it is.
+        return HttpResponse(refusal.message, content_type="text/plain; charset=utf-8", status=refusal.status)
+    came_from = request.headers.get("Referer", "")
+    if request.method == "POST" and url_has_allowed_host_and_scheme(came_from, request.get_host()):
+        messages.error(request, refusal.message)
+        return redirect(came_from)
+    return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)

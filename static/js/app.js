@@ -1,0 +1,68 @@
+// Behaviour that any page asks for with data attributes. The content security policy allows no inline script.
+
+const on = (type, selector, handle) =>
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  }, true);
+
+function showError(text) {
+  const message = document.getElementById("error-message").content.cloneNode(true);
+  message.querySelector("p").textContent = text;
+  document.getElementById("messages").replaceChildren(message);
+}
+
+function askToConfirm(question, button, proceed) {
+  const dialog = document.getElementById("confirm");
+  dialog.querySelector("[data-question]").textContent = question;
+  dialog.querySelector("[value=yes]").textContent = button?.textContent.trim() || "Continue";
+  dialog.returnValue = "";
+  dialog.onclose = () => dialog.returnValue === "yes" && proceed();
+  dialog.showModal();
+}
+
+on("click", "[data-open-dialog]", (button) => document.getElementById(button.dataset.openDialog).showModal());
+on("click", "[data-close-dialog]", (button) => button.closest("dialog").close());
+on("click", "[data-dismiss]", (button) => button.closest("[data-message]").remove());
+on("animationend", "[data-message]", (message) => message.remove());
+on("change", "[data-submit-on-change]", (field) => field.form.requestSubmit());
+
+on("click", "[data-copy]", async (button) => {
+  const code = button.closest("[data-code]").querySelector("code");
+  // There is no clipboard on plain HTTP, so the text is left selected for the keyboard.
+  if (!navigator.clipboard) return getSelection().selectAllChildren(code);
+  await navigator.clipboard.writeText(code.textContent);
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+});
+
+const confirmed = new WeakSet();
+on("submit", "form", (form, event) => {
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (!question || confirmed.delete(form)) return;
+  event.preventDefault();
+  event.stopPropagation();
+  askToConfirm(question, event.submitter, () => {
+    confirmed.add(form);
+    form.requestSubmit(event.submitter);
+    confirmed.delete(form);
+  });
+});
+
+const closeDropdowns = (except) =>
+  document.querySelectorAll("[data-dropdown][open]").forEach((menu) => (menu.open = menu.contains(except)));
+document.addEventListener("click", (event) => closeDropdowns(event.target));
+document.addEventListener("keydown", (event) => event.key === "Escape" && closeDropdowns(null));
+
+document.addEventListener("htmx:load", ({ target }) => {
+  document.querySelectorAll("dialog[data-open]").forEach((dialog) => {
+    dialog.removeAttribute("data-open");
+    dialog.showModal();
+  });
+  target.querySelector("[aria-invalid=true]")?.focus();
+});
+document.addEventListener("htmx:sendError", () => showError("Callboard can't be reached. Check your connection."));
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const isRefusal = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  showError(isRefusal ? xhr.responseText : `That failed with status ${xhr.status}. Reload the page and try again.`);
+});

@@ -1,0 +1,62 @@
+"""Fixtures that drive the Chromium on PATH against a live server."""
+
+import os
+import shutil
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+
+PHONE = {"width": 390, "height": 844}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Lasts a module, not the whole run: Playwright keeps an event loop running, which stops `asyncio.run`."""
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no Chromium on PATH.")
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Django takes that loop for async code, and would refuse the tests' own queries.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def console_errors():
+    """Fails the test unless empty at the end. A test that provokes an error checks it, then clears the list."""
+    errors = []
+    yield errors
+    assert errors == []
+
+
+@pytest.fixture
+def page(browser, live_server, transactional_db, console_errors):
+    """A page where nobody is signed in. Chromium reports content security policy violations as console errors."""
+    context = browser.new_context(base_url=live_server.url, viewport={"width": 1280, "height": 800})
+    context.on("console", lambda line: line.type == "error" and console_errors.append(f"{line.text} {line.location}"))
+    context.on("weberror", lambda failure: console_errors.append(str(failure.error)))
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture
+def owner_page(page, live_server, dashboard):
+    """A page where the workspace's owner is signed in."""
+    cookies = [{"name": name, "value": each.value, "url": live_server.url} for name, each in dashboard.cookies.items()]
+    page.context.add_cookies(cookies)
+    return page
+
+
+def assert_accessible(page):
+    """Fails on a serious or critical axe finding, and on a page that scrolls sideways."""
+    # Axe would fetch stylesheets to read them, which tells nothing here and is slow.
+    violations = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    findings = [
+        f"{violation['id']}: {node['html']} {node['failureSummary']}"
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+        for node in violation["nodes"]
+    ]
+    assert not findings, "\n".join(findings)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{page.url} scrolls sideways"
