@@ -1,0 +1,39 @@
+"""A check as a plain value, the same in the database, the API and a workspace file."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from apps.agents.specs import Audience
+from apps.tools.specs import Spec
+
+MAX_TURNS = 50
+
+Words = Annotated[str, Meta(pattern=r"\S")]
+
+
+class ExpectedCall(Spec, frozen=True):
+    command: Words
+    # Only those listed are compared. One listed as null has to be left out.
+    arguments: dict[str, Any] = {}
+    # Played to the model in place of the API's own reply, or of its failure.
+    reply: Any = None
+    error: str = ""
+
+
+class ExpectedTurn(Spec, frozen=True):
+    message: Words
+    # Every call that the message leads to, in any order.
+    calls: tuple[ExpectedCall, ...] = ()
+    answer_contains: tuple[Words, ...] = ()
+
+
+class CheckSpec(Spec, frozen=True):
+    name: str
+    turns: Annotated[tuple[ExpectedTurn, ...], Meta(min_length=1, max_length=MAX_TURNS)]
+    audience: Audience = "server"
+    # The session's, with its fixed arguments.
+    metadata: dict[str, Any] = {}
+    # The time that the model is told, in ISO 8601, so that "tomorrow" stays the same day. Unset, it is the present.
+    now: str = ""
+    time_zone: str = "UTC"
