@@ -6,6 +6,8 @@ from apps.tenants.models import User, Workspace
 from apps.tenants.workspaces import create_workspace
 from tests.support.api_server import ApiServer
 
+pytest_plugins = ["tests.support.browser"]
+
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

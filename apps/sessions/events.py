@@ -1,5 +1,6 @@
 """What a turn reports while it runs. Each interface shows these in its own way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from apps.sessions.models import Call, Turn
@@ -30,3 +31,8 @@ class Ended:
 
 
 Event = Started | CallChanged | Text | Ended
+
+
+def wait_for_turn(events: Iterable[Event]) -> Turn:
+    """Lets the events pass, and gives the turn as it ended."""
+    return [event.turn for event in events if isinstance(event, Started | Ended)][-1]

@@ -20,7 +20,7 @@ from apps.inference.hosted import find_model
 from apps.inference.router import respond
 from apps.sessions.calls import Caller, Replay, store_calls
 from apps.sessions.ending import to_step, wrap_up
-from apps.sessions.events import CallChanged, Ended, Event, Started, Text
+from apps.sessions.events import CallChanged, Ended, Event, Started, Text, wait_for_turn
 from apps.sessions.models import CallStatus, Turn, TurnStatus
 from apps.sessions.pulse import keep_alive
 from apps.tenants.scoping import in_workspace
@@ -56,9 +56,7 @@ def run_turn(turn: Turn, *, replay: Replay | None = None) -> Generator[Event, No
 
 
 def finish_turn(turn: Turn, *, replay: Replay | None = None) -> Turn:
-    for _ in run_turn(turn, replay=replay):
-        pass
-    return turn
+    return wait_for_turn(run_turn(turn, replay=replay))
 
 
 def _run(turn: Turn, replay: Replay | None) -> Iterator[Event]:

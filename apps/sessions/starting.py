@@ -20,6 +20,7 @@ from apps.core.secrets import OpenSecret
 from apps.core.versions import DRAFT, to_canonical_json
 from apps.sessions.models import Channel, Session, Visitor
 from apps.sessions.models.conversations import Described
+from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Workspace
 from apps.tenants.secrets import clean_secret_value
 from apps.tools.calling import secret_origins
@@ -87,6 +88,12 @@ def find_session(workspace_id: int, session_id: Any) -> Session:
         return Session.unscoped.for_turns().get(workspace_id=workspace_id, pk=session_id)
     except (Session.DoesNotExist, ValidationError):
         raise Refused("unknown_session", "There is no such conversation.", status=404) from None
+
+
+@transaction.atomic
+def delete_session(*, session: Session, actor: Actor) -> None:
+    record_event("session.deleted", actor=actor, subject=session)
+    session.delete()
 
 
 def load_runtime(session: Session) -> Runtime:
