@@ -1,0 +1,57 @@
+"""The functions of one release, with whatever can be worked out about them ahead of a turn."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from apps.inference.conversation import Function
+from apps.inference.protocols.messages import Tool
+from apps.inference.text import neutralise, to_json
+
+
+class Offer:
+    """A function as one model is shown it: under a name that every server takes, without its fixed arguments."""
+
+    def __init__(self, function: Function, alias: str, fixed: frozenset[str]) -> None:
+        self.function = function
+        self.alias = alias
+        self.fixed = fixed
+        schema = {"type": "object", "properties": {}} | function.parameters
+        if fixed:
+            schema["properties"] = {name: each for name, each in schema["properties"].items() if name not in fixed}
+            schema["required"] = [name for name in schema.get("required", ()) if name not in fixed]
+        self.schema: dict[str, Any] = schema
+
+    @cached_property
+    def tool(self) -> Tool:
+        definition = {"name": self.alias, "description": self.function.description, "parameters": self.schema}
+        return Tool(self.alias, msgspec.Raw(neutralise(to_json(definition)).encode()))
+
+
+class Catalogue:
+    def __init__(self, functions: Sequence[Function]) -> None:
+        self.functions = {function.name: function for function in functions}
+        self._offers: dict[tuple[str, frozenset[str]], Offer] = {}
+        self._names: dict[str, str] = {}
+        for name in sorted(self.functions, key=lambda name: name != _alias(name)):
+            alias = _alias(name)
+            self._names[f"{alias[:58]}_{len(self._names)}" if alias in self._names else alias] = name
+        self._aliases = {name: alias for alias, name in self._names.items()}
+
+    def offer(self, name: str, fixed: frozenset[str] = frozenset()) -> Offer:
+        if (name, fixed) not in self._offers:
+            self._offers[name, fixed] = Offer(self.functions[name], self._aliases[name], fixed)
+        return self._offers[name, fixed]
+
+    def alias_of(self, name: str) -> str:
+        return self._aliases.get(name) or _alias(name)
+
+    def name_of(self, alias: str) -> str | None:
+        return self._names.get(alias)
+
+
+def _alias(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]

@@ -1,0 +1,100 @@
+"""Sends one prompt to a model and reads what it says."""
+
+import time
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import msgspec
+
+from apps.core import outbound
+from apps.core.errors import Refused
+from apps.inference.conversation import Stage
+from apps.inference.protocols import chat, responses
+from apps.inference.protocols.messages import Prompt, Reply
+from apps.inference.servers import Model, explain_error, open_request
+
+PROTOCOLS = {"chat": chat, "responses": responses}
+
+
+def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -> Generator[str, None, Reply]:
+    """Yields the text as it comes, records a stage called `name`, and returns the whole reply."""
+    protocol = PROTOCOLS[model.protocol]
+    body = {"model": model.name, **protocol.build_body(prompt), **_engine_options(model, prompt)}
+    reply, started, details = Reply(), time.perf_counter(), {}
+    try:
+        for event in _events(model, protocol.PATH, body):
+            text = protocol.read_event(event, reply)
+            if reply.error:
+                code = reply.error.get("code") if isinstance(reply.error, dict) else None
+                raise explain_error(model, code if isinstance(code, int) else 500, reply.error)
+            if text := text if reply.text else text.lstrip():
+                reply.text += text
+                yield text
+        if not reply.is_finished:
+            raise Refused("model_failed", "The model stopped in the middle of its reply. Try again.", status=502)
+        return reply
+    except (msgspec.DecodeError, AttributeError, LookupError, TypeError):
+        raise Refused("model_failed", "The model's server sent something that is not a reply.", status=502) from None
+    except Refused as refusal:
+        details["error"] = refusal.message if model.is_trusted else refusal.details.get("cause", refusal.message)
+        raise
+    finally:
+        stages.append(_describe(name, prompt, reply, started, details))
+
+
+def get_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -> Reply:
+    chunks = stream_reply(model, prompt, name, stages)
+    while True:
+        try:
+            next(chunks)
+        except StopIteration as end:
+            return end.value
+
+
+def _engine_options(model: Model, prompt: Prompt) -> dict[str, Any]:
+    """Hosted providers refuse fields they do not know, and some refuse any sampling setting."""
+    if not model.engine:
+        return {}
+    options = {"temperature": 0, "max_tokens": prompt.max_tokens, "chat_template_kwargs": {"enable_thinking": False}}
+    return options | ({"cache_salt": model.cache_salt} if model.cache_salt else {})
+
+
+def _events(model: Model, path: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    is_answered = False
+    try:
+        with open_request(model, path, body) as reply:
+            is_answered = True
+            yield from _read_events(reply)
+    except Refused as refusal:
+        # A server may close a pooled connection just as it is reused, and asking again changes nothing.
+        if is_answered or refusal.details.get("kind") != "connection_lost":
+            raise
+        with open_request(model, path, body) as reply:
+            yield from _read_events(reply)
+
+
+def _read_events(reply: outbound.Stream) -> Iterator[dict[str, Any]]:
+    if "event-stream" not in reply.headers.get("content-type", ""):
+        yield msgspec.json.decode(b"".join(reply.chunks))
+        return
+    pending = b""
+    for chunk in reply.chunks:
+        *lines, pending = (pending + chunk).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:") and (data := line[5:].strip()) not in (b"", b"[DONE]"):
+                yield msgspec.json.decode(data)
+
+
+def _describe(name: str, prompt: Prompt, reply: Reply, started: float, details: dict[str, Any]) -> Stage:
+    details |= {"prompt": prompt.messages, "output": reply.text}
+    if prompt.tools:
+        details["tools"] = [tool.name for tool in prompt.tools]
+        details["calls"] = [{"name": call.name, "arguments": call.arguments} for call in reply.calls.values()]
+    return Stage(
+        name=name,
+        ms=round((time.perf_counter() - started) * 1000),
+        prompt_tokens=reply.prompt_tokens,
+        completion_tokens=reply.completion_tokens,
+        cached_tokens=reply.cached_tokens,
+        details=details,
+    )

@@ -1,0 +1,47 @@
+"""What is asked of a model and what it says, in no one protocol's words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+# As in OpenAI's chat API.
+Message = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    # JSON of {"name", "description", "parameters"}, serialised once.
+    definition: msgspec.Raw
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    messages: Sequence[Message]
+    tools: Sequence[Tool] = ()
+    may_call: bool = True
+    # The JSON Schema that the server is to hold the reply to.
+    schema: dict[str, Any] | None = None
+    max_tokens: int = 1024
+
+
+@dataclass(slots=True)
+class RawCall:
+    name: str = ""
+    arguments: str = ""
+
+
+@dataclass(slots=True)
+class Reply:
+    text: str = ""
+    calls: dict[Any, RawCall] = field(default_factory=dict)
+    is_finished: bool = False
+    # The model ran out of tokens or was stopped, so its last call may be half written.
+    is_cut: bool = False
+    # An error that the server reported after it had answered 200.
+    error: Any = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0

@@ -1,0 +1,45 @@
+"""One round of a turn: the calls to make now, or the answer."""
+
+from collections.abc import Iterator
+
+from apps.core.errors import Refused
+from apps.inference import native
+from apps.inference.catalogue import Catalogue
+from apps.inference.conversation import Choice, Conversation, Stage
+from apps.inference.discovery import discover
+from apps.inference.round import Round
+from apps.inference.servers import Model
+from apps.inference.text import BYTES_PER_TOKEN
+
+MAX_REPLY_TOKENS = 2048
+
+
+def respond(
+    model: Model, catalogue: Catalogue, conversation: Conversation, stages: list[Stage]
+) -> Iterator[str | Choice]:
+    """Yields the calls to run now, or the text of the answer as it is written. Adds to `stages` as it goes.
+
+    A model may say a few words ("Let me look.") before its calls. Raises `Refused` if it cannot be asked.
+    """
+    model = discover(model)
+    names = [name for name in catalogue.functions if name not in conversation.withheld]
+    offers = [catalogue.offer(name, conversation.fixed.get(name, frozenset())) for name in names]
+    context_tokens = min(model.context_tokens, (model.summariser or model).context_tokens)
+    reply_tokens = min(context_tokens // 8, MAX_REPLY_TOKENS)
+    # Digits and rare scripts can take a token for each byte, which only the server can tell.
+    for bytes_per_token in (BYTES_PER_TOKEN, 1):
+        round_ = Round(
+            model=model,
+            catalogue=catalogue,
+            conversation=conversation,
+            stages=stages,
+            offers=offers,
+            room_bytes=(context_tokens - reply_tokens) * bytes_per_token,
+            reply_tokens=reply_tokens,
+        )
+        try:
+            yield from native.respond(round_)
+            return
+        except Refused as refusal:
+            if refusal.code != "context_full" or bytes_per_token == 1:
+                raise
