@@ -1,1 +1,24 @@
 """Background jobs (Celery)."""
+
+from config.settings.base import DATA_DIR, env
+
+# Seconds between runs. Keep them to an hour or less: the count starts again when a worker does.
+CELERY_BEAT_SCHEDULE = {
+    "sweep turns": {"task": "apps.sessions.tasks.sweep_turns", "schedule": 30},
+}
+
+CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://"
+if CELERY_BROKER_URL == "filesystem://":
+    CELERY_BROKER_TRANSPORT = "apps.launcher.folder_broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "data_folder_in": DATA_DIR / "jobs",
+        "data_folder_out": DATA_DIR / "jobs",
+        "control_folder": DATA_DIR / "jobs",
+        "polling_interval": 0.25,
+    }
+
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_REDIRECT_STDOUTS = False
