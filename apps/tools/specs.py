@@ -41,6 +41,10 @@ class Credential(Spec, frozen=True):
     token_url: str = ""
     scopes: tuple[str, ...] = ()
     refresh_secret: str = ""
+    # Sent before the secret, as in `Authorization: Token ...`.
+    prefix: str = ""
+    # Moves a "query" key to the path's {placeholder}, or the body's member, of its name.
+    location: Literal["", "path", "body"] = ""
 
     @property
     def secret_names(self) -> list[str]:

@@ -1,0 +1,10 @@
+"""Every `type` of tool. A new one is a module here and a line below."""
+
+from apps.tools.kinds.api_call import ApiCallKind
+from apps.tools.kinds.base import ToolKind
+from apps.tools.kinds.function import FunctionKind
+
+KINDS: dict[str, ToolKind] = {
+    "api_call": ApiCallKind(),
+    "function": FunctionKind(),
+}

@@ -1,0 +1,34 @@
+from typing import Any
+
+from apps.tools.entries import Block, read_block, refuse
+from apps.tools.kinds.base import CallContext, ReadFile, ToolKind
+from apps.tools.results import Result
+from apps.tools.signatures import read_parameters
+from apps.tools.specs import Command, Compiled, ToolSpec
+
+
+class FunctionBlock(Block):
+    name: str = ""
+    description: str = ""
+    parameters: Any = None
+    # OpenAI's. Arguments are always checked.
+    strict: bool = False
+
+
+class FunctionKind(ToolKind):
+    """A signature that the client runs. The turn pauses until the client posts the result."""
+
+    name = "function"
+    label = "Client function"
+    entry_keys = ("parameters", "strict")
+
+    def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
+        block = read_block(entry.get("function"), FunctionBlock, "function")
+        if block.parameters and entry.get("parameters"):
+            raise refuse("parameters", "Give the parameters once: here, or under `function`.")
+        description = entry.get("description") or block.description
+        command = Command(entry["name"], description, read_parameters(block.parameters or entry.get("parameters")))
+        return Compiled(ToolSpec(command.name, self.name, description, commands=(command,)))
+
+    def call(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
+        return Result(outcome="failed", error=f"{command.name} is run by your own client, so Callboard cannot call it.")

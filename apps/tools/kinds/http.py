@@ -1,0 +1,84 @@
+import time
+import uuid
+from dataclasses import replace
+from http.client import responses
+from typing import Any
+
+from django.conf import settings
+
+from apps.core import outbound
+from apps.core.errors import Refused
+from apps.tools.building import Proof, build_request
+from apps.tools.credentials import OAUTH_KINDS, mask_credentials, prove
+from apps.tools.kinds.base import CallContext, ToolKind
+from apps.tools.replies import read_reply
+from apps.tools.results import Outcome, Result
+from apps.tools.specs import Command, ToolSpec
+
+# A gateway that gave up waiting, or a redirect that was not followed, does not say whether the write happened.
+UNDECIDED_STATUSES = frozenset({302, 303, 504})
+
+
+class HttpKind(ToolKind):
+    """A kind whose commands are HTTP requests. Such a kind only has to compile."""
+
+    def check(self, tool: ToolSpec) -> None:
+        for command in tool.commands:
+            if not command.method:
+                raise Refused("invalid", f"{command.name} needs an HTTP method.", field="method")
+
+    def call(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
+        key = (context.idempotency_key or str(uuid.uuid4())) if command.is_write else ""
+        shown = build_request(tool, command, arguments, mask_credentials(tool, command), key)
+        deadline = time.monotonic() + (command.timeout_seconds or settings.CALL_TIMEOUT_SECONDS)
+        proofs: list[Proof] = []
+        may_have_acted = False
+        try:
+            for _ in range(2 if any(credential.kind in OAUTH_KINDS for credential in tool.credentials) else 1):
+                rejected, proofs = proofs, prove(tool, command, context, deadline, rejected=proofs)
+                if rejected and proofs == rejected:
+                    break
+                request = build_request(tool, command, arguments, proofs, key) if proofs else shown
+                may_have_acted = command.is_write
+                response = outbound.send(
+                    replace(request, secrets=tuple(filter(None, context.revealed))),
+                    timeout_seconds=deadline - time.monotonic(),
+                    follow_redirects=command.follow_redirects,
+                )
+                # A 401 from further down a redirect came after the request itself was accepted.
+                if response.status != 401 or response.url != request.url:
+                    break
+                may_have_acted = False
+        except Refused as refusal:
+            if may_have_acted and isinstance(refusal, outbound.Failed) and not refusal.never_left:
+                return _report(shown, "unknown", f"{refusal.message} The request may or may not have taken effect.")
+            return _report(shown, "failed", refusal.message)
+        return _report_reply(shown, command, response, was_redirected=response.url != request.url)
+
+
+def _report_reply(
+    shown: outbound.Request, command: Command, response: outbound.Response, *, was_redirected: bool
+) -> Result:
+    status = response.status
+    value = read_reply(response) if command.options.get("include_response_content", True) else None
+    if 200 <= status < 300:
+        return _report(shown, "done", "", value, status)
+    error = f"The API answered {status} {responses.get(status, '')}".strip() + "."
+    if command.is_write and (status in UNDECIDED_STATUSES or was_redirected):
+        return _report(shown, "unknown", f"{error} The request may or may not have taken effect.", value, status)
+    return _report(shown, "failed", error, value, status)
+
+
+def _report(
+    shown: outbound.Request, outcome: Outcome, error: str, value: Any = None, status_code: int | None = None
+) -> Result:
+    return Result(
+        outcome=outcome,
+        value=value,
+        error=error,
+        method=shown.method,
+        url=shown.url,
+        request_headers=dict(shown.headers),
+        request_body=(shown.body or b"").decode(errors="replace"),
+        status_code=status_code,
+    )
