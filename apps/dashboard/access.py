@@ -10,11 +10,10 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 
 from apps.core.errors import Refused
-from apps.dashboard.refusals import render_refusal
+from apps.dashboard.refusals import View, shows_refusals
 from apps.tenants.models import Membership, Role, User
 from apps.tenants.scoping import in_workspace
-
-View = Callable[..., HttpResponseBase]
+from apps.tenants.workspaces import refuse_if_suspended
 
 
 class SignedInRequest(HttpRequest):
@@ -39,16 +38,14 @@ def workspace_view(role: Role = Role.VIEWER, *, post: Role = Role.EDITOR) -> Cal
         def enter(request: Any, workspace: str, **kwargs: Any) -> HttpResponseBase:
             memberships = Membership.objects.select_related("workspace")
             request.membership = member = get_object_or_404(memberships, user=request.user, workspace__name=workspace)
+            refuse_if_suspended(member.workspace)
+            require_role(member, role)
+            if request.method not in ("GET", "HEAD"):
+                require_role(member, post)
             with in_workspace(member.workspace):
-                try:
-                    require_role(member, role)
-                    if request.method not in ("GET", "HEAD"):
-                        require_role(member, post)
-                    return view(request, member.workspace, **kwargs)
-                except Refused as refusal:
-                    return render_refusal(request, refusal)
+                return view(request, member.workspace, **kwargs)
 
-        return login_required(enter)
+        return login_required(shows_refusals(enter))
 
     return decorate
 

@@ -8,7 +8,9 @@ from apps.tenants.models import Workspace
 
 @login_required
 def start(request: SignedInRequest) -> HttpResponse:
-    member = request.user.memberships.select_related("workspace").latest("pk")
+    member = request.user.memberships.select_related("workspace").order_by("workspace__is_suspended", "-pk").first()
+    if member is None:
+        return redirect("dashboard:new_workspace")
     return redirect("dashboard:home", member.workspace.name)
 
 

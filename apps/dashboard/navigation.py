@@ -21,8 +21,11 @@ class Entry:
 MENU = [
     Entry("", "Home", "dashboard:home", "home"),
     # Build: Agents, API functions, Tools
-    # Connect: Secrets, Models, API keys
-    # Workspace: Team, Audit log, Settings
+    Entry("Connect", "Secrets", "dashboard:secrets", "lock-closed"),
+    Entry("Connect", "API keys", "dashboard:api_keys", "key", Role.EDITOR),
+    Entry("Workspace", "Team", "dashboard:team", "users"),
+    Entry("Workspace", "Audit log", "dashboard:audit_log", "clipboard-document-list", Role.OWNER),
+    Entry("Workspace", "Settings", "dashboard:workspace_settings", "cog-6-tooth", Role.OWNER),
 ]
 
 

@@ -1,15 +1,20 @@
 """How the dashboard shows a refusal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
+from typing import Any
 
 from django.contrib import messages
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from apps.core.errors import Refused
+
+View = Callable[..., HttpResponseBase]
 
 
 @contextmanager
@@ -19,6 +24,17 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
         yield
     except Refused as refusal:
         form.add_error(refusal.field if refusal.field in form.fields else None, refusal.message)
+
+
+def shows_refusals(view: View) -> View:
+    @wraps(view)
+    def show(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return view(request, *args, **kwargs)
+        except Refused as refusal:
+            return render_refusal(request, refusal)
+
+    return show
 
 
 def render_refusal(request: HttpRequest, refusal: Refused) -> HttpResponse:

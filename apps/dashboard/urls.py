@@ -1,14 +1,17 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from apps.dashboard import home
+from apps.dashboard.team import workspaces
 
 app_name = "dashboard"
 
 workspace_pages: list[URLPattern | URLResolver] = [
     path("", home.home, name="home"),
+    path("", include("apps.dashboard.team.urls")),
 ]
 
 urlpatterns = [
     path("", home.start, name="start"),
+    path("workspaces/new/", workspaces.create, name="new_workspace"),
     path("w/<slug:workspace>/", include(workspace_pages)),
 ]

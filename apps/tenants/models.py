@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils import timezone
 
 from apps.core.encryption import decrypt, encrypt
 from apps.core.fields import CiphertextField, ForeignTextField, OrderedJSONField
@@ -43,9 +44,32 @@ class User(AbstractBaseUser, PermissionsMixin):
         constraints = [models.UniqueConstraint(Lower("email"), name="user_email_in_any_case")]
 
 
+class Installation(models.Model):
+    """The operator's switches. There is one row, or none while they are all at their defaults."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
+    is_sign_up_open = models.BooleanField(
+        "open sign-up", default=True, help_text="When off, only people with an invitation can make an account."
+    )
+
+    class Meta:
+        verbose_name_plural = "installation"
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_installation")]
+
+    def __str__(self) -> str:
+        return "This installation"
+
+    @classmethod
+    def load(cls) -> Self:
+        return cls.objects.first() or cls()
+
+
 class Workspace(models.Model):
     name = models.CharField(max_length=64, unique=True, validators=[validate_name], help_text="Used in URLs and files.")
     title = models.CharField(max_length=100, blank=True)
+    is_suspended = models.BooleanField(
+        "suspended", default=False, help_text="Its pages and keys are refused, and its data is kept."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -112,6 +136,28 @@ class WorkspaceOwned(models.Model):
                 raise ValidationError(f"The {name} belongs to another workspace.")
 
 
+class Invitation(WorkspaceOwned):
+    email = models.EmailField()
+    role = models.CharField(max_length=10, choices=Role, default=Role.EDITOR)
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    sha256 = models.CharField(max_length=64, unique=True, editable=False)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["email"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "email"], name="one_invitation_of_a_person")]
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+    def is_for(self, email: str) -> bool:
+        return self.email.lower() == email.lower()
+
+
 class ApiKey(WorkspaceOwned):
     name = models.CharField(max_length=100, blank=True)
     role = models.CharField(max_length=10, choices=Role, default=Role.EDITOR)
@@ -167,6 +213,7 @@ class AuditEvent(WorkspaceOwned):
 
     class Meta:
         ordering = ["-id"]
+        indexes = [models.Index(fields=["workspace", "-id"], name="newest_audit_events")]
 
     def __str__(self) -> str:
         return f"{self.action}: {self.subject}"

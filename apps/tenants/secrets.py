@@ -1,6 +1,8 @@
 from collections.abc import Iterable
 
+from allauth.mfa.models import Authenticator
 from django.apps import apps
+from django.db import transaction
 
 from apps.core.encryption import decrypt, encrypt
 from apps.core.errors import Refused
@@ -55,4 +57,14 @@ def rotate_encryption_key() -> int:
             for pk, old in list(rows.values_list("pk", field)):
                 # Matching on the old text leaves alone a value that was replaced in the meantime.
                 count += rows.filter(pk=pk, **{field: old}).update(**{field: encrypt(decrypt(old))})
-    return count
+    return count + _rotate_authenticators()
+
+
+@transaction.atomic
+def _rotate_authenticators() -> int:
+    """django-allauth keeps each two-factor secret inside a JSON column."""
+    authenticators = Authenticator.objects.select_for_update()
+    for authenticator in authenticators:
+        for name in authenticator.data.keys() & {"secret", "seed"}:
+            authenticator.data[name] = encrypt(decrypt(authenticator.data[name]))
+    return Authenticator.objects.bulk_update(authenticators, ["data"], batch_size=500)

@@ -1,21 +1,45 @@
+import logging
+
 from django.db import transaction
 from django.utils.crypto import get_random_string
 from django.utils.text import slugify
 
 from apps.core.errors import Refused
-from apps.tenants.audit import Actor, record_event
+from apps.core.saving import delete_unused
+from apps.tenants.audit import Actor, name_actor, record_event
 from apps.tenants.models import ApiKey, Membership, Role, User, Workspace
+
+logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
 def create_workspace(*, title: str, owner: User) -> Workspace:
     name = slugify(title)[:50] or "workspace"
-    if Workspace.objects.filter(name=name).exists():
-        name += "-" + get_random_string(6).lower()
-    workspace = Workspace.objects.create(name=name, title=title)
+    workspace, is_new = Workspace.objects.get_or_create(name=name, defaults={"title": title})
+    if not is_new:
+        workspace = Workspace.objects.create(name=f"{name}-{get_random_string(6).lower()}", title=title)
     workspace.memberships.create(user=owner, role=Role.OWNER)
     record_event("workspace.created", actor=owner, subject=workspace)
     return workspace
+
+
+@transaction.atomic
+def retitle_workspace(*, workspace: Workspace, title: str, actor: Actor) -> None:
+    former, workspace.title = workspace.title, title
+    workspace.save(update_fields=["title"])
+    record_event("workspace.retitled", actor=actor, subject=workspace, former=former)
+
+
+def delete_workspace(*, workspace: Workspace, actor: Actor) -> None:
+    delete_unused(workspace)
+    # Its audit log went with it, so the server's log is the record.
+    logger.warning("Workspace %s was deleted by %s.", workspace.name, name_actor(actor))
+
+
+def refuse_if_suspended(workspace: Workspace) -> None:
+    if workspace.is_suspended:
+        message = "This workspace is suspended. Its data is kept; ask the operator to restore it."
+        raise Refused("workspace_suspended", message, status=403)
 
 
 def find_workspace(name: str) -> Workspace:

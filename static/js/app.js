@@ -49,6 +49,9 @@ on("submit", "form", (form, event) => {
   });
 });
 
+// Reloading would otherwise post the form again, and make a second key or link.
+if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
+
 const closeDropdowns = (except) =>
   document.querySelectorAll("[data-dropdown][open]").forEach((menu) => (menu.open = menu.contains(except)));
 document.addEventListener("click", (event) => closeDropdowns(event.target));

@@ -1,0 +1,56 @@
+from allauth.account import views as allauth_views
+from allauth.account.utils import perform_login
+from allauth.socialaccount.providers.openid_connect import views as oidc_views
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET
+
+from apps.core.errors import Refused
+from apps.dashboard.accounts.adapters import INVITATION_KEY
+from apps.dashboard.refusals import render_refusal, shows_refusals
+from apps.tenants.invitations import GONE, accept_invitation, find_invitation
+from apps.tenants.sign_in_links import redeem_sign_in_token
+
+
+@require_GET
+def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
+    try:
+        user = redeem_sign_in_token(token)
+    except Refused as refusal:
+        # People click the link in their terminal again to get back to the dashboard.
+        return redirect("dashboard:start") if request.user.is_authenticated else render_refusal(request, refusal)
+    return perform_login(request, user, email_verification="none")
+
+
+@shows_refusals
+def open_invitation(request: HttpRequest, token: str) -> HttpResponse:
+    invitation = find_invitation(token)
+    if invitation is None:
+        raise Refused("invitation_gone", GONE, status=404)
+    if not request.user.is_authenticated:
+        request.session[INVITATION_KEY] = token
+    elif request.method == "POST":
+        accept_invitation(invitation=invitation, user=request.user)
+        return redirect("dashboard:home", invitation.workspace.name)
+    is_invitee = request.user.is_authenticated and invitation.is_for(request.user.email)
+    return render(request, "account/invitation.html", {"invitation": invitation, "is_invitee": is_invitee})
+
+
+def reset_password(request: HttpRequest) -> HttpResponse:
+    if settings.SENDS_MAIL:
+        return allauth_views.password_reset(request)
+    return render(request, "account/password_reset_without_mail.html")
+
+
+@shows_refusals
+def start_single_sign_on(request: HttpRequest, provider_id: str) -> HttpResponse:
+    try:
+        response = oidc_views.login(request, provider_id)
+    except OSError:
+        message = "The single sign-on provider can't be reached. Try again, or tell the operator."
+        raise Refused("provider_down", message, status=502) from None
+    if response.status_code != 302:
+        return response
+    # The content security policy stops a form from being redirected to another site. A page may go there itself.
+    return render(request, "account/leaving.html", {"url": response.url})

@@ -1,0 +1,87 @@
+from allauth.account.adapter import get_adapter
+from allauth.core import ratelimit
+from allauth.mfa.models import Authenticator
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import Exists, OuterRef
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from apps.core.errors import Refused
+from apps.dashboard.access import MemberRequest, workspace_view
+from apps.dashboard.refusals import refusals_on
+from apps.dashboard.team.forms import InvitationForm
+from apps.tenants.invitations import invite, withdraw_invitation
+from apps.tenants.members import change_role, remove_member
+from apps.tenants.models import Invitation, Role, Workspace
+
+
+@never_cache
+@workspace_view(post=Role.OWNER)
+def team(request: MemberRequest, workspace: Workspace) -> HttpResponse:
+    form, invited = InvitationForm(request.POST or None), None
+    if form.is_valid():
+        with refusals_on(form):
+            invited = _invite(request, workspace, **form.cleaned_data)
+            form = InvitationForm()
+    has_two_factor = Exists(Authenticator.objects.filter(user=OuterRef("user")))
+    members = workspace.memberships.select_related("user").annotate(has_two_factor=has_two_factor)
+    context = {
+        "form": form,
+        "invited": invited,
+        "members": members.order_by("user__email"),
+        "invitations": Invitation.objects.all(),
+        "roles": Role.choices,
+    }
+    return render(request, "team/members.html", context)
+
+
+def _invite(request: MemberRequest, workspace: Workspace, email: str, role: str) -> dict[str, str]:
+    # Anyone can sign up, so without a limit anyone could send spam from the operator's mail server.
+    if settings.SENDS_MAIL and not ratelimit.consume(request, action="invite"):
+        raise Refused("too_many_invitations", "You have reached today's limit on invitations.", status=429)
+    token = invite(workspace=workspace, email=email, role=role, actor=request.user)
+    path = reverse("open_invitation", args=[token])
+    link = settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+    if settings.SENDS_MAIL:
+        get_adapter().send_mail("account/email/invitation", email, {"link": link, "team": workspace, "role": role})
+    return {"email": email, "link": link}
+
+
+@workspace_view(Role.OWNER)
+@require_POST
+def withdraw(request: MemberRequest, workspace: Workspace, pk: int) -> HttpResponse:
+    withdraw_invitation(invitation=get_object_or_404(Invitation.objects, pk=pk), actor=request.user)
+    messages.success(request, "The invitation's link no longer works.")
+    return redirect("dashboard:team", workspace.name)
+
+
+@workspace_view(Role.OWNER)
+@require_POST
+def set_role(request: MemberRequest, workspace: Workspace, pk: int) -> HttpResponse:
+    member = get_object_or_404(workspace.memberships, pk=pk)
+    if request.POST.get("role") not in Role.values:
+        raise Refused("unknown_role", "Choose owner, editor or viewer.")
+    change_role(member=member, role=Role(request.POST["role"]), actor=request.user)
+    messages.success(request, f"{member.user} now has the {member.role} role.")
+    return redirect("dashboard:team", workspace.name)
+
+
+@workspace_view(Role.OWNER)
+@require_POST
+def remove(request: MemberRequest, workspace: Workspace, pk: int) -> HttpResponse:
+    member = get_object_or_404(workspace.memberships, pk=pk)
+    remove_member(member=member, actor=request.user)
+    messages.success(request, f"{member.user} is no longer in {workspace}.")
+    return redirect("dashboard:team", workspace.name)
+
+
+@workspace_view(post=Role.VIEWER)
+@require_POST
+def leave(request: MemberRequest, workspace: Workspace) -> HttpResponse:
+    remove_member(member=request.membership, actor=request.user)
+    messages.success(request, f"You have left {workspace}.")
+    return redirect("dashboard:start")
