@@ -3,8 +3,10 @@
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.kinds.base import ToolKind
 from apps.tools.kinds.function import FunctionKind
+from apps.tools.kinds.openapi import OpenApiKind
 
 KINDS: dict[str, ToolKind] = {
     "api_call": ApiCallKind(),
     "function": FunctionKind(),
+    "openapi": OpenApiKind(),
 }

@@ -1,0 +1,176 @@
+"""Turns a request body into arguments: one for each member of an object, else one for all of it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from apps.tools.building.body import JSON
+from apps.tools.building.styles import is_json
+from apps.tools.kinds.openapi.arguments import Argument
+from apps.tools.kinds.openapi.document import Node, Unsupported, as_mapping, as_text, as_texts, name_in
+from apps.tools.kinds.openapi.media import MEDIA_TYPE, Offer, is_form, is_multipart, is_text, is_xml
+from apps.tools.kinds.openapi.parameters import place
+from apps.tools.kinds.openapi.schemas import Schemas
+from apps.tools.kinds.openapi.shapes import Shape
+from apps.tools.specs import Placement
+
+WHOLE = Placement("body", "")
+MAX_CHOICE_DEPTH = 8
+
+
+@dataclass
+class Body:
+    media_type: str = ""
+    is_required: bool = False
+    arguments: list[Argument] = field(default_factory=list)
+    # Which members go together, in words, where the body is one of several objects.
+    guidance: str = ""
+    options: Node = field(default_factory=dict)
+
+
+@dataclass
+class Members:
+    """An object's properties, with those of its alternatives. Each has a schema for each alternative it is in."""
+
+    sources: dict[str, list[Any]]
+    required: list[str]
+    combinations: list[list[str]] = field(default_factory=list)
+
+
+def read_body(schemas: Schemas, offer: Offer) -> Body:
+    """Raises Unsupported if it takes a file."""
+    shape = schemas.shapes.of(offer.schema)
+    media_type = offer.media_type
+    has_structure = shape.is_nested or shape.types not in ([], ["string"])
+    if "*" in media_type and media_type.startswith(("*", "application/")) and not _is_file(schemas, shape):
+        media_type = JSON
+    is_structured = is_json(media_type) or is_form(media_type) or is_xml(media_type)
+    # Swagger documents often keep the default `consumes` on an upload.
+    is_upload = _is_file(schemas, shape) or (is_multipart(media_type) and not shape.is_nested)
+    if is_upload if is_structured else not is_text(media_type) and (is_upload or not (shape.types or has_structure)):
+        raise Unsupported(f"Its body is a file ({offer.media_type}), and a chat has none to send.")
+
+    body = Body(media_type, offer.is_required)
+    members = _list_members(schemas, shape) if is_structured else None
+    is_closed = shape.keywords.get("additionalProperties") is False or bool(shape.properties)
+    if members and "" not in members.sources and (members.sources or is_closed):
+        _spread(schemas, offer, shape, members, body)
+        return body
+    is_written_by_model = not is_json(media_type) and "json" not in media_type and not is_form(media_type)
+    if is_written_by_model and shape.types not in (["string"], ["integer"], ["number"], ["boolean"]):
+        schema = {"type": "string", "description": f"The body, as {media_type} text."}
+    else:
+        schema = schemas.write_argument(offer.schema, allows_null=is_json(media_type))
+        if is_form(media_type) and "type" not in schema:
+            schema = {"type": "object"} | schema
+    described = schema | {"description": offer.description} if offer.description else schema
+    body.arguments.append(Argument("body", described, WHOLE, offer.is_required))
+    return body
+
+
+def _spread(schemas: Schemas, offer: Offer, shape: Shape, members: Members, body: Body) -> None:
+    files = []
+    for name, sources in members.sources.items():
+        if is_form(body.media_type):
+            sources = [source for source in sources if not _is_file(schemas, schemas.shapes.of(source))]
+        if not sources:
+            files.append(name)
+            continue
+        schema = _unite(
+            [schemas.write_argument(source, allows_null=not is_form(body.media_type)) for source in sources]
+        )
+        encoding = as_mapping(offer.encoding.get(name)) if is_form(body.media_type) else {}
+        body.arguments.append(Argument(name, schema, _place_member(name, encoding), name in members.required))
+    if needed := [name for name in files if name in members.required or not body.arguments]:
+        raise Unsupported(f"It needs a file upload ({', '.join(needed)}), and a chat has none to send.")
+    if files:
+        schemas.document.report(f"The optional file upload ({', '.join(files)}) is left out.")
+    if others := as_mapping(shape.keywords.get("additionalProperties")):
+        schema = {
+            "type": "object",
+            "description": "Further members of the body, under names of their own.",
+            "additionalProperties": schemas.write_argument(others, allows_null=True),
+            "propertyNames": {"not": {"enum": list(shape.properties | members.sources)}},
+        }
+        body.arguments.append(Argument("other_fields", schema, WHOLE, False))
+    if len(members.combinations) > 1:
+        listed = "; or ".join(" and ".join(names) for names in members.combinations[:12])
+        body.guidance = f"The body needs {listed}."
+    if is_xml(body.media_type):
+        root = as_text(as_mapping(shape.keywords.get("xml")).get("name")) or name_in(shape.reference)
+        body.options = {"xml_root": root} if root else {}
+
+
+def _list_members(schemas: Schemas, shape: Shape, depth: int = 0) -> Members | None:
+    """None unless the body is an object, whichever alternative is taken."""
+    if (
+        shape.types not in ([], ["object"])
+        or not {"items", "enum"}.isdisjoint(shape.keywords)
+        or depth > MAX_CHOICE_DEPTH
+    ):
+        return None
+    properties, required = schemas.writable_properties(shape)
+    members = Members({name: [source] for name, source in properties.items()}, required)
+    for branches in schemas.shapes.alternatives(shape):
+        found = [_list_members(schemas, schemas.shapes.of(branch), depth + 1) for branch in branches]
+        options = [option for option in found if option]
+        if len(options) < len(found):
+            return None
+        offered: dict[str, list[Any]] = {}
+        for option in options:
+            for name, sources in option.sources.items():
+                offered.setdefault(name, []).extend(sources)
+        for name, sources in offered.items():
+            if name not in shape.properties:
+                members.sources[name] = sources
+            elif name in properties and all(name in option.sources for option in options):
+                members.sources[name] = [{"allOf": [properties[name], source]} for source in sources]
+        shared = set.intersection(*(set(option.required) for option in options))
+        members.required += [name for name in options[0].required if name in shared and name not in required]
+        combinations = [tuple(name for name in option.required if name not in shared) for option in options]
+        if all(combinations):
+            members.combinations = [list(names) for names in dict.fromkeys(combinations)]
+    if depth == 0:
+        members.sources |= {name: [{}] for name in members.required if name not in shape.properties | members.sources}
+    return members
+
+
+def _unite(schemas: list[Node]) -> Node:
+    """One schema for a member that several alternatives describe."""
+    if len(schemas) == 1:
+        return schemas[0]
+    distinct: dict[bytes, Node] = {}
+    for schema in schemas:
+        rules = {key: value for key, value in schema.items() if key not in ("description", "default", "examples")}
+        distinct.setdefault(msgspec.json.encode(rules, order="sorted"), rules)
+    options = list(distinct.values())
+    notes = next(({"description": schema["description"]} for schema in schemas if "description" in schema), {})
+    if examples := list(dict.fromkeys(example for schema in schemas for example in schema.get("examples", ()))):
+        notes["examples"] = examples
+    if all("enum" in option and option.get("type") == options[0].get("type") for option in options):
+        values = {repr(value): value for option in options for value in option["enum"]}
+        return options[0] | {"enum": list(values.values())} | notes
+    return (options[0] if len(options) == 1 else {"anyOf": options}) | notes
+
+
+def _place_member(name: str, encoding: Node) -> Placement:
+    placement = place("body", name, encoding)
+    media_type = next(iter(as_texts(as_text(encoding.get("contentType")).split(","))), "")
+    # A style, where one is given, takes the place of the media type.
+    if MEDIA_TYPE.fullmatch(media_type) and placement.style is None and placement.explode is None:
+        return Placement("body", name, media_type=media_type)
+    return placement
+
+
+def _is_file(schemas: Schemas, shape: Shape) -> bool:
+    """Also true of a list of files, and of a choice between one file and several."""
+
+    def is_bytes(shape: Shape) -> bool:
+        keywords = shape.keywords
+        media_type = as_text(keywords.get("contentMediaType"))
+        is_raw = bool(media_type) and not is_text(media_type) and "contentEncoding" not in keywords
+        return not shape.properties and (keywords.get("format") in ("binary", "file") or is_raw)
+
+    options = [schemas.shapes.of(branch) for branches in shape.choices.values() for branch in branches] or [shape]
+    return all(is_bytes(option) or is_bytes(schemas.shapes.of(option.keywords.get("items"))) for option in options)
