@@ -1,6 +1,13 @@
+import gc
 import os
+from importlib import import_module
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings.site")
 application = get_wsgi_application()
+
+# Loaded now rather than by the first request, and then kept out of the garbage collector's rounds.
+import_module(settings.ROOT_URLCONF)
+gc.freeze()

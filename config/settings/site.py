@@ -10,6 +10,7 @@ from config.settings.api import *  # noqa: F403
 from config.settings.base import *  # noqa: F403
 from config.settings.base import BASE_DIR, DATA_DIR, MAX_DOCUMENT_BYTES, env
 from config.settings.jobs import *  # noqa: F403
+from config.settings.operations import *  # noqa: F403
 from config.settings.sign_in import *  # noqa: F403
 
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -65,6 +66,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "apps.launcher.probes.answer_probes",
+    "apps.launcher.observing.observe_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -147,16 +150,3 @@ else:
             "LOCATION": str(DATA_DIR / "cache"),
         }
     }
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("CALLBOARD_LOG_LEVEL", "WARNING").upper()},
-    "loggers": {
-        "django": {"handlers": [], "level": "ERROR"},
-        # urllib3 logs whole URLs, and a query string can hold a credential.
-        "urllib3": {"level": "ERROR"},
-    },
-}

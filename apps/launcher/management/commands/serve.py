@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandParser
+
+from apps.launcher.listening import DEFAULT_BIND, find_url, listen
+from apps.launcher.serving import serve
+from apps.launcher.terminal import say
+
+
+class Command(BaseCommand):
+    help = "Runs the web server. Without Redis it runs the worker too, and without a model server the embedded model."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--bind", default=DEFAULT_BIND, metavar="HOST:PORT", help=f"Default: {DEFAULT_BIND}.")
+        parser.add_argument("--workers", type=int, default=settings.WEB_WORKERS, help="How many web processes to run.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        listener = listen(options["bind"])
+        say(f"Callboard is listening at {find_url(listener)}")
+        serve(listener, workers=options["workers"], runs_jobs=not settings.REDIS_URL)

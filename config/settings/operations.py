@@ -1,0 +1,34 @@
+"""Processes, logs and metrics."""
+
+from config.logs import JsonFormatter, prepare_record
+from config.settings.base import env
+
+WEB_WORKERS = env.int("CALLBOARD_WEB_WORKERS", 1)
+WORKER_THREADS = env.int("CALLBOARD_WORKER_THREADS", 4)
+SHUTDOWN_SECONDS = env.int("CALLBOARD_SHUTDOWN_SECONDS", 120)
+METRICS_TOKEN = env.str("CALLBOARD_METRICS_TOKEN", "")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "text": {"format": "{asctime} {levelname} {name} {request_id} {message}", "style": "{"},
+        "json": {"()": JsonFormatter},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": env.str("CALLBOARD_LOG_FORMAT", "text").lower(),
+            "filters": [prepare_record],
+        }
+    },
+    # Libraries stay at warnings, because below that several of them log whole URLs and queries.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "apps": {"level": env.str("CALLBOARD_LOG_LEVEL", "WARNING").upper()},
+        "django": {"handlers": [], "level": "ERROR"},
+        "gunicorn.error": {"handlers": [], "propagate": True},
+        # It names whole URLs in its warnings too.
+        "urllib3": {"level": "ERROR"},
+    },
+}
