@@ -24,28 +24,26 @@ METHOD = re.compile(r"(?!CONNECT$)[A-Z][A-Z-]{2,31}")
 
 
 class CommandReader:
-    def __init__(self, document: Document, *, endpoint: str, is_endpoint_fixed: bool, definition_bytes: int) -> None:
+    def __init__(self, document: Document, *, endpoint: str, is_endpoint_fixed: bool) -> None:
         self.document = document
         self.endpoint = endpoint
         self.is_endpoint_fixed = is_endpoint_fixed
         self.security = Security(document, endpoint)
         shapes = Shapes(document)
         # XML's naming hints would only lengthen the prompt of a command that sends none.
-        self.schemas = {
-            is_for_xml: Schemas(shapes, definition_bytes=definition_bytes, is_for_xml=is_for_xml)
-            for is_for_xml in (False, True)
-        }
+        self.schemas = {is_for_xml: Schemas(shapes, is_for_xml=is_for_xml) for is_for_xml in (False, True)}
 
-    def read(self, name: str, operation: Operation) -> Command:
+    def read(self, name: str, operation: Operation, room: float) -> Command:
+        """`room` is how many bytes the named schemas in the command may take."""
         self.document.where = f"{operation.method} {operation.path}"
         listed = Command(name, _describe(operation), method=operation.method, path=operation.path)
         try:
-            return self._complete(listed, operation)
+            return self._complete(listed, operation, room)
         except Unsupported as reason:
             self.document.report(f"{name} is switched off. {reason}")
             return replace(listed, enabled=False, unsupported_reason=str(reason))
 
-    def _complete(self, listed: Command, operation: Operation) -> Command:
+    def _complete(self, listed: Command, operation: Operation, room: float) -> Command:
         document, members = self.document, operation.members
         if not METHOD.fullmatch(operation.method):
             raise Unsupported(f"Callboard does not send the method {operation.method}.")
@@ -62,7 +60,7 @@ class CommandReader:
         return replace(
             listed,
             path=template.path,
-            parameters=schemas.add_definitions(self._write_parameters(arguments, body)),
+            parameters=schemas.add_definitions(self._write_parameters(arguments, body), room),
             placements={name: argument.placement for name, argument in arguments.items()},
             base_url=find_own_server(servers, self.endpoint) if servers and not self.is_endpoint_fixed else "",
             headers={"Accept": accept} if accept else {},

@@ -1,4 +1,5 @@
 import json
+import math
 import re
 from itertools import islice
 
@@ -18,8 +19,7 @@ from apps.tools.specs import Command, Compiled, ToolSpec
 
 VERSION_KEY = re.compile(r"""(?:openapi|swagger)["']?\s*:""")
 # Each command has its own copy of the schemas it needs, so together they can be far larger than the document.
-MAX_GROWTH = 3
-MAX_DEFINITION_BYTES = 256 * 2**10
+MAX_GROWTH = 2
 
 
 def compile_document(
@@ -49,12 +49,7 @@ def compile_document(
         document.where = "paths"
         document.report("The document has no operations to call.")
     endpoint = base_url.strip() or find_endpoint(document, document_url)
-    reader = CommandReader(
-        document,
-        endpoint=endpoint.rstrip("/"),
-        is_endpoint_fixed=bool(base_url.strip()),
-        definition_bytes=min(MAX_DEFINITION_BYTES, settings.MAX_DOCUMENT_BYTES // max(len(operations), 1)),
-    )
+    reader = CommandReader(document, endpoint=endpoint.rstrip("/"), is_endpoint_fixed=bool(base_url.strip()))
     commands = _read_commands(reader, operations)
     info = as_mapping(document.root.get("info"))
     title = as_text(info.get("title"))
@@ -94,14 +89,18 @@ def read_document(text: str) -> Document:
 
 
 def _read_commands(reader: CommandReader, operations: list[Operation]) -> tuple[Command, ...]:
+    """With whole schemas if they fit in the limit for a document, else with an equal share of it for each."""
     names = name_commands([(as_text(o.members.get("operationId")), o.method, o.path) for o in operations])
-    commands = []
-    room = limit = MAX_GROWTH * settings.MAX_DOCUMENT_BYTES
-    for name, operation in zip(names, operations, strict=True):
-        commands.append(reader.read(name, operation))
-        if (room := room - len(msgspec.json.encode(commands[-1]))) < 0:
-            raise Refused(
-                "document_too_large",
-                f"The document's commands come to over the limit of {limit:,} bytes. Import it in smaller parts.",
-            )
-    return tuple(commands)
+    limit = settings.MAX_DOCUMENT_BYTES
+    for room, total in ((math.inf, limit), (limit / max(len(operations), 1), MAX_GROWTH * limit)):
+        commands = []
+        for name, operation in zip(names, operations, strict=True):
+            commands.append(reader.read(name, operation, room))
+            if (total := total - len(msgspec.json.encode(commands[-1]))) < 0:
+                break
+        else:
+            return tuple(commands)
+    raise Refused(
+        "document_too_large",
+        f"The document's commands come to over the limit of {MAX_GROWTH * limit:,} bytes. Import it in smaller parts.",
+    )

@@ -70,10 +70,11 @@ class Document:
     def _point(self, reference: str) -> Any:
         node: Any = self.root
         for step in reference[2:].split("/"):
-            if isinstance(node, list):
-                node = {str(index): item for index, item in enumerate(node)}
-            members = as_mapping(node)
-            node = members.get(_unescape(step), members.get(_unescape(unquote(step))))
+            if isinstance(node, list) and step.isdecimal() and len(step) < 9 and int(step) < len(node):
+                node = node[int(step)]
+            else:
+                members = as_mapping(node)
+                node = members.get(_unescape(step), members.get(_unescape(unquote(step))))
         return node
 
     @cached_property

@@ -17,11 +17,10 @@ NULL = {"type": "null"}
 class Schemas:
     """Each schema is written once, and the commands that need it share the result."""
 
-    def __init__(self, shapes: Shapes, *, definition_bytes: int, is_for_xml: bool) -> None:
+    def __init__(self, shapes: Shapes, *, is_for_xml: bool) -> None:
         self.document = shapes.document
         self.shapes = shapes
         self.is_for_xml = is_for_xml
-        self.definition_bytes = definition_bytes
         self._converted: dict[tuple[int, bool], Node] = {}
         self._names: dict[tuple[int, ...], str] = {}
         self._named: dict[str, Shape] = {}
@@ -47,11 +46,10 @@ class Schemas:
         required = [name for name in shape.required if name in properties or (is_open and name not in shape.properties)]
         return properties, list(dict.fromkeys(required))
 
-    def add_definitions(self, parameters: Node) -> Node:
-        """Adds the named schemas that the parameters lead to, nearest first, for as long as there is room."""
+    def add_definitions(self, parameters: Node, room: float) -> Node:
+        """Adds the named schemas that the parameters lead to, nearest first, until they fill `room` bytes."""
         names = self._names_in(msgspec.json.encode(parameters))
         definitions: Node = {}
-        room = self.definition_bytes
         for name in names:
             if name in definitions:
                 continue
