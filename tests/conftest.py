@@ -6,7 +6,12 @@ from apps.tenants.models import User, Workspace
 from apps.tenants.workspaces import create_workspace
 from tests.support.api_server import ApiServer
 
-pytest_plugins = ["tests.support.browser", "tests.support.jobs"]
+pytest_plugins = [
+    "tests.support.browser",
+    "tests.support.jobs",
+    "tests.support.model_server",
+    "tests.support.api_client",
+]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -17,7 +17,7 @@ def lock_deployment(agent: Agent, environment: str) -> Deployment:
     if environment not in Environment.values:
         message = f"There is no environment named {environment}. Use staging or production."
         raise Refused("unknown_environment", message, field="environment")
-    return agent.deployments.select_for_update().get_or_create(environment=environment)[0]
+    return agent.deployments.select_for_update().get_or_create(agent=agent, environment=environment)[0]
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from apps.agents.offers import list_offers
 from apps.agents.specs import AgentSpec, SkillSpec
 from apps.core.errors import Refused
 from apps.core.saving import delete_unused, save_valid
-from apps.inference.hosted import find_model
+from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor, record_event
 
 NAME_COLUMNS = ("agent", "tool__name", "release__name")
@@ -35,7 +35,7 @@ def save_agent(*, agent: Agent, actor: Actor, revision: int | None = None, **fie
         setattr(agent, name, value)
     save_valid(agent)
     if "model" in fields:
-        find_model(agent.workspace_id, agent.model)
+        _check_model(agent)
     if METADATA_KEY in fields.get("metadata", {}):
         _check_metadata(agent.read_draft())
     record_event("agent.created" if is_new else "agent.edited", actor=actor, subject=agent)
@@ -78,7 +78,7 @@ def check_draft(agent: Agent) -> AgentSpec:
     for skill in agent.skills.select_related("tool", "release").only("commands", *NAME_COLUMNS):
         _check_skill(skill, specs[skill.name])
     _check_metadata(spec)
-    find_model(agent.workspace_id, spec.model)
+    _check_model(agent)
     return spec
 
 
@@ -101,3 +101,9 @@ def _check_skill(skill: Skill, spec: SkillSpec) -> None:
 
 def _check_metadata(spec: AgentSpec) -> None:
     check_fixed_arguments(spec.metadata.get(METADATA_KEY, {}), index_targets(list_offers(spec).values()))
+
+
+def _check_model(agent: Agent) -> None:
+    if agent.model and not HostedModel.unscoped.filter(workspace=agent.workspace_id, name=agent.model).exists():
+        message = f"This workspace has no model called {agent.model}. Add it, or choose another."
+        raise Refused("unknown_model", message, field="model")

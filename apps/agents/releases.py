@@ -55,10 +55,7 @@ def delete_agent_release(*, release: AgentRelease, actor: Actor) -> None:
 
 
 def find_agent_release(agent: Agent, version: str | int) -> AgentRelease:
-    number = str(version)
-    if not (number.isdecimal() and (release := agent.releases.defer("content").filter(number=number[:18]).first())):
-        raise Refused("unknown_release", f"{agent} has no release {version}.", field="release", status=404)
-    return release
+    return agent.find_release(version)
 
 
 def read_agent_version(agent: Agent, version: str) -> AgentSpec:
@@ -73,3 +70,11 @@ def list_skills(agent: Agent) -> QuerySet[Skill]:
     )
     skills = agent.skills.select_related("tool", "release").defer("tool__source", "release__content")
     return skills.annotate(newer_number=Subquery(newer.values("number")[:1]))
+
+
+def list_uses(release: ToolRelease) -> list[tuple[str, str]]:
+    """The agent and version of everything in the release's own workspace that pins it."""
+    drafts = release.skills.filter(workspace=release.workspace_id).values_list("agent__name", flat=True)
+    pins = release.pins.filter(workspace=release.workspace_id).order_by("-agent_release")
+    releases = pins.values_list("agent_release__agent__name", "agent_release__number")
+    return [*((name, DRAFT) for name in drafts), *((name, str(number)) for name, number in releases)]

@@ -1,3 +1,41 @@
-from django.urls import URLPattern
+from csp.constants import SELF, UNSAFE_INLINE
+from csp.decorators import csp_update
+from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from apps.api import agents, commands, deployments, secrets, sessions, skills, tool_releases, tools, turns
+from apps.api.base.errors import unknown_route
+from apps.api.base.views import NAME
+
+TOOL = f"tools/(?P<tool>{NAME})"
+AGENT = f"agents/(?P<agent>{NAME})"
+DEPLOYMENT = f"{AGENT}/deployments/(?P<environment>{deployments.ENVIRONMENT})"
+
+router = SimpleRouter()
+# Routes are tried in order, and these two carry the traffic.
+router.register(f"sessions/(?P<session_id>{sessions.UUID_PATTERN})/turns", turns.Turns, "turn")
+router.register("sessions", sessions.Sessions, "session")
+router.register("tools", tools.Tools, "tool")
+router.register(f"{TOOL}/commands", commands.Commands, "command")
+router.register(f"{TOOL}/releases", tool_releases.ToolReleases, "tool-release")
+router.register("global-releases", tool_releases.GlobalReleases, "global-release")
+router.register("agents", agents.Agents, "agent")
+router.register(f"{AGENT}/skills", skills.Skills, "skill")
+router.register(f"{AGENT}/releases", agents.AgentReleases, "agent-release")
+router.register(f"{AGENT}/deployments", deployments.Deployments, "deployment")
+router.register(f"{DEPLOYMENT}/secrets", secrets.DeploymentSecrets, "deployment-secret")
+router.register("secrets", secrets.Secrets, "secret")
+
+docs = SpectacularSwaggerSplitView.as_view(url_name="api:schema")
+version_1 = [
+    *router.urls,
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    # Swagger UI sets styles inline.
+    path("docs/", csp_update({"style-src": [SELF, UNSAFE_INLINE]})(docs), name="docs"),
+]
+
+urlpatterns = [
+    path("api/v1/", include((version_1, "api"))),
+    re_path("^api/", unknown_route),
+]

@@ -49,6 +49,12 @@ class Draft(models.Model):
             raise Refused("edit_conflict", message, status=409)
         self.refresh_from_db(fields=["revision", "last_number"])
 
+    def find_release(self, version: str | int) -> Any:
+        number = str(version)
+        if not (number.isdecimal() and (release := self.releases.defer("content").filter(number=number[:18]).first())):
+            raise Refused("unknown_release", f"{self} has no release {version}.", field="release", status=404)
+        return release
+
     def take_number(self) -> int:
         """The next release number, under `lock`. A deleted release's number is not used again."""
         self.last_number = max(self.last_number, self.releases.aggregate(top=Max("number", default=0))["top"]) + 1

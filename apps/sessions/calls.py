@@ -19,7 +19,7 @@ from apps.core.waiting import release_connection
 from apps.sessions.models import Call, CallStatus, Turn
 from apps.sessions.starting import load_runtime, open_sealed_secrets
 from apps.tools.calling import call_command
-from apps.tools.kinds.base import CallContext
+from apps.tools.context import CallContext
 from apps.tools.results import Result
 
 # Gives a call's result without sending anything. Checks use it to play recorded replies.

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.inference.conversation import Step
-from apps.inference.fitting import fit_value
+from apps.inference.fitting import fit_reply
 from apps.sessions.calls import store_calls
 from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
 
 # A live process marks its turns every few seconds, however long the model takes.
 DEAD_AFTER = timedelta(seconds=30)
-RECAP_CHARACTERS = 2_000
+RECAP_BYTES = 2_000
 
 LEFT_OPEN = {
     CallStatus.SENDING: (CallStatus.UNKNOWN, "No reply was recorded, so this may or may not have happened."),
@@ -32,8 +32,16 @@ def wrap_up(turn: Turn) -> None:
     for call in turn.call_list:
         if not call.is_settled:
             call.status, call.error = LEFT_OPEN[CallStatus(call.status)]
-    steps = map(to_step, turn.call_list)
-    turn.recap = [[s.name, s.arguments, s.outcome, fit_value(s.value, RECAP_CHARACTERS), s.error] for s in steps]
+    turn.recap = [
+        [
+            s.name,
+            s.arguments,
+            s.outcome,
+            None if s.value is None else fit_reply(s.value, RECAP_BYTES, turn.message),
+            s.error,
+        ]
+        for s in map(to_step, turn.call_list)
+    ]
 
 
 @transaction.atomic

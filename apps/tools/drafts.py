@@ -102,6 +102,10 @@ def find_command(tool: Tool, name: str) -> ToolCommand:
         raise Refused("unknown_command", f"{tool} has no command named {name}.", status=404) from None
 
 
+def read_command(tool: Tool, name: str) -> Command:
+    return tool.read_draft([find_command(tool, name).name]).commands[0]
+
+
 def _next_position(tool: Tool) -> int:
     last = tool.commands.last()
     return last.position + 1 if last else 0

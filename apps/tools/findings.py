@@ -3,11 +3,10 @@
 from celery import current_app
 from django.db import transaction
 
-from apps.tools.kinds.openapi import OpenApiKind
 from apps.tools.models import Tool
 
 
 def request_findings(tool: Tool) -> None:
-    if tool.kind == OpenApiKind.name and tool.source:
+    if tool.kind == "openapi" and tool.source:
         # By name, so that the web process never loads the validator. A broker that is down must not fail the save.
         transaction.on_commit(lambda: current_app.send_task("apps.tools.tasks.validate_source", [tool.pk]), robust=True)

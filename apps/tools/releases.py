@@ -1,6 +1,5 @@
 from django.db import transaction
 
-from apps.core.errors import Refused
 from apps.core.saving import delete_unused
 from apps.core.versions import DRAFT, hash_content, to_canonical_json
 from apps.tenants.audit import Actor, name_actor, record_event
@@ -35,8 +34,4 @@ def delete_tool_release(*, release: ToolRelease, actor: Actor) -> None:
 
 def read_tool_version(tool: Tool, version: str) -> ToolSpec:
     """`version` is "draft" or a release number."""
-    if version == DRAFT:
-        return tool.read_draft()
-    if not (version.isdecimal() and (release := tool.releases.filter(number=version[:18]).first())):
-        raise Refused("unknown_release", f"{tool} has no release {version}.", status=404)
-    return release.spec
+    return tool.read_draft() if version == DRAFT else tool.find_release(version).spec

@@ -1,0 +1,31 @@
+from typing import Any
+
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS, BasePermission
+from rest_framework.request import Request
+
+from apps.tenants.keys import authenticate_key
+from apps.tenants.models import ApiKey, Role
+
+
+class ApiKeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, ApiKey]:
+        scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+        if scheme.lower() != "bearer":
+            raise NotAuthenticated("Send a secret API key in the header `Authorization: Bearer KEY`.")
+        if (key := authenticate_key(token.strip())) is None:
+            raise AuthenticationFailed("This API key is not known, or has been revoked.")
+        return None, key
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class HasRole(BasePermission):
+    """A viewer's key reads; anything else takes an editor's."""
+
+    def has_permission(self, request: Any, view: Any) -> bool:
+        if request.method not in SAFE_METHODS and not Role(request.auth.role).includes(Role.EDITOR):
+            raise PermissionDenied("This key may only read. Use one with the editor role.")
+        return True

@@ -1,0 +1,59 @@
+"""Teaches drf-spectacular the API's key, its error shape, and bodies declared as msgspec structs."""
+
+from typing import Any
+
+import msgspec
+from django_scopes import scopes_disabled
+from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.utils import OpenApiResponse
+
+from apps.api.base.access import ApiKeyAuthentication
+from apps.api.base.errors import ErrorReply
+
+
+class KeyScheme(OpenApiAuthenticationExtension):
+    target_class = ApiKeyAuthentication
+    name = "apiKey"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, Any]:
+        return {"type": "http", "scheme": "bearer", "description": "A secret API key of the workspace."}
+
+
+class StructSchema(OpenApiSerializerExtension):
+    target_class = msgspec.Struct
+    match_subclasses = True
+
+    def get_name(self, auto_schema: AutoSchema, direction: str) -> str:
+        return self.target.__name__
+
+    def get_identity(self, auto_schema: AutoSchema, direction: str) -> str:
+        # A struct nested in another is known only by its name.
+        return self.target.__name__
+
+    def map_serializer(self, auto_schema: AutoSchema, direction: str) -> dict[str, Any]:
+        _, components = msgspec.json.schema_components([self.target], ref_template="#/components/schemas/{name}")
+        own = components.pop(self.target.__name__)
+        for name, schema in components.items():
+            auto_schema.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name))
+        return own
+
+
+class ApiSchema(AutoSchema):
+    def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
+        error = OpenApiResponse(ErrorReply, "A refusal, with a stable code and a message that says what to do.")
+        refusal = self._get_response_for_code(error, "4XX", direction=direction)
+        return super()._get_response_bodies(direction) | {"4XX": refusal, "5XX": refusal}
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        # Lists declare their page themselves. This tells only the filters and the operation's name.
+        return serializer is None and getattr(self.view, "action", "") == "list"
+
+
+class Generator(SchemaGenerator):
+    def get_schema(self, request: Any = None, public: bool = False) -> dict[str, Any]:
+        # Describing a filter takes an empty queryset from each model's scoped manager.
+        with scopes_disabled():
+            return super().get_schema(request, public)

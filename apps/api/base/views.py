@@ -1,0 +1,133 @@
+"""What the API's views are made of. Bodies are msgspec structs, which are strict and give the schema too."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache, wraps
+from typing import Annotated, Any, get_type_hints
+
+import msgspec
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.pagination import CursorPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from apps.core.errors import Refused
+from apps.tenants.models import ApiKey, Workspace
+from apps.tenants.scoping import in_workspace
+
+NAME = "[A-Za-z0-9_-]{1,64}"
+Name = Annotated[str, msgspec.Meta(pattern=f"^{NAME}$")]
+MAX_BODY_BYTES = 2**20
+
+IF_MATCH = OpenApiParameter(
+    "If-Match", str, OpenApiParameter.HEADER, description="The draft's `revision`. If it has moved on, you get a 409."
+)
+PAGING = [
+    OpenApiParameter("cursor", str, description="From the `next` link of the page before."),
+    OpenApiParameter("limit", str, description="Rows a page: 50 unless given, and at most 200."),
+]
+
+
+class Body(msgspec.Struct, forbid_unknown_fields=True):
+    """A request's body. A misspelt field is an error rather than a setting silently lost."""
+
+    def given(self) -> dict[str, Any]:
+        """The fields that the request set, of those that default to UNSET."""
+        return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not msgspec.UNSET}
+
+
+class Pages(CursorPagination):
+    page_size = 50
+    max_page_size = 200
+    page_size_query_param = "limit"
+
+
+class ApiViewSet(GenericViewSet):
+    """Runs inside the workspace of the request's key."""
+
+    key: ApiKey
+    workspace: Workspace
+    ordering = "-id"
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        with ExitStack() as self._scope:
+            return super().dispatch(request, *args, **kwargs)
+
+    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.key, self.workspace = request.auth, request.auth.workspace
+        self._scope.enter_context(in_workspace(self.workspace))
+
+    @property
+    def revision(self) -> int | None:
+        """The revision of the draft that the caller means to change, if it says."""
+        text = self.request.headers.get("If-Match", "").strip('" ')
+        if text and not (text.isdecimal() and len(text) < 10):
+            raise Refused("edit_conflict", "If-Match takes the draft's `revision`, which is a number.", status=409)
+        return int(text) if text else None
+
+    def page(self, rows: QuerySet, present: Callable[[Any], Any]) -> dict[str, Any]:
+        pages = Pages()
+        pages.ordering = self.ordering
+        try:
+            shown = pages.paginate_queryset(self.filter_queryset(rows), self.request) or []
+        except (ValueError, ValidationError):
+            raise Refused("invalid", "That cursor is not from this list.", field="cursor") from None
+        return {"next": pages.get_next_link(), "results": [present(row) for row in shown]}
+
+
+def operation(
+    *, status: int = 200, reply: Any = None, max_bytes: int = MAX_BODY_BYTES, **schema: Any
+) -> Callable[[Callable[..., Any]], Any]:
+    """Makes a method an operation: its `body` argument is decoded by its type, and what it returns is the reply.
+
+    `reply` is the reply's type for the schema, where the method's return type does not give it.
+    """
+
+    def decorate(method: Callable[..., Any]) -> Any:
+        hints = get_type_hints(method)
+        body_type, reply_type = hints.get("body"), reply or hints["return"]
+
+        @wraps(method)
+        def handle(self: ApiViewSet, request: Request, **path: Any) -> HttpResponseBase:
+            body = {"body": read_body(request, body_type, max_bytes)} if body_type else {}
+            result = method(self, **path, **body)
+            return result if isinstance(result, HttpResponseBase) else Response(result, status=status)
+
+        responses = {status: None if reply_type is type(None) else reply_type} | schema.pop("responses", {})
+        return extend_schema(**{"request": body_type, "responses": responses, **schema})(handle)
+
+    return decorate
+
+
+def listing(item: type, **schema: Any) -> Callable[[Callable[..., Any]], Any]:
+    """An operation that returns `self.page(...)` of `item`."""
+    return operation(reply=_page_of(item), parameters=PAGING, filters=True, **schema)
+
+
+def read_body(request: Request, body_type: Any, max_bytes: int = MAX_BODY_BYTES) -> Any:
+    data = request.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise Refused("body_too_large", f"The body is over this route's limit of {max_bytes:,} bytes.", status=413)
+    try:
+        return msgspec.json.decode(data or b"{}", type=body_type)
+    except msgspec.ValidationError as error:
+        message, _, place = str(error).partition(" - at `$")
+        field = place.strip(".`")
+        raise Refused("invalid", f"{field}: {message}." if field else f"{message}.", field=field) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Refused("bad_json", f"The body is not JSON that can be read: {error}.") from None
+
+
+def present_row(view: type[msgspec.Struct], row: Any, **values: Any) -> Any:
+    """Fills a reply from the row's attributes of the same names, apart from `values`."""
+    return view(**{name: getattr(row, name) for name in view.__struct_fields__ if name not in values}, **values)
+
+
+@cache
+def _page_of(item: type) -> type:
+    return msgspec.defstruct(f"{item.__name__}Page", [("next", str | None), ("results", list[item])])  # type: ignore[valid-type]

@@ -1,0 +1,77 @@
+import pytest
+
+from apps.agents.drafts import save_agent, save_skill
+from apps.core.errors import Refused
+from tests.support.building import deploy
+from tests.support.model_server import calls, says
+
+
+def fixing(key="api_call:lookup_order", **arguments):
+    return {"x-tool-parameters": {key: arguments}}
+
+
+def test_the_model_neither_sees_nor_overrides_a_fixed_argument(api, agent, model_server, customer_api):
+    model_server.script(calls("lookup_order", order_id=1, region="us"), says("Found."), says("Bye."))
+    chat = api.start(metadata=fixing(region="eu-secret"))
+    [call] = chat.send("Order 1 in us?")["calls"]
+    chat.send("Thanks")
+
+    assert customer_api.last.query == [("region", "eu-secret")]
+    assert call["fixed_by"] == {"region": "session"}
+    assert list(model_server.last_tools["lookup_order"]["parameters"]["properties"]) == ["order_id"]
+    assert "eu-secret" not in str(model_server.requests)
+
+
+def test_session_beats_visitor_beats_agent_argument_by_argument(api, agent, model_server):
+    save_agent(agent=agent, actor=None, metadata=fixing(order_id=1, region="agent"))
+    deploy(agent)
+    visitor = {"id": "ann", "metadata": fixing(order_id=2, region="visitor")}
+
+    def call_in(**session):
+        model_server.script(calls("lookup_order"), says("Found."))
+        [call] = api.start(**session).send("My order?")["calls"]
+        return call["arguments"], call["fixed_by"]
+
+    assert call_in() == ({"order_id": 1, "region": "agent"}, {"order_id": "agent", "region": "agent"})
+    assert call_in(visitor=visitor, metadata=fixing(order_id=3)) == (
+        {"order_id": 3, "region": "visitor"},
+        {"order_id": "session", "region": "visitor"},
+    )
+    assert call_in(visitor={"id": "ann"})[0] == {"order_id": 2, "region": "visitor"}
+
+
+@pytest.mark.parametrize(
+    ("metadata", "cause"),
+    [
+        (fixing("api_call:lookup_ordr", region="eu"), "matches none"),
+        (fixing("function:lookup_order", region="eu"), "Did you mean api_call:lookup_order?"),
+        (fixing(regoin="eu"), "no argument named regoin"),
+        (fixing(region=None), "no value"),
+        ({"x-tool-parameters": ["region"]}, "give an object"),
+    ],
+)
+def test_a_key_that_would_fix_nothing_is_an_error_in_every_scope(api, agent, metadata, cause):
+    for body in ({"metadata": metadata}, {"visitor": {"id": "ann", "metadata": metadata}}):
+        assert cause in api("POST", "sessions/", {"agent": "support", **body}, expect=400)["error"]["message"]
+    with pytest.raises(Refused, match=cause):
+        save_agent(agent=agent, actor=None, metadata=metadata)
+
+
+def test_a_fixed_only_argument_without_its_value_refuses_the_call(api, agent, model_server, customer_api):
+    skill = agent.skills.get(release__name="lookup_order")
+    skill.fixed_only = {"lookup_order": ["region"]}
+    save_skill(skill=skill, actor=None)
+    deploy(agent)
+    model_server.script(calls("lookup_order", order_id=1, region="us"), says("I cannot."))
+
+    [call] = api.start().send("Order 1 in us?")["calls"]
+
+    assert (call["status"], customer_api.received) == ("failed", [])
+    assert "only the site can set" in call["error"]
+
+
+def test_a_fixed_value_of_the_wrong_type_fails_the_call_without_reaching_the_model(api, agent, model_server):
+    model_server.script(calls("lookup_order", region="eu"), says("I cannot."))
+    [call] = api.start(metadata=fixing(order_id="hidden-text")).send("My order in eu?")["calls"]
+    assert call["status"] == "failed"
+    assert "hidden-text" not in str(model_server.requests)
