@@ -16,6 +16,7 @@ class Entry:
     view: str
     icon: str  # A name from heroicons.com.
     role: Role = Role.VIEWER
+    summary: str = ""  # With one, the entry also has a card on the home page.
 
 
 MENU = [

@@ -12,6 +12,7 @@ workspace_pages: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("", home.start, name="start"),
+    path("model-banner/", home.model_banner, name="model_banner"),
     path("workspaces/new/", workspaces.create, name="new_workspace"),
     path("w/<slug:workspace>/", include(workspace_pages)),
 ]

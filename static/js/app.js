@@ -64,6 +64,12 @@ document.addEventListener("htmx:load", ({ target }) => {
   });
   target.querySelector("[aria-invalid=true]")?.focus();
 });
+// When a sign-in has ended, the answer is the sign-in page, which belongs in the window and not in a fragment.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (!detail.xhr.responseURL.startsWith(`${location.origin}/accounts/login/`)) return;
+  detail.shouldSwap = false;
+  location.reload();
+});
 document.addEventListener("htmx:sendError", () => showError("Callboard can't be reached. Check your connection."));
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   const isRefusal = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");

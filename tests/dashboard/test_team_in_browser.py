@@ -1,0 +1,91 @@
+import pytest
+from playwright.sync_api import expect
+
+from apps.tenants.keys import create_api_key
+from apps.tenants.models import ApiKey
+from apps.tenants.secrets import save_secret
+from tests.support.browser import PHONE, assert_accessible
+from tests.support.members import PASSWORD
+
+pytestmark = pytest.mark.browser
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_an_owner_signs_up_and_invites_a_teammate(page):
+    page.goto("/accounts/signup/")
+    assert_accessible(page)
+    page.get_by_label("Email").fill("lead@initech.example")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_label("Workspace name").fill("Initech")
+    press(page, "Sign up")
+    page.get_by_label("Side menu").get_by_role("link", name="Team").click()
+    press(page, "Invite someone")
+    page.get_by_label("Email").fill("new@initech.example")
+    press(page, "Create invitation")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(page, "Copy")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert_accessible(page)
+
+    page.goto(page.evaluate("navigator.clipboard.readText()"))
+    press(page, "Sign out")
+    page.get_by_role("link", name="Create an account").click()
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Sign up")
+    expect(page.get_by_role("heading", name="Initech")).to_be_visible()
+
+
+def test_a_key_is_made_once_and_revoked_only_after_confirming(owner_page):
+    page = owner_page
+    page.goto("/w/acme/keys/")
+    press(page, "New key")
+    page.get_by_label("Name").fill("Shop")
+    press(page, "Create key")
+    expect(page.get_by_text("Copy your key now")).to_be_visible()
+    page.wait_for_load_state()
+    page.reload()
+    press(page, "Revoke")
+    page.keyboard.press("Escape")
+    assert ApiKey.unscoped.get().revoked_at is None
+    press(page, "Revoke")
+    press(page.get_by_role("dialog"), "Revoke")
+    expect(page.get_by_text("Revoked")).to_be_visible()
+
+
+def test_a_refused_form_opens_again_on_the_field_at_fault(owner_page):
+    page = owner_page
+    page.set_viewport_size(PHONE)
+    page.goto("/w/acme/")
+    press(page, "Menu")
+    page.get_by_label("Side menu").get_by_role("link", name="Secrets").click()
+    press(page, "New secret")
+    page.get_by_label("Name").fill("shop_token")
+    page.get_by_label("Value").fill("s3cret")
+    page.get_by_label("May be sent to").fill("ftp://shop.example")
+    press(page, "Save secret")
+    expect(page.get_by_text("must start with http://")).to_be_visible()
+    expect(page.get_by_label("May be sent to")).to_be_focused()
+    assert_accessible(page)
+
+
+def test_a_refusal_of_an_htmx_request_is_shown_as_a_message(owner_page, console_errors):
+    owner_page.goto("/w/acme/team/")
+    owner_page.evaluate("htmx.ajax('POST', 'leave/', {source: '#content'})")
+    expect(owner_page.get_by_role("status")).to_contain_text("is the only owner")
+    assert all("409" in error for error in console_errors)
+    console_errors.clear()
+
+
+@pytest.mark.parametrize(("scheme", "size"), [("light", {"width": 1280, "height": 800}), ("dark", PHONE)])
+def test_the_pages_are_accessible(owner_page, workspace, scheme, size):
+    create_api_key(workspace=workspace, actor=None, name="k" * 100)
+    save_secret(workspace=workspace, name="s" * 64, value="v", origins=["https://shop.example"], actor=None)
+    owner_page.emulate_media(color_scheme=scheme)
+    owner_page.set_viewport_size(size)
+    pages = [f"/w/acme/{name}" for name in ("", "team/", "keys/", "secrets/", "audit/", "settings/")]
+    for path in [*pages, "/accounts/email/", "/accounts/password/change/", "/accounts/2fa/"]:
+        owner_page.goto(path)
+        assert_accessible(owner_page)
