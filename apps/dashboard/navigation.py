@@ -16,18 +16,31 @@ class Entry:
     view: str
     icon: str  # A name from heroicons.com.
     role: Role = Role.VIEWER
-    summary: str = ""  # With one, the entry also has a card on the home page.
 
 
 MENU = [
     Entry("", "Home", "dashboard:home", "home"),
+    Entry("Build", "Agents", "dashboard:agents", "sparkles"),
     # Build: Agents, API functions, Tools
+    Entry("Observe", "Sessions", "dashboard:sessions", "chat-bubble-left-right"),
+    Entry("Observe", "Insight", "dashboard:insight", "chart-bar"),
+    Entry("Connect", "Models", "dashboard:models", "cpu-chip"),
     Entry("Connect", "Secrets", "dashboard:secrets", "lock-closed"),
     Entry("Connect", "API keys", "dashboard:api_keys", "key", Role.EDITOR),
     Entry("Workspace", "Team", "dashboard:team", "users"),
     Entry("Workspace", "Audit log", "dashboard:audit_log", "clipboard-document-list", Role.OWNER),
     Entry("Workspace", "Settings", "dashboard:workspace_settings", "cog-6-tooth", Role.OWNER),
 ]
+
+# The menu entries that also have a card on the home page.
+SUMMARIES = {
+    "Agents": "Give a bot instructions and skills, try it, then deploy it.",
+    "API functions": "Describe one endpoint in a form, and test it on the spot.",
+    "Tools": "Import a whole API from its OpenAPI document.",
+    "Secrets": "Keep the tokens that your tools send, encrypted.",
+    "API keys": "Call your agents from your own code.",
+    "Team": "See who is here, and invite the people you work with.",
+}
 
 
 def workspace_context(request: HttpRequest) -> dict[str, Any]:
@@ -49,4 +62,7 @@ def _build_menu(member: Membership, path: str) -> list[dict[str, Any]]:
     entries = [entry for entry in MENU if Role(member.role).includes(entry.role)]
     urls = [reverse(entry.view, args=[member.workspace.name]) for entry in entries]
     current = max((url for url in urls if path.startswith(url)), key=len, default="")
-    return [{**vars(entry), "url": url, "is_current": url == current} for entry, url in zip(entries, urls, strict=True)]
+    return [
+        {**vars(entry), "url": url, "is_current": url == current, "summary": SUMMARIES.get(entry.label)}
+        for entry, url in zip(entries, urls, strict=True)
+    ]

@@ -7,6 +7,11 @@ app_name = "dashboard"
 
 workspace_pages: list[URLPattern | URLResolver] = [
     path("", home.home, name="home"),
+    path("", include("apps.dashboard.agents.urls")),
+    path("", include("apps.dashboard.chat.urls")),
+    path("", include("apps.dashboard.sessions.urls")),
+    path("", include("apps.dashboard.insight.urls")),
+    path("", include("apps.dashboard.hosted_models.urls")),
     path("", include("apps.dashboard.team.urls")),
 ]
 

@@ -1,0 +1,75 @@
+"""The forms for an agent's draft, which the dashboard and Django admin share."""
+
+from typing import Any
+
+from django import forms
+
+from apps.agents.models import Agent
+from apps.inference.models import HostedModel
+
+
+class TextField(forms.CharField):
+    """Browsers send CRLF, which would make a release differ from the same text applied from a file."""
+
+    widget = forms.Textarea
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
+
+
+class LinesField(forms.CharField):
+    """A list of texts, one on each line."""
+
+    widget = forms.Textarea({"rows": 3})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(" ".join(item.splitlines()) for item in value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:  # type: ignore[override]
+        return [line.strip() for line in (value or "").splitlines() if line.strip()]
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(self.prepare_value(initial)) != self.to_python(data)
+
+
+class NewAgentForm(forms.ModelForm):
+    instructions = TextField(
+        required=False,
+        widget=forms.Textarea({"rows": 7, "placeholder": "You help Acme's customers with their orders. Be brief."}),
+        help_text="Who it is, whom it helps and how it speaks.",
+    )
+
+    class Meta:
+        model = Agent
+        fields = ["name", "instructions"]
+        help_texts = {"name": "Letters, digits, hyphens and underscores. Your code calls the agent by this name."}
+
+
+class AgentForm(NewAgentForm):
+    description = TextField(required=False, widget=forms.Textarea({"rows": 2}), help_text="A note for your team.")
+    targets = LinesField(required=False, help_text="What it aims for, one on each line.")
+    constraints = LinesField(required=False, help_text="Rules that it keeps to, one on each line.")
+    model = forms.ChoiceField(required=False)
+
+    class Meta(NewAgentForm.Meta):
+        fields = ["name", "description", "instructions", "targets", "constraints", "model", "metadata"]
+        labels = {"metadata": "Metadata and fixed arguments"}
+        help_texts = NewAgentForm.Meta.help_texts | {
+            "metadata": "JSON. The model can neither see nor change an argument that is fixed like this: "
+            '{"x-tool-parameters": {"openapi:orderStatus": {"region": "eu"}}}'
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "model" in self.fields:
+            names = HostedModel.unscoped.filter(workspace=self.instance.workspace_id).values_list("name", flat=True)
+            choices = {"": "This installation's model"} | {name: name for name in names}
+            choices.setdefault(self.instance.model, f"{self.instance.model} (deleted)")
+            self.fields["model"].choices = choices  # type: ignore[attr-defined]
+
+    def clean_metadata(self) -> Any:
+        metadata = self.cleaned_data["metadata"]
+        return {} if metadata is None else metadata

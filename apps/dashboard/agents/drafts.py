@@ -1,0 +1,99 @@
+"""The list of agents, and each one's draft."""
+
+from copy import copy
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Prefetch
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.agents.drafts import delete_agent, find_agent, save_agent
+from apps.agents.forms import AgentForm, NewAgentForm
+from apps.agents.models import Agent, Deployment
+from apps.agents.releases import list_skills
+from apps.core.diffs import find_changes
+from apps.core.errors import Refused
+from apps.core.versions import DRAFT
+from apps.dashboard.access import MemberRequest, workspace_view
+from apps.dashboard.paging import paginate
+from apps.dashboard.refusals import refusals_on
+from apps.sessions.models import Channel
+from apps.sessions.starting import start_session
+from apps.tenants.models import Workspace
+
+
+class DraftForm(AgentForm):
+    revision = forms.IntegerField(widget=forms.HiddenInput, min_value=0, max_value=2**31 - 1)
+
+    def read_changes(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data if name != "revision"}
+
+
+@workspace_view()
+def index(request: MemberRequest, workspace: Workspace) -> HttpResponse:
+    form = NewAgentForm(request.POST or None, instance=Agent(workspace=workspace))
+    if form.is_valid():
+        with refusals_on(form):
+            agent = save_agent(agent=form.instance, actor=request.user)
+            return redirect("dashboard:agent", workspace.name, agent.name)
+    live = Deployment.objects.filter(release__isnull=False).select_related("release").defer("release__content")
+    agents = Agent.objects.defer("instructions").annotate(skill_count=Count("skills"))
+    page = paginate(request, agents.prefetch_related(Prefetch("deployments", live)), order_by="name")
+    return render(request, "agents/list.html", {"form": form, "page": page})
+
+
+@workspace_view()
+def draft(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
+    agent = find_agent(name)
+    # A copy, since the form writes what was typed onto its instance, valid or not.
+    form = DraftForm(request.POST or None, instance=copy(agent), initial={"revision": agent.revision})
+    conflict = None
+    if form.is_valid():
+        with refusals_on(form):
+            try:
+                agent = _save(request, agent, form)
+            except Refused as refusal:
+                if refusal.code == "edit_conflict":
+                    conflict = _explain_conflict(form, find_agent(name))
+                raise
+            return redirect(
+                "dashboard:agent_publish" if "publish" in request.POST else "dashboard:agent",
+                workspace.name,
+                agent.name,
+            )
+    context = {"agent": agent, "form": form, "conflict": conflict, "skills": list_skills(agent)}
+    return render(request, "agents/draft.html", context)
+
+
+@workspace_view()
+@require_POST
+def start_preview(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
+    session = start_session(agent=find_agent(name), channel=Channel.PREVIEW, audience="server", environment=DRAFT)
+    return JsonResponse({"id": session.pk})
+
+
+@workspace_view()
+@require_POST
+def delete(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
+    delete_agent(agent=find_agent(name), actor=request.user)
+    messages.success(request, f"Deleted {name}.")
+    return redirect("dashboard:agents", workspace.name)
+
+
+def _save(request: MemberRequest, agent: Agent, form: DraftForm) -> Agent:
+    if changes := form.read_changes():
+        agent = save_agent(agent=copy(agent), actor=request.user, revision=form.cleaned_data["revision"], **changes)
+    if "publish" not in request.POST:
+        messages.success(request, "Saved the draft.")
+    return agent
+
+
+def _explain_conflict(form: DraftForm, current: Agent) -> list:
+    """What saving again would overwrite. Having been shown that, the editor may."""
+    form.data = form.data.copy()  # type: ignore[attr-defined]
+    form.data["revision"] = current.revision
+    typed = form.read_changes()
+    return find_changes({name: getattr(current, name) for name in typed}, typed)

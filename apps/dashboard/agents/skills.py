@@ -1,0 +1,102 @@
+"""The draft's skills. These views answer htmx, so that what is typed in the rest of the page stays."""
+
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import retarget
+
+from apps.agents.drafts import find_agent, remove_skill, save_skill
+from apps.agents.models import Agent, Skill
+from apps.agents.releases import list_skills
+from apps.core.errors import Refused
+from apps.core.fields import storable
+from apps.core.versions import hash_content, to_canonical_json
+from apps.dashboard.access import MemberRequest, workspace_view
+from apps.dashboard.agents.posted import read_number
+from apps.dashboard.agents.skill_forms import SkillForm
+from apps.dashboard.refusals import refusals_on
+from apps.tenants.models import Role, Workspace
+from apps.tools.models import Tool, ToolRelease
+
+OFFERED_AT_ONCE = 50
+
+
+@workspace_view(Role.EDITOR)
+def add(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
+    agent = find_agent(name)
+    tools = _list_usable_tools(agent)
+    if request.method == "POST":
+        skill = _make_skill(agent, get_object_or_404(tools, pk=read_number(request, "tool")))
+        save_skill(skill=skill, actor=request.user)
+        return _show_skills(request, agent)
+    if only_functions := bool(request.GET.get("functions")):
+        tools = tools.filter(kind="api_call")
+    if text := storable(request.GET.get("q", "")).strip()[:200]:
+        tools = tools.filter(shown_name__icontains=text)
+    context = {"agent": agent, "tools": tools[:OFFERED_AT_ONCE], "only_functions": only_functions, "text": text}
+    return render(request, "agents/add_skill.html", context)
+
+
+@workspace_view(Role.EDITOR)
+def edit(request: MemberRequest, workspace: Workspace, name: str, skill_id: int) -> HttpResponse:
+    agent = find_agent(name)
+    form = SkillForm(request.POST or None, get_object_or_404(agent.skills, pk=skill_id))
+    if "save" in request.POST and form.is_valid():
+        with refusals_on(form):
+            save_skill(skill=form.read_skill(), actor=request.user, revision=read_number(request, "opened_at"))
+            return _show_skills(request, agent)
+    # A refused save shows the conflict, after which saving again goes through. Choosing a version does not.
+    is_seen = request.method == "GET" or form.non_field_errors()
+    opened_at = find_agent(name).revision if is_seen else request.POST.get("opened_at")
+    return render(request, "agents/edit_skill.html", {"agent": agent, "form": form, "opened_at": opened_at})
+
+
+@workspace_view()
+@require_POST
+def update(request: MemberRequest, workspace: Workspace, name: str, skill_id: int) -> HttpResponse:
+    agent = find_agent(name)
+    skill = get_object_or_404(agent.skills, pk=skill_id, release__tool__isnull=False)
+    releases = ToolRelease.unscoped.available_to(workspace)
+    skill.release = get_object_or_404(releases, tool=skill.release.tool_id, number=read_number(request, "number"))
+    try:
+        save_skill(skill=skill, actor=request.user, revision=read_number(request, "revision"))
+    except Refused as refusal:
+        if refusal.field in ("commands", "fixed_only"):
+            raise Refused(refusal.code, f"{refusal.message} Choose the release under Edit instead.") from None
+        raise
+    return _show_skills(request, agent)
+
+
+@workspace_view()
+@require_POST
+def remove(request: MemberRequest, workspace: Workspace, name: str, skill_id: int) -> HttpResponse:
+    agent = find_agent(name)
+    skill = get_object_or_404(agent.skills, pk=skill_id)
+    remove_skill(skill=skill, actor=request.user, revision=read_number(request, "revision"))
+    return _show_skills(request, agent)
+
+
+def _show_skills(request: MemberRequest, agent: Agent) -> HttpResponse:
+    # The page's form moves on to the new revision only if this edit is the one that it had not seen.
+    is_up_to_date = request.POST.get("revision") == str(agent.revision - 1)
+    context = {"agent": agent, "skills": list_skills(agent), "is_up_to_date": is_up_to_date}
+    return retarget(render(request, "agents/skills_changed.html", context), "#skills")
+
+
+def _list_usable_tools(agent: Agent) -> QuerySet[Tool]:
+    """Another workspace's draft is private, so its tool goes by the name in its newest release."""
+    releases = ToolRelease.unscoped.filter(tool=OuterRef("pk"))
+    is_used = Exists(agent.skills.filter(Q(tool=OuterRef("pk")) | Q(release__tool=OuterRef("pk"))))
+    tools = Tool.unscoped.filter(Q(workspace=agent.workspace_id) | Q(Exists(releases), is_global=True), ~is_used)
+    name = Case(When(workspace=agent.workspace_id, then="name"), default=Subquery(releases.values("name")[:1]))
+    return tools.defer("source", "findings").annotate(shown_name=name)
+
+
+def _make_skill(agent: Agent, tool: Tool) -> Skill:
+    """Pins the newest release, unless the workspace's own draft of the tool has moved on from it."""
+    newest = tool.releases.defer("content").first()
+    is_own = tool.workspace_id == agent.workspace_id
+    if is_own and not (newest and newest.sha256 == hash_content(to_canonical_json(tool.read_draft()))):
+        return Skill(agent=agent, tool=tool)
+    return Skill(agent=agent, release=newest)

@@ -1,0 +1,75 @@
+"""What the preview chat talks to. Another view starts the session."""
+
+import json
+from contextlib import suppress
+from uuid import UUID
+
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from apps.dashboard.access import MemberRequest, workspace_view
+from apps.sessions.following import follow_turn
+from apps.sessions.loop import run_turn
+from apps.sessions.models import Channel, Session
+from apps.sessions.presenting import stream_events
+from apps.sessions.starting import find_session
+from apps.sessions.transcripts import read_turns
+from apps.sessions.turns import accept_message, confirm_calls, find_turn, give_client_result, request_stop
+from apps.tenants.models import Workspace
+
+
+@workspace_view()
+@require_POST
+def send(request: MemberRequest, workspace: Workspace, session_id: UUID) -> StreamingHttpResponse:
+    turn, _ = accept_message(session=_find_preview(workspace, session_id), message=request.POST.get("message", ""))
+    return stream_events(run_turn(turn))
+
+
+@workspace_view()
+def show(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> HttpResponse:
+    turn = get_object_or_404(read_turns(_find_preview(workspace, session_id)), pk=turn_id)
+    return render(request, "chat/turn.html", {"turn": turn})
+
+
+@workspace_view()
+def follow(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> StreamingHttpResponse:
+    return stream_events(follow_turn(find_turn(_find_preview(workspace, session_id), turn_id)))
+
+
+@workspace_view()
+@require_POST
+def confirm(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> StreamingHttpResponse:
+    turn = find_turn(_find_preview(workspace, session_id), turn_id)
+    confirm_calls(turn=turn, approve="approve" in request.POST, call_ids=request.POST.getlist("call"))
+    return stream_events(run_turn(turn))
+
+
+@workspace_view()
+@require_POST
+def give_result(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> StreamingHttpResponse:
+    turn = find_turn(_find_preview(workspace, session_id), turn_id)
+    call_id, text = request.POST.get("call"), request.POST.get("result", "").strip()
+    if "is_error" in request.POST:
+        give_client_result(turn=turn, call_id=call_id, error=text or "The function failed.")
+    else:
+        result = text or None
+        with suppress(ValueError, RecursionError):
+            result = json.loads(text)
+        give_client_result(turn=turn, call_id=call_id, result=result)
+    return stream_events(run_turn(turn))
+
+
+@workspace_view()
+@require_POST
+def stop(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> HttpResponse:
+    request_stop(find_turn(_find_preview(workspace, session_id), turn_id))
+    return HttpResponse(status=204)
+
+
+def _find_preview(workspace: Workspace, session_id: UUID) -> Session:
+    """Only previews: the team may read a visitor's conversation, but not speak or approve in it."""
+    session = find_session(workspace.pk, session_id)
+    if session.channel != Channel.PREVIEW:
+        raise Http404
+    return session

@@ -1,0 +1,67 @@
+"""One conversation: its turns, what led to each call, and how the draft would answer now."""
+
+from uuid import UUID
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.dashboard.access import MemberRequest, workspace_view
+from apps.dashboard.paging import paginate
+from apps.sessions.models import Call, Channel, Turn
+from apps.sessions.replaying import replay_turn, start_replay
+from apps.sessions.starting import find_session
+from apps.sessions.transcripts import read_turns
+from apps.tenants.models import Role, Workspace
+
+TURNS_A_PAGE = 25
+
+
+@workspace_view()
+def show(request: MemberRequest, workspace: Workspace, session_id: UUID) -> HttpResponse:
+    session = find_session(workspace.pk, session_id)
+    page = paginate(request, read_turns(session), order_by="number", size=TURNS_A_PAGE)
+    return render(request, "sessions/session.html", {"session": session, "page": page})
+
+
+@workspace_view()
+def stages(request: MemberRequest, workspace: Workspace, turn_id: UUID) -> HttpResponse:
+    turn = get_object_or_404(Turn.objects.only("stages", "ms"), pk=turn_id)
+    return render(request, "sessions/stages.html", {"turn": turn, "calls": turn.calls.only("turn", "command", "ms")})
+
+
+@workspace_view()
+def result(request: MemberRequest, workspace: Workspace, call_id: UUID) -> HttpResponse:
+    # As it is stored, which saves parsing megabytes only to write them out again.
+    stored = get_object_or_404(Call.objects.values_list(Cast("result", TextField()), flat=True), pk=call_id)
+    headers = {"Content-Disposition": f'attachment; filename="result-{call_id}.json"'}
+    return HttpResponse(stored, content_type="application/json", headers=headers)
+
+
+@workspace_view()
+@require_POST
+def begin_replay(request: MemberRequest, workspace: Workspace, session_id: UUID) -> HttpResponse:
+    started = start_replay(find_session(workspace.pk, session_id))
+    return redirect("dashboard:session_replay", workspace.name, session_id, started.pk)
+
+
+@workspace_view(Role.EDITOR)
+def replay(request: MemberRequest, workspace: Workspace, session_id: UUID, replay_id: UUID) -> HttpResponse:
+    """The page posts once for each turn, so that a long replay shows its progress and stops when the page is left."""
+    session = find_session(workspace.pk, session_id)
+    again = get_object_or_404(workspace.session_set, pk=replay_id, agent=session.agent_id, channel=Channel.CHECK)
+    if request.method != "POST":
+        return render(request, "sessions/replay.html", {"session": session, "following": session.turns.first()})
+    number = request.POST.get("number", "")
+    before = get_object_or_404(read_turns(session), number=number if number.isdecimal() else 0)
+    after = replay_turn(original=before, replay=again)
+    before_calls, after_calls = ([(c.command, c.arguments) for c in turn.call_list] for turn in (before, after))
+    context = {
+        "before": before,
+        "after": after,
+        "has_same_calls": before_calls == after_calls,
+        "following": session.turns.filter(number__gt=before.number).only("number").first(),
+    }
+    return render(request, "sessions/replayed_turn.html", context)

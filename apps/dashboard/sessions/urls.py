@@ -1,0 +1,14 @@
+from django.urls import path, re_path
+
+from apps.dashboard.sessions import listing, reading
+
+urlpatterns = [
+    path("sessions/", listing.of_workspace, name="sessions"),
+    path("agents/<slug:name>/sessions/", listing.of_agent, name="agent_sessions"),
+    re_path(r"^sessions/export\.(?P<extension>csv|jsonl)$", listing.export, name="sessions_export"),
+    path("sessions/<uuid:session_id>/", reading.show, name="session"),
+    path("sessions/<uuid:session_id>/replay/", reading.begin_replay, name="session_begin_replay"),
+    path("sessions/<uuid:session_id>/replay/<uuid:replay_id>/", reading.replay, name="session_replay"),
+    path("turns/<uuid:turn_id>/stages/", reading.stages, name="turn_stages"),
+    path("calls/<uuid:call_id>/result/", reading.result, name="call_result"),
+]

@@ -1,0 +1,172 @@
+// The preview chat. A turn is drawn plainly while it streams, then replaced with the server's own rendering.
+
+async function* readEvents(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let piece; !(piece = await reader.read()).done; ) {
+    const blocks = (rest + piece.value).split("\n\n");
+    rest = blocks.pop();
+    for (const block of blocks) {
+      const field = (name) => block.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
+      if (field("event")) yield [field("event"), JSON.parse(field("data"))];
+    }
+  }
+}
+
+class Chat {
+  constructor(root) {
+    this.root = root;
+    this.find = (name) => root.querySelector(`[data-${name}]`);
+    this.log = this.find("log");
+    this.draft = this.find("draft");
+    this.find("send").onclick = () => this.send();
+    this.find("stop").onclick = () => this.stop();
+    this.find("restart").onclick = () => this.restart();
+    this.draft.onkeydown = (event) => {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      event.preventDefault();
+      this.send();
+    };
+    this.log.onsubmit = (event) => {
+      event.preventDefault();
+      this.resume(event.target, event.submitter);
+    };
+  }
+
+  send() {
+    const message = this.draft.value;
+    if (!message.trim()) return;
+    this.work(async () => {
+      await this.start();
+      const response = await this.request(this.turnsUrl, new URLSearchParams({ message }));
+      // Only now, so that a refused message stays in the box.
+      this.draft.value = this.draft.value.replace(message, "");
+      this.log.querySelectorAll("[data-waiting]").forEach((form) => form.remove());
+      await this.show(response, message);
+    });
+  }
+
+  resume(form, button) {
+    this.work(async () => {
+      const response = await this.request(form.getAttribute("action"), new FormData(form, button));
+      const paused = form.closest("article");
+      paused.remove();
+      this.draft.focus();
+      await this.show(response, paused.querySelector("[data-visitor]").textContent);
+    });
+  }
+
+  stop() {
+    if (this.turnUrl) this.request(`${this.turnUrl}stop/`, "").catch((error) => this.report(error));
+  }
+
+  restart() {
+    this.stop();
+    this.running?.abort();
+    this.turnsUrl = null;
+    this.log.replaceChildren();
+    this.find("problem").hidden = true;
+    this.draft.focus();
+  }
+
+  /** A session holds the form as it was posted, so a changed form needs a new one. */
+  async start() {
+    const { include, startUrl, chatUrl } = this.root.dataset;
+    const fields = new FormData(include ? document.querySelector(include) : undefined);
+    const state = JSON.stringify([...fields].map(([name, value]) => [name, value.name ?? value]));
+    if (this.turnsUrl && state === this.state) return;
+    const { id } = await (await this.request(startUrl, fields, this.running.signal)).json();
+    this.log.replaceChildren();
+    this.turnsUrl = `${chatUrl}${id}/`;
+    this.state = state;
+  }
+
+  async show(response, message) {
+    const live = this.find("live-turn").content.firstElementChild.cloneNode(true);
+    live.querySelector("[data-visitor]").textContent = message;
+    this.change(() => this.log.append(live), true);
+    const { signal } = this.running;
+    // A dropped stream is read again from the start. The turn itself goes on at the server.
+    if (!(await this.draw(response, live).catch(() => false))) {
+      await this.draw(await this.request(`${this.turnUrl}events/`, undefined, signal), live);
+    }
+    const html = await (await this.request(this.turnUrl, undefined, signal)).text();
+    this.change(() => (live.outerHTML = html));
+    const turn = this.log.lastElementChild;
+    htmx.process(turn);
+    this.find("announcer").textContent = [...turn.querySelectorAll("[data-answer]")].map((part) => part.textContent).join(" ");
+    turn.querySelector("[data-waiting]")?.focus();
+  }
+
+  /** Returns whether the stream reached the turn's end. */
+  async draw(response, live) {
+    const text = live.querySelector("[data-text]");
+    const calls = new Map();
+    for await (const [type, data] of readEvents(response)) {
+      if (this.running.signal.aborted) return false;
+      if (type === "ended") return true;
+      this.change(() => {
+        if (type === "started") {
+          this.turnUrl = `${this.turnsUrl}${data.id}/`;
+          text.textContent = "";
+        } else if (type === "text") {
+          text.append(data.text);
+        } else if (type === "call") {
+          const row = this.find("live-call").content.firstElementChild.cloneNode(true);
+          row.firstElementChild.textContent = `${data.command} ${JSON.stringify(data.arguments)}`;
+          row.lastElementChild.textContent = data.status === "ready" ? "sending" : data.status.replaceAll("_", " ");
+          live.querySelector("[data-calls]").replaceChildren(...calls.set(data.id, row).values());
+        }
+      });
+    }
+    return false;
+  }
+
+  /** Keeps the newest words in view, unless the reader has scrolled up. */
+  change(edit, follow = this.log.scrollHeight - this.log.scrollTop - this.log.clientHeight < 60) {
+    edit();
+    if (follow) this.log.scrollTop = this.log.scrollHeight;
+  }
+
+  async work(job) {
+    if (this.running) return;
+    this.setRunning(new AbortController());
+    this.find("problem").hidden = true;
+    await job().catch((error) => this.running.signal.aborted || this.report(error));
+    this.turnUrl = null;
+    this.setRunning(null);
+  }
+
+  setRunning(controller) {
+    this.running = controller;
+    if (document.activeElement.matches("[data-send], [data-stop]")) this.draft.focus();
+    this.find("send").hidden = !!controller;
+    this.find("stop").hidden = !controller;
+  }
+
+  async request(url, body, signal) {
+    // With HX-Request, a refusal comes back as plain text.
+    const headers = { "X-CSRFToken": this.root.dataset.csrf, "HX-Request": "true" };
+    const response = await fetch(url, { method: body === undefined ? "GET" : "POST", body, headers, signal });
+    if (response.redirected) throw new Error("You are signed out. Sign in again in another tab, then send this.");
+    if (response.ok) return response;
+    const isRefusal = response.headers.get("Content-Type")?.startsWith("text/plain");
+    throw new Error(isRefusal ? await response.text() : `That failed with status ${response.status}. Try again.`);
+  }
+
+  report(error) {
+    const problem = this.find("problem");
+    problem.hidden = false;
+    problem.querySelector("p").textContent =
+      error instanceof TypeError ? "Callboard can't be reached. Check your connection." : error.message;
+  }
+}
+
+const chats = new WeakMap();
+function connect() {
+  for (const root of document.querySelectorAll("[data-chat]:has([data-draft])")) {
+    if (!chats.has(root)) chats.set(root, new Chat(root));
+  }
+}
+connect();
+document.addEventListener("htmx:load", connect);
