@@ -70,10 +70,8 @@ class KeyFinder:
         for index, segment in enumerate(map(unquote, segments)):
             is_token = WEBHOOK_URL.search(origin + route) and RANDOM_VALUE.fullmatch(segment)
             if is_token or UNFILLED.fullmatch(segment) or KEY_VALUE.fullmatch(segment):
-                name = f"url_key_{index}"
-                self.credentials.append(
-                    Credential("query", self._name_secret("url_key", segment), name, location="path")
-                )
+                name, secret = f"url_key_{index}", self._name_secret("url_key", segment)
+                self.credentials.append(Credential("query", secret, name, location="path"))
                 segments[index] = f"{{{name}}}"
         return "/".join(segments)
 
@@ -90,6 +88,11 @@ class KeyFinder:
             name += f"_{len(self.secret_values) + 1}"
         self.secret_values[name] = key
         return name
+
+
+def holds_key(name: str, value: Any) -> bool:
+    """Whether a sample request's field is a credential, rather than something for the model to fill."""
+    return type(value) in (str, int) and _is_key(name, str(value))
 
 
 def _is_key(name: str, value: str) -> bool:

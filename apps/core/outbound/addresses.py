@@ -1,8 +1,11 @@
 """Decides which addresses a workspace may make the server connect to."""
 
+import re
 import socket
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import quote
 
 from django.conf import settings
 from urllib3.exceptions import LocationParseError
@@ -13,6 +16,8 @@ from apps.core.outbound.messages import Failed
 Address = IPv4Address | IPv6Address
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
+URL_PARTS = re.compile(r"([^/?#]*(?://[^/\\?#]*)?)([^#]*)")
+STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 GLOBAL_UNICAST = ip_network("2000::/3")
 NAT64 = ip_network("64:ff9b::/96")
 # Python counts these as global: Azure's host agent, and IETF assignments that hold Oracle's metadata service.
@@ -21,11 +26,27 @@ CLOUD_INTERNAL = (ip_network("168.63.129.16/32"), ip_network("192.0.0.0/24"))
 
 def origin_of(url: str) -> str:
     """`scheme://host[:port]`, read by the parser that also picks the host to connect to."""
+    return _read_origin(_split(url)[0])
+
+
+def target_of(url: str) -> str:
+    """The path and query as they were written, but for what cannot stand in a request line, such as a space."""
+    target = quote(STRAY_PERCENT.sub("%25", _split(url)[1]), safe="%/?:@!$&'()*+,;=[]|", errors="replace")
+    return target if target.startswith("/") else f"/{target}"
+
+
+def _split(url: str) -> tuple[str, ...]:
+    match = URL_PARTS.match(url)
+    return match.groups() if match else ("", "")
+
+
+@lru_cache(maxsize=1024)
+def _read_origin(url: str) -> str:
     try:
         parts = parse_url(url)
     except LocationParseError:
         raise Failed("bad_url", "The URL's host or port is not valid.", never_left=True) from None
-    if parts.scheme not in DEFAULT_PORTS or not parts.host:
+    if parts.scheme not in DEFAULT_PORTS or not parts.host or parts.port == 0:
         raise Failed("bad_url", "The URL must start with http:// or https:// and name a host.", never_left=True)
     if parts.auth:
         message = "The URL holds a user name or password. Move it to the authentication settings."

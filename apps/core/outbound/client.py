@@ -3,15 +3,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
+from typing import Any
 from urllib.parse import unquote_plus, urljoin, urlsplit
 
-import requests
 import urllib3
 from django.conf import settings
-from requests.structures import CaseInsensitiveDict
 
-from apps.core.outbound.addresses import origin_of
-from apps.core.outbound.connections import get_adapter
+from apps.core.outbound.addresses import origin_of, target_of
+from apps.core.outbound.connections import TARGET, get_pool
 from apps.core.outbound.messages import SAFE_METHODS, Failed, Request, Response, Stream
 
 DEFAULT_HEADERS = {"User-Agent": f"Callboard/{version('callboard')}", "Accept-Encoding": "gzip, deflate"}
@@ -52,17 +51,29 @@ def stream(
 ) -> Iterator[Stream]:
     """Gives the reply's decompressed bytes as they arrive. Leaving early hangs up. Follows no redirect."""
     origin = origin_of(request.url)
-    prepared = requests.PreparedRequest()
-    # Set directly: PreparedRequest.prepare would decode percent-escapes that the caller chose.
-    prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
-    prepared.headers = CaseInsensitiveDict(DEFAULT_HEADERS)
-    prepared.headers.update(request.headers)
-    prepared.prepare_content_length(request.body)
-    adapter = get_adapter(is_trusted, tuple(settings.ALLOWED_NETWORKS))
+    if timeout_seconds <= 0:
+        raise Failed("timeout", f"No time was left to call {origin}.", never_left=True)
+    given = {name.lower() for name in request.headers}
+    headers: dict[str, Any] = {name: value for name, value in DEFAULT_HEADERS.items() if name.lower() not in given}
+    headers |= {name: value if value.isascii() else value.encode() for name, value in request.headers.items()}
+    headers[TARGET] = target_of(request.url)
     with _plain_failures(origin):
-        reply = adapter.send(prepared, stream=True, timeout=urllib3.Timeout(total=max(timeout_seconds, 0.001)))
-    with reply:
-        yield Stream(reply.status_code, reply.headers, _read(reply, origin, max_bytes or settings.MAX_REPLY_BYTES))
+        reply = get_pool(origin, is_trusted, tuple(settings.ALLOWED_NETWORKS)).urlopen(
+            request.method,
+            "/",
+            request.body,
+            headers,
+            retries=False,
+            redirect=False,
+            assert_same_host=False,
+            timeout=urllib3.Timeout(total=timeout_seconds),
+            preload_content=False,
+        )
+    try:
+        yield Stream(reply.status, reply.headers, _read(reply, origin, max_bytes or settings.MAX_REPLY_BYTES))
+    finally:
+        reply.close()
+        reply.release_conn()
 
 
 def _exchange(request: Request, deadline: float, max_bytes: int | None, is_trusted: bool) -> Response:
@@ -75,15 +86,17 @@ def _exchange(request: Request, deadline: float, max_bytes: int | None, is_trust
         return attempt()
     except Failed as failure:
         # A server may close a pooled connection just as it is reused. Only a read is safe to send again.
-        if failure.code == "connection_lost" and request.method in SAFE_METHODS:
+        # A GET that changes something comes with an idempotency key.
+        is_read = request.method in SAFE_METHODS and "idempotency-key" not in map(str.lower, request.headers)
+        if failure.code == "connection_lost" and is_read:
             return attempt()
         raise
 
 
-def _read(reply: requests.Response, origin: str, max_bytes: int) -> Iterator[bytes]:
+def _read(reply: urllib3.BaseHTTPResponse, origin: str, max_bytes: int) -> Iterator[bytes]:
     size = 0
     with _plain_failures(origin):
-        while chunk := reply.raw.read1(CHUNK_BYTES, decode_content=True):
+        while chunk := reply.read1(CHUNK_BYTES, decode_content=True):
             size += len(chunk)
             if size > max_bytes:
                 raise Failed("reply_too_large", f"The reply from {origin} is over the limit of {max_bytes:,} bytes.")
@@ -95,28 +108,25 @@ def _plain_failures(origin: str) -> Iterator[None]:
     # The libraries' own messages quote the URL and headers, which can hold credentials: drop them.
     try:
         yield
-    except (requests.Timeout, urllib3.exceptions.TimeoutError):
+    except urllib3.exceptions.TimeoutError:
         raise Failed("timeout", f"{origin} did not answer in time.") from None
-    except requests.exceptions.SSLError:
-        raise Failed("tls_failed", f"No secure connection to {origin} could be made. Check its certificate.") from None
     except urllib3.exceptions.DecodeError:
         raise Failed("bad_reply", f"The reply from {origin} could not be decompressed.") from None
-    except ValueError:
-        raise Failed(
-            "bad_request", "The URL or a header holds characters that HTTP forbids.", never_left=True
-        ) from None
-    except (OSError, urllib3.exceptions.HTTPError):
+    except (OSError, ValueError, urllib3.exceptions.HTTPError):
         raise Failed("connection_lost", f"The connection to {origin} broke before the reply was complete.") from None
 
 
 def _redirect(request: Request, response: Response) -> Request:
     try:
-        url = urljoin(request.url, response.headers["location"])
+        url = urljoin(request.url, response.headers["location"].encode("latin-1").decode(errors="replace"))
         is_same_origin = origin_of(url) == origin_of(request.url)
     except (Failed, ValueError):
         raise Failed("bad_redirect", "The server redirected to something that is not an HTTP URL.") from None
+    # A 302 after a write points at its outcome, unless it only moves to https. After a 301 nothing was done yet,
+    # and going on with a GET would report a write that never happened as done.
+    is_upgrade = url == request.url.replace("http:", "https:", 1) != request.url
+    is_see_other = response.status == 303 or (response.status == 302 and not is_upgrade)
     request = replace(request, url=url)
-    is_see_other = response.status == 303 or (response.status in (301, 302) and request.method == "POST")
     if is_see_other and request.method != "HEAD":
         headers = {name: value for name, value in request.headers.items() if name.lower() != "content-type"}
         request = replace(request, method="GET", headers=headers, body=None)

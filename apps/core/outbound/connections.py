@@ -3,16 +3,22 @@
 import http.client
 import io
 import socket
+import ssl
 import time
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-from requests.adapters import HTTPAdapter
+import certifi
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util import create_urllib3_context, parse_url
 
-from apps.core.outbound.addresses import choose_addresses
+from apps.core.outbound.addresses import DEFAULT_PORTS, choose_addresses
 from apps.core.outbound.messages import Failed
+
+# The path and query reach the connection among the headers. Given them as its URL, urllib3 would write their
+# escapes its own way, and log them with any key they hold.
+TARGET = ":target"
 
 
 class _DeadlineReader(io.RawIOBase):
@@ -44,34 +50,75 @@ class _DeadlineResponse(http.client.HTTPResponse):
         self.fp = io.BufferedReader(_DeadlineReader(self.fp.detach(), sock))
 
 
-def _pool_class(pool: type[HTTPConnectionPool], connection: type[HTTPConnection], is_trusted: bool) -> type:
-    def connect(self: HTTPConnection) -> socket.socket:
+class _GuardedConnection(HTTPConnection):
+    response_class = _DeadlineResponse
+
+    def __init__(self, *args: Any, is_trusted: bool, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._is_trusted = is_trusted
+
+    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **options: Any) -> None:  # type: ignore[override]
+        headers = dict(headers)
+        self._target = headers.pop(TARGET)
+        try:
+            super().request(method, url, body, headers, **options)
+        except ValueError:
+            message = "The method or a header holds characters that HTTP forbids."
+            raise Failed("bad_request", message, never_left=True) from None
+
+    def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+        super().putrequest(method, self._target, *args, **kwargs)
+
+    def _new_conn(self) -> socket.socket:
         # The certificate is still checked against self.host; only the lookup is replaced.
-        addresses = [self.host] if is_trusted else choose_addresses(self.host, self.port)
-        seconds_each = float(self.timeout) / len(addresses)  # type: ignore[arg-type]
+        addresses = [self.host] if self._is_trusted else choose_addresses(self.host, self.port)
+        seconds = float(self.timeout)  # type: ignore[arg-type]
         for address in addresses:
             try:
-                sock = socket.create_connection((address, self.port), seconds_each)
+                sock = socket.create_connection((address, self.port), seconds / len(addresses))
             except OSError:
                 continue
+            sock.settimeout(seconds)
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return sock
         message = f"Could not connect to {self.host}:{self.port}. Check that the server is running."
         raise Failed("unreachable", message, never_left=True)
 
-    guarded = type(connection.__name__, (connection,), {"_new_conn": connect, "response_class": _DeadlineResponse})
-    return type(pool.__name__, (pool,), {"ConnectionCls": guarded})
+
+class _GuardedTlsConnection(_GuardedConnection, HTTPSConnection):
+    def connect(self) -> None:
+        try:
+            super().connect()
+        except (OSError, ValueError):
+            message = f"No secure connection to {self.host}:{self.port} could be made. Check its certificate."
+            raise Failed("tls_failed", message, never_left=True) from None
+
+
+class _Pool(HTTPConnectionPool):
+    ConnectionCls = _GuardedConnection  # type: ignore[assignment]
+
+
+class _TlsPool(HTTPSConnectionPool):
+    ConnectionCls = _GuardedTlsConnection  # type: ignore[assignment]
+
+
+@lru_cache(maxsize=256)
+def get_pool(origin: str, is_trusted: bool, allowed_networks: tuple[str, ...]) -> HTTPConnectionPool:
+    """One pool for each origin and policy, so that a connection is never reused under a stricter one.
+
+    A pool keeps no cookies, and reads no proxy or .netrc settings.
+    """
+    parts = parse_url(origin)
+    host, port = str(parts.host), parts.port or DEFAULT_PORTS[str(parts.scheme)]
+    if parts.scheme == "https":
+        return _TlsPool(host, port, maxsize=128, is_trusted=is_trusted, ssl_context=_get_tls_context())
+    return _Pool(host, port, maxsize=128, is_trusted=is_trusted)
 
 
 @cache
-def get_adapter(is_trusted: bool, allowed_networks: tuple[str, ...]) -> HTTPAdapter:
-    """One set of pools for each policy, so that a connection is never reused under a stricter one.
-
-    An adapter, unlike a `requests.Session`, keeps no cookies and reads no proxy or .netrc settings.
-    """
-    adapter = HTTPAdapter(pool_connections=256, pool_maxsize=128)
-    adapter.poolmanager.pool_classes_by_scheme = {
-        "http": _pool_class(HTTPConnectionPool, HTTPConnection, is_trusted),
-        "https": _pool_class(HTTPSConnectionPool, HTTPSConnection, is_trusted),
-    }
-    return adapter
+def _get_tls_context() -> ssl.SSLContext:
+    """Trusts Mozilla's authorities and the system's, where an operator adds a private one. Slow to load."""
+    context = create_urllib3_context()
+    context.load_verify_locations(certifi.where())
+    context.load_default_certs()
+    return context

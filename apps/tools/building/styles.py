@@ -8,6 +8,7 @@ from urllib.parse import quote
 import msgspec
 
 from apps.core.errors import Refused
+from apps.core.outbound.addresses import STRAY_PERCENT
 from apps.tools.specs import Placement
 
 Encode = Callable[[str], str]
@@ -16,7 +17,6 @@ Pair = tuple[str, str]
 DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 STYLES = frozenset({"simple", "label", "matrix", "form", "cookie", "deepObject", *DELIMITERS})
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
-STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 
 
 def escape(text: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote, unquote, unquote_plus
 
 from apps.core.errors import Refused
+from apps.core.outbound import origin_of, target_of
 from apps.tools.building import styles
 from apps.tools.building.styles import Pair, escape
 from apps.tools.specs import Placement
@@ -43,10 +44,8 @@ def build_url(base_url: str, path: str, in_path: Placed, in_query: Placed, keys:
     pairs = styles.write_owned_pairs(_spread_query_strings(in_query), fixed, _write_query)
     pairs += [(name, escape(value)) for name, value in keys]
     query = "&".join(filter(None, [*static, *(f"{escape(name)}={text}" if name else text for name, text in pairs)]))
-    scheme, _, rest = base.partition("://")
-    host, slash, prefix = rest.partition("/")
-    route = f"{(slash + prefix).rstrip('/')}/{route.removeprefix('/')}" if route else slash + prefix
-    return f"{scheme}://{host}{_make_sendable(f'{route}?{query}' if query else route)}"
+    url = f"{base.rstrip('/')}/{route.removeprefix('/')}" if route else base
+    return origin_of(base) + target_of(f"{url}?{query}" if query else url)
 
 
 def _fill_segment(name: str, values: dict[str, tuple[Placement, Any]]) -> str:
@@ -81,8 +80,3 @@ def _spread_query_strings(placed: Placed) -> Placed:
 def _write_query(placement: Placement, value: Any) -> list[Pair]:
     is_reserved_kept = placement.allow_reserved and placement.name
     return styles.write_pairs(placement, value, styles.escape_reserved if is_reserved_kept else escape)
-
-
-def _make_sendable(target: str) -> str:
-    """Encodes only what cannot stand in a request line, such as a space typed into the URL."""
-    return quote(styles.STRAY_PERCENT.sub("%25", target), safe="%/?:@!$&'()*+,;=[]|")

@@ -11,6 +11,7 @@ from apps.core.errors import Refused
 from apps.tools.building import Proof, build_request
 from apps.tools.credentials import OAUTH_KINDS, mask_credentials, prove
 from apps.tools.kinds.base import CallContext, ToolKind
+from apps.tools.redaction import MIN_LENGTH
 from apps.tools.replies import read_reply
 from apps.tools.results import Outcome, Result
 from apps.tools.specs import Command, ToolSpec
@@ -41,7 +42,7 @@ class HttpKind(ToolKind):
                 request = build_request(tool, command, arguments, proofs, key) if proofs else shown
                 may_have_acted = command.is_write
                 response = outbound.send(
-                    replace(request, secrets=tuple(filter(None, context.revealed))),
+                    replace(request, secrets=tuple(v for v in context.revealed if len(v) >= MIN_LENGTH)),
                     timeout_seconds=deadline - time.monotonic(),
                     follow_redirects=command.follow_redirects,
                 )

@@ -1,0 +1,79 @@
+"""Reads a file named on the command line, in any of the forms that define tools. The server never uses this."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from apps.core.documents import load_document
+from apps.core.errors import Refused
+from apps.core.secrets import OpenSecret
+from apps.tools.calling import secret_origins
+from apps.tools.definitions import compile_entry
+from apps.tools.entries import make_name, refuse
+from apps.tools.function_json import list_functions
+from apps.tools.kinds.function import FunctionKind
+from apps.tools.specs import Compiled, ToolSpec
+
+OPENAI_KEYS = frozenset({"object", "model", "functions", "input_schema", "inputSchema", "defer_loading"})
+
+
+@dataclass(frozen=True)
+class ToolFile:
+    tools: list[Compiled]
+    # A workspace file's `secrets`.
+    secrets: dict[str, Any] = field(default_factory=dict)
+
+    def open_secrets(self, compiled: Compiled) -> dict[str, OpenSecret]:
+        """Each from the file itself, or else from the environment."""
+        secrets = {}
+        for name, origins in secret_origins(compiled.tool).items():
+            if value := compiled.secret_values.get(name) or os.environ.get(self.find_variable(name), "").strip():
+                secrets[name] = OpenSecret(value, tuple(origins))
+        return secrets
+
+    def find_variable(self, secret: str) -> str:
+        declared = self.secrets.get(secret)
+        named = declared.get("env") if isinstance(declared, dict) else None
+        return str(named or secret.upper().replace("-", "_"))
+
+
+def read_tool_file(path: Path) -> ToolFile:
+    def read_beside(name: str) -> bytes:
+        return _read(path.parent / name)
+
+    document = load_document(_read(path), on_repeat=(repeats := []).append)
+    keys = document.keys() if isinstance(document, dict) else set()
+    if keys & {"openapi", "swagger"} and not isinstance(document.get("openapi"), dict):
+        entry = {"name": make_name(path.stem) or "api", "type": "openapi", "openapi": {"file": path.name}}
+        return ToolFile([compile_entry(entry, read_beside)])
+    if repeats:
+        raise refuse("", f"{repeats[0]} Remove one of them.")
+    entries = document["tools"] if "tools" in keys else [document] if "name" in keys or "function" in keys else document
+    if keys & OPENAI_KEYS or (isinstance(entries, list) and entries and all(map(_is_function_json, entries))):
+        commands = list_functions(document)
+        tools = [Compiled(ToolSpec(c.name, FunctionKind.name, c.description, commands=(c,))) for c in commands]
+    else:
+        tools = [compile_entry(entry, read_beside) for entry in entries] if isinstance(entries, list) else []
+    if not tools:
+        raise refuse("", "This file holds no OpenAPI document, tool definition or function JSON.")
+    return ToolFile(tools, document["secrets"] if "secrets" in keys and isinstance(document["secrets"], dict) else {})
+
+
+def _is_function_json(entry: Any) -> bool:
+    """Whether to read it as OpenAI's, where names are tidied, rather than strictly as a tool entry."""
+    plain_keys = {"type", "name", "description", "parameters", "strict"}
+    if not isinstance(entry, dict) or entry.get("type", "function") != "function":
+        return False
+    return bool(entry.keys() <= plain_keys or entry.keys() <= {"type", "function"} or entry.keys() & OPENAI_KEYS)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # One byte past the limit is enough to be refused for it.
+            return file.read(settings.MAX_DOCUMENT_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise Refused("bad_file", f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from None
