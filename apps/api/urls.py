@@ -4,7 +4,19 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from apps.api import agents, commands, deployments, secrets, sessions, skills, tool_releases, tools, turns
+from apps.api import (
+    agents,
+    checks,
+    commands,
+    deployments,
+    files,
+    secrets,
+    sessions,
+    skills,
+    tool_releases,
+    tools,
+    turns,
+)
 from apps.api.base.errors import unknown_route
 from apps.api.base.views import NAME
 
@@ -26,6 +38,9 @@ router.register(f"{AGENT}/releases", agents.AgentReleases, "agent-release")
 router.register(f"{AGENT}/deployments", deployments.Deployments, "deployment")
 router.register(f"{DEPLOYMENT}/secrets", secrets.DeploymentSecrets, "deployment-secret")
 router.register("secrets", secrets.Secrets, "secret")
+router.register(f"{AGENT}/checks", checks.Checks, "check")
+router.register(f"{AGENT}/check-runs", checks.CheckRuns, "check-run")
+router.register("", files.Files, "file")
 
 docs = SpectacularSwaggerSplitView.as_view(url_name="api:schema")
 version_1 = [

@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 from functools import cached_property
 from typing import Any
@@ -33,7 +34,7 @@ class Check(WorkspaceOwned):
         return f'the check "{self.name}" of {self.agent}'
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        self.sha256 = hash_content(msgspec.json.encode(self.content, order="sorted").decode())
+        self.sha256 = hash_content(json.dumps(self.content, sort_keys=True))
         super().save(*args, **kwargs)
 
     def clean(self) -> None:

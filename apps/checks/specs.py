@@ -1,6 +1,8 @@
 """A check as a plain value, the same in the database, the API and a workspace file."""
 
+from datetime import datetime
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from msgspec import Meta
 
@@ -8,6 +10,7 @@ from apps.agents.specs import Audience
 from apps.tools.specs import Spec
 
 MAX_TURNS = 50
+MAX_CALLS = 64
 
 Words = Annotated[str, Meta(pattern=r"\S")]
 
@@ -24,7 +27,7 @@ class ExpectedCall(Spec, frozen=True):
 class ExpectedTurn(Spec, frozen=True):
     message: Words
     # Every call that the message leads to, in any order.
-    calls: tuple[ExpectedCall, ...] = ()
+    calls: Annotated[tuple[ExpectedCall, ...], Meta(max_length=MAX_CALLS)] = ()
     answer_contains: tuple[Words, ...] = ()
 
 
@@ -37,3 +40,8 @@ class CheckSpec(Spec, frozen=True):
     # The time that the model is told, in ISO 8601, so that "tomorrow" stays the same day. Unset, it is the present.
     now: str = ""
     time_zone: str = "UTC"
+
+    def read_now(self) -> datetime:
+        zone = ZoneInfo(self.time_zone)
+        now = datetime.fromisoformat(self.now) if self.now else datetime.now(zone)
+        return now.replace(tzinfo=now.tzinfo or zone).astimezone(zone)

@@ -1,0 +1,104 @@
+"""Describes a workspace's drafts as a file, with no secret's value."""
+
+from itertools import count
+
+from apps.agents.files.form import (
+    AGENT_FIELDS,
+    AgentEntry,
+    DeploymentEntry,
+    ModelEntry,
+    SecretEntry,
+    SkillEntry,
+    WorkspaceFile,
+)
+from apps.agents.models import Agent, Skill
+from apps.core.versions import hash_content, to_canonical_json
+from apps.inference.models import HostedModel
+from apps.tenants.models import Secret, Workspace
+from apps.tools.models import Tool
+from apps.tools.specs import Compiled
+
+
+def describe_workspace(workspace: Workspace) -> WorkspaceFile:
+    return _Exporter(workspace).describe()
+
+
+def describe_model(hosted: HostedModel) -> ModelEntry:
+    secret = hosted.secret.name if hosted.secret else ""
+    return ModelEntry(hosted.name, hosted.base_url, hosted.model_id, hosted.protocol, secret)  # type: ignore[arg-type]
+
+
+class _Exporter:
+    """Sorts in Python, since databases collate differently."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.tools = {
+            t.pk: Compiled(t.read_draft(), source=t.source) for t in Tool.unscoped.filter(workspace=workspace)
+        }
+        self.draft_hashes = {pk: hash_content(to_canonical_json(c.tool)) for pk, c in self.tools.items()}
+        self.releases: dict[str, Compiled] = {}
+        self.needed_secrets = {name for compiled in self.tools.values() for name in compiled.tool.secret_names}
+        self.variables: set[str] = set()
+
+    def describe(self) -> WorkspaceFile:
+        rows = Agent.unscoped.filter(workspace=self.workspace).prefetch_related(
+            "skills__tool", "skills__release__tool", "deployments__secrets"
+        )
+        agents = sorted(rows, key=lambda agent: agent.name)
+        entries = [self.describe_agent(agent) for agent in agents]
+        per_deployment = {s.name for agent in agents for d in agent.deployments.all() for s in d.secrets.all()}
+        stored = Secret.unscoped.filter(workspace=self.workspace).values_list("name", flat=True)
+        # The workspace's secrets come first, so that they get the plain names.
+        secrets = {name: self.name_variable(name) for name in sorted({*stored, *self.needed_secrets - per_deployment})}
+        for agent, entry in zip(agents, entries, strict=True):
+            entry.deployments = self.describe_deployments(agent)
+        models = HostedModel.unscoped.filter(workspace=self.workspace).select_related("secret")
+        return WorkspaceFile(
+            workspace=self.workspace.name,
+            title=self.workspace.title,
+            secrets=secrets,
+            models=sorted(map(describe_model, models), key=lambda model: model.name),
+            tools=sorted(self.tools.values(), key=lambda compiled: compiled.tool.name),
+            tool_releases=dict(sorted(self.releases.items())),
+            agents=entries,
+        )
+
+    def describe_agent(self, agent: Agent) -> AgentEntry:
+        skills = sorted(map(self.describe_skill, agent.skills.all()), key=lambda skill: skill.tool)
+        return AgentEntry(**{name: getattr(agent, name) for name in (*AGENT_FIELDS, "metadata")}, skills=skills)
+
+    def describe_skill(self, skill: Skill) -> SkillEntry:
+        release = skill.release
+        tool = release.tool if release else skill.tool
+        entry = SkillEntry(
+            tool=tool.name if tool else skill.name,
+            is_global=release is not None and release.workspace_id != self.workspace.pk,
+            commands=skill.commands,
+            audience=skill.audience,  # type: ignore[arg-type]
+            fixed_only=skill.fixed_only,
+        )
+        if release and release.sha256 != self.draft_hashes.get(release.tool_id):
+            # Named by its content, since its number means nothing to another installation.
+            entry.release = key = f"{release.name}@{release.sha256[:12]}"
+            self.releases[key] = Compiled(release.spec)
+            if not (entry.is_global and tool and tool.shares_secrets):
+                self.needed_secrets.update(release.spec.secret_names)
+        return entry
+
+    def describe_deployments(self, agent: Agent) -> dict[str, DeploymentEntry]:
+        entries = {}
+        for deployment in agent.deployments.all():
+            names = sorted(secret.name for secret in deployment.secrets.all())
+            secrets = {name: self.name_variable(f"{agent}_{deployment.environment}_{name}") for name in names}
+            if secrets or deployment.base_urls:
+                entries[deployment.environment] = DeploymentEntry(dict(sorted(deployment.base_urls.items())), secrets)
+        return entries
+
+    def name_variable(self, name: str) -> SecretEntry:
+        # A shell cannot set a name with a hyphen. Were a variable shared, one secret would go to the other's host.
+        stem = name.upper().replace("-", "_")
+        candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+        variable = next(candidate for candidate in candidates if candidate not in self.variables)
+        self.variables.add(variable)
+        return SecretEntry(env=variable)

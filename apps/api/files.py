@@ -1,0 +1,51 @@
+from typing import Annotated, Any, Literal
+
+import msgspec
+from django.conf import settings
+from rest_framework.decorators import action
+
+from apps.agents.files.reading import read_workspace
+from apps.agents.files.report import Report
+from apps.agents.files.sources import Sources
+from apps.api.base.views import ApiViewSet, operation
+from apps.checks.installations import check_key_fits
+from apps.checks.workspaces import ApplyOptions, apply_workspace, export_workspace
+from apps.core.documents import load_document
+
+# A file holds each document twice: as its text, and as commands.
+MAX_FILE_BYTES = 4 * settings.MAX_DOCUMENT_BYTES
+
+
+class Apply(ApplyOptions, kw_only=True):
+    file: Annotated[
+        dict[str, Any] | str,
+        msgspec.Meta(description="A workspace file, or its text. Secrets have a `value`, and no `env` or `file`."),
+    ]
+    deploy: Literal["", "staging", "production"] = ""
+
+
+class WorkspaceView(msgspec.Struct):
+    name: str
+    title: str
+
+
+class Files(ApiViewSet):
+    @operation()
+    @action(["get"], detail=False, url_path="workspace")
+    def describe(self) -> WorkspaceView:
+        """Names the workspace that the key belongs to."""
+        return WorkspaceView(self.workspace.name, self.workspace.title)
+
+    @operation(max_bytes=MAX_FILE_BYTES)
+    @action(["post"], detail=False)
+    def apply(self, body: Apply) -> Report:
+        """Applies a workspace file. If `held` names releases, run their checks, then send it again to deploy."""
+        file = read_workspace(load_document(body.file) if isinstance(body.file, str) else body.file, Sources())
+        check_key_fits(file.workspace, self.workspace.name)
+        return apply_workspace(file=file, options=body, actor=self.key)
+
+    @operation(reply=dict)
+    @action(["get"], detail=False)
+    def export(self) -> dict[str, Any]:
+        """Gives the workspace as a workspace file, without the values of its secrets."""
+        return export_workspace(self.workspace)

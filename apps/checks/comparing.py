@@ -1,0 +1,75 @@
+"""Sets what an agent did in a turn against what a check expects of it."""
+
+import json
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from apps.checks.specs import ExpectedCall, ExpectedTurn
+from apps.sessions.models import Call
+
+
+def pair_calls(expected: Sequence[ExpectedCall], calls: Sequence[Call]) -> dict[int, Call]:
+    """As many of the calls as possible, each by the index of an expected call that it satisfies."""
+    pairs: dict[int, Call] = {}
+
+    def place(call: Call, tried: set[int]) -> bool:
+        fitting = [i for i, e in enumerate(expected) if e.command == call.command and not _list_differences(e, call)]
+        # A free one first. Failing that, an earlier call that fits another too moves over.
+        for index in sorted(fitting, key=pairs.__contains__):
+            if index not in tried:
+                tried.add(index)
+                if index not in pairs or place(pairs[index], tried):
+                    pairs[index] = call
+                    return True
+        return False
+
+    for call in calls:
+        place(call, set())
+    return pairs
+
+
+def find_problems(expected: ExpectedTurn, calls: Sequence[Call], sent: Collection[Call], answer: str) -> list[str]:
+    """`sent` are the calls that passed validation, and so would have reached the API."""
+    pairs = pair_calls(expected.calls, calls)
+    spare = [call for call in calls if call not in pairs.values()]
+    problems = []
+    for index, wanted in enumerate(expected.calls):
+        if call := pairs.get(index):
+            if call not in sent and not wanted.error:
+                problems.append(f"{call.command} could not be sent: {call.error}")
+        elif near := next((call for call in spare if call.command == wanted.command), None):
+            spare.remove(near)
+            problems += _list_differences(wanted, near)
+        else:
+            problems.append(f"Expected a call to {wanted.command}, and there was none.")
+    problems += [f"Did not expect the call to {call.command} with {_show(call.arguments)}." for call in spare]
+    missing = [text for text in expected.answer_contains if _fold(text) not in _fold(answer)]
+    return problems + [f"Expected the answer to contain {_show(text)}." for text in missing]
+
+
+def _list_differences(expected: ExpectedCall, call: Call) -> list[str]:
+    return [
+        f"Expected {call.command} to get {name} = {_show(value)}, and it got {_show(call.arguments.get(name))}."
+        for name, value in expected.arguments.items()
+        if _normalise(value) != _normalise(call.arguments.get(name))
+    ]
+
+
+def _normalise(value: Any) -> Any:
+    """The schema has already fixed each argument's type, so a check may write "42" as 42."""
+    if isinstance(value, dict):
+        return {name: _normalise(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_normalise(item) for item in value]
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
+
+
+def _show(value: Any) -> str:
+    return "nothing" if value is None else json.dumps(value, ensure_ascii=False)

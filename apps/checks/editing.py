@@ -1,0 +1,111 @@
+"""Makes, changes and deletes checks."""
+
+import json
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import msgspec
+from django.db import transaction
+from django.utils.text import Truncator
+
+from apps.agents.fixed_arguments import METADATA_KEY
+from apps.agents.models import Agent
+from apps.checks.models import Check
+from apps.checks.specs import MAX_TURNS, CheckSpec
+from apps.core.errors import Refused
+from apps.core.saving import save_valid
+from apps.core.versions import to_canonical_json
+from apps.inference.fitting import fit_reply
+from apps.sessions.models import Call, Session, Turn
+from apps.tenants.audit import Actor, record_event
+from apps.tools.entries import check_keys, read_block, refuse
+
+MAX_CHECK_BYTES = 2 * 2**20
+MAX_REPLY_BYTES = 100_000
+
+
+def read_check(value: Any) -> CheckSpec:
+    """Checks a check as a file, a form or the API gives it."""
+    entry = read_block(value, dict[str, Any], "")
+    check_keys(entry, CheckSpec.__struct_fields__, "")
+    turns = read_block(entry.get("turns") or [], list[dict[str, Any]], "turns")
+    given = _without_blanks(entry) | {"turns": [_tidy_turn(turn) for turn in turns]}
+    spec = read_block(given, CheckSpec, "")
+    try:
+        spec.read_now()
+    except (ZoneInfoNotFoundError, ValueError, OverflowError, OSError):
+        raise refuse("now", "Give a time such as 2026-03-14T09:30, and a `time_zone` such as Europe/Paris.") from None
+    if len(json.dumps(given)) > MAX_CHECK_BYTES:
+        message = f"The check is over the limit of {MAX_CHECK_BYTES // 2**20} MB. Shorten its recorded replies."
+        raise Refused("check_too_large", message)
+    return msgspec.structs.replace(spec, name=spec.name.strip())
+
+
+@transaction.atomic
+def save_check(*, check: Check, spec: CheckSpec, actor: Actor) -> Check:
+    """`check` may be a new `Check(agent=...)`."""
+    is_new = check.pk is None
+    check.workspace_id = check.agent.workspace_id
+    check.content = json.loads(to_canonical_json(spec))
+    check.name = check.content.pop("name")
+    save_valid(check)
+    record_event("check.created" if is_new else "check.edited", actor=actor, subject=check)
+    return check
+
+
+@transaction.atomic
+def delete_check(*, check: Check, actor: Actor) -> None:
+    record_event("check.deleted", actor=actor, subject=check)
+    check.delete()
+
+
+def find_check(agent: Agent, check_id: int) -> Check:
+    if check := agent.checks.filter(pk=check_id).first():
+        return check
+    raise Refused("unknown_check", f"{agent} has no check {check_id}.", status=404)
+
+
+def record_check(session: Session) -> CheckSpec:
+    """A check that expects what happened in a conversation. It is not saved."""
+    turns = list(session.turns.prefetch_related("calls")[: MAX_TURNS + 1])
+    if not turns:
+        raise Refused("empty_session", "This conversation has no messages yet.", status=409)
+    if len(turns) > MAX_TURNS:
+        raise Refused("session_too_long", f"A check holds up to {MAX_TURNS} messages, and this conversation has more.")
+    fixed: dict[str, dict[str, Any]] = {}
+    for described in filter(None, (session.visitor, session)):
+        fixed |= {key: fixed.get(key, {}) | values for key, values in described.fixed_arguments.items()}
+    recorded = {
+        "name": Truncator(" ".join(turns[0].message.split())).chars(60),
+        "turns": [_record_turn(turn) for turn in turns],
+        "audience": session.audience,
+        "metadata": session.metadata | ({METADATA_KEY: fixed} if fixed else {}),
+        "now": turns[0].created_at.astimezone(ZoneInfo(session.time_zone)).isoformat(timespec="seconds"),
+        "time_zone": session.time_zone,
+    }
+    return read_check(recorded)
+
+
+def _record_turn(turn: Turn) -> dict[str, Any]:
+    return {"message": turn.message, "calls": [_record_call(call) for call in turn.call_list]}
+
+
+def _record_call(call: Call) -> dict[str, Any]:
+    is_long = len(json.dumps(call.result)) > MAX_REPLY_BYTES
+    reply = fit_reply(call.result, MAX_REPLY_BYTES, call.turn.message) if is_long else call.result
+    return {"command": call.command, "arguments": call.arguments, "reply": reply, "error": call.error}
+
+
+def _without_blanks(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if value is not None}
+
+
+def _tidy_turn(turn: dict[str, Any]) -> dict[str, Any]:
+    """People write one expected text without a list around it, and a number without quotes."""
+
+    def as_text(value: Any) -> Any:
+        return str(value) if type(value) in (int, float) else value
+
+    texts = turn.get("answer_contains")
+    texts = [] if texts is None else texts if isinstance(texts, list | tuple) else [texts]
+    return _without_blanks(turn | {"message": as_text(turn.get("message")), "answer_contains": [*map(as_text, texts)]})

@@ -1,0 +1,121 @@
+"""The server's side of workspace files: applies one whole, with its checks, and exports one."""
+
+from typing import Any
+
+import msgspec
+from django.db import transaction
+
+from apps.agents.files.applying import Applier
+from apps.agents.files.exporting import describe_workspace
+from apps.agents.files.form import AgentEntry, WorkspaceFile, at
+from apps.agents.files.reading import read_list
+from apps.agents.files.report import Held, Report
+from apps.agents.files.writing import write_workspace
+from apps.agents.models import Agent, AgentRelease
+from apps.agents.releases import publish_agent_with_tools
+from apps.checks.editing import delete_check, read_check, save_check
+from apps.checks.gate import deploy_release
+from apps.checks.models import Check
+from apps.checks.runs import hash_draft
+from apps.checks.specs import CheckSpec
+from apps.core.errors import Refused
+from apps.core.saving import save_valid
+from apps.tenants.audit import Actor, record_event
+from apps.tenants.models import Role, Workspace
+from apps.tenants.scoping import in_workspace
+from apps.tenants.workspaces import has_role
+
+
+class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    # The environment to publish to, or "" to change drafts alone.
+    deploy: str = ""
+    dry_run: bool = False
+    # Deletes the agents, tools and checks that the file does not name.
+    prune: bool = False
+    # Deploys although checks have not passed.
+    override: bool = False
+
+
+@transaction.atomic
+def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
+    """All of it or nothing. If checks hold back any release, the report says so and no agent is deployed."""
+    report = Report(file.workspace)
+    workspace = _apply_workspace_row(file, actor, report)
+    with in_workspace(workspace):
+        applier = Applier(file, workspace, actor, report)
+        agents = applier.apply()
+        for agent, entry in zip(agents, file.agents, strict=True):
+            with at(f"agents.{agent}"):
+                _apply_checks(agent, entry, options.prune, actor, report)
+        if options.prune:
+            applier.prune()
+        if options.deploy:
+            _deploy([_publish(agent, actor, report) for agent in agents], options, actor, report)
+    transaction.set_rollback(options.dry_run)
+    return report
+
+
+@transaction.atomic
+def export_workspace(workspace: Workspace) -> dict[str, Any]:
+    file = describe_workspace(workspace)
+    entries = {entry.name: entry for entry in file.agents}
+    checks = Check.unscoped.filter(workspace=workspace, agent__name__in=entries)
+    for agent, name, content in sorted(checks.values_list("agent__name", "name", "content")):
+        entries[agent].checks.append({"name": name, **content})
+    return write_workspace(file)
+
+
+def _apply_workspace_row(file: WorkspaceFile, actor: Actor, report: Report) -> Workspace:
+    rows = Workspace.objects.filter(name=file.workspace)
+    # Two files are applied one after the other. This kind of lock does not hold up conversations.
+    workspace = rows.select_for_update(no_key=True).first() or Workspace(name=file.workspace)
+    if file.title not in ("", workspace.title) and not has_role(actor, workspace.pk, Role.OWNER):
+        report.notes.append("The workspace keeps its title, which only an owner can change.")
+        return workspace
+    with report.changing(f"workspace {file.workspace}", lambda: rows.values("title").first()):
+        is_new = workspace.pk is None
+        workspace.title = file.title or workspace.title
+        save_valid(workspace)
+        record_event("workspace.created" if is_new else "workspace.retitled", actor=actor, subject=workspace)
+    return workspace
+
+
+def _apply_checks(agent: Agent, entry: AgentEntry, prune: bool, actor: Actor, report: Report) -> None:
+    specs = read_list(entry.checks, "checks", read_check)
+    for spec in specs:
+        with at(f"checks.{spec.name[:100]}"):
+            _apply_check(agent, spec, actor, report)
+    for check in agent.checks.exclude(name__in=[spec.name for spec in specs]) if prune else ():
+        report.changes.append(f'- check "{check.name}" of {agent}')
+        delete_check(check=check, actor=actor)
+
+
+def _apply_check(agent: Agent, spec: CheckSpec, actor: Actor, report: Report) -> None:
+    rows = agent.checks.filter(name=spec.name)
+    with report.changing(f'check "{spec.name}" of {agent}', rows.values_list("content", flat=True).first):
+        save_check(check=rows.first() or Check(agent=agent), spec=spec, actor=actor)
+
+
+def _publish(agent: Agent, actor: Actor, report: Report) -> AgentRelease:
+    newest = agent.releases.defer("content").first()
+    if newest and newest.sha256 == hash_draft(agent):
+        return newest
+    with at(f"agents.{agent}"):
+        release = publish_agent_with_tools(agent=agent, actor=actor, note="From a workspace file.")
+    report.changes.append(f"Publish {release} ({release.sha256[:12]})")
+    return release
+
+
+def _deploy(releases: list[AgentRelease], options: ApplyOptions, actor: Actor, report: Report) -> None:
+    moving = [r for r in releases if not r.deployments.filter(environment=options.deploy).exists()]
+    with transaction.atomic():
+        for release in moving:
+            try:
+                deploy_release(release=release, environment=options.deploy, actor=actor, override=options.override)
+            except Refused as refusal:
+                if refusal.code not in ("checks_failing", "checks_not_run"):
+                    raise
+                report.held.append(Held(release.name, release.number, refusal.code, refusal.message))
+        transaction.set_rollback(bool(report.held))
+    if not report.held:
+        report.changes += [f"Deploy {release} to {options.deploy}" for release in moving]
