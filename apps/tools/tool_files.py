@@ -1,6 +1,7 @@
 """Reads a file named on the command line, in any of the forms that define tools. The server never uses this."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,11 @@ from apps.tools.definitions import compile_entry
 from apps.tools.entries import make_name, refuse
 from apps.tools.function_json import list_functions
 from apps.tools.kinds.function import FunctionKind
+from apps.tools.kinds.openapi import compile_document
 from apps.tools.specs import Compiled, ToolSpec
 
+# Spares the usual OpenAPI document from being parsed twice.
+OPENAPI_START = re.compile(rb'(?m)\A\s*\{\s*"(?:openapi|swagger)"\s*:\s*"|^(?:openapi|swagger): *["\']?\d')
 OPENAI_KEYS = frozenset({"object", "model", "functions", "input_schema", "inputSchema", "defer_loading"})
 
 
@@ -44,11 +48,12 @@ def read_tool_file(path: Path) -> ToolFile:
     def read_beside(name: str) -> bytes:
         return _read(path.parent / name)
 
-    document = load_document(_read(path), on_repeat=(repeats := []).append)
-    keys = document.keys() if isinstance(document, dict) else set()
+    data, repeats = _read(path), list[str]()
+    document = {"openapi": ""} if OPENAPI_START.search(data) else load_document(data, on_repeat=repeats.append)
+    keys = set(document) if isinstance(document, dict) else set()
     if keys & {"openapi", "swagger"} and not isinstance(document.get("openapi"), dict):
-        entry = {"name": make_name(path.stem) or "api", "type": "openapi", "openapi": {"file": path.name}}
-        return ToolFile([compile_entry(entry, read_beside)])
+        compiled = compile_document(data, name=make_name(path.stem) or "api", read_file=read_beside)
+        return ToolFile([compiled])
     if repeats:
         raise refuse("", f"{repeats[0]} Remove one of them.")
     entries = document["tools"] if "tools" in keys else [document] if "name" in keys or "function" in keys else document

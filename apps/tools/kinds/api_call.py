@@ -1,6 +1,6 @@
 import re
 from base64 import b64decode
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote, unquote, unquote_plus
 
 import msgspec
@@ -38,7 +38,7 @@ class ApiCallBlock(Block):
     body: Any = None
     data: dict[str, Any] | str | None = None
     content: str = ""
-    files: Literal[None] = None
+    files: Any = None
     secrets: dict[str, SecretReference] = {}
     # Describes the reply, which is passed on as it comes.
     schema: Any = None
@@ -56,6 +56,8 @@ class ApiCallKind(HttpKind):
         block = read_block(entry.get("api_call"), ApiCallBlock, "api_call")
         if block.params_schema and entry.get("parameters"):
             raise refuse("parameters", "Give the parameters once: here, or as `api_call.params_schema`.")
+        if block.files:
+            raise refuse("api_call.files", "Callboard cannot upload files. Send the content as `body` or `data`.")
         parameters = read_parameters(entry.get("parameters") or block.params_schema)
         return compile_api_call(entry["name"], entry.get("description", ""), block, parameters)
 
