@@ -21,7 +21,8 @@ class Entry:
 MENU = [
     Entry("", "Home", "dashboard:home", "home"),
     Entry("Build", "Agents", "dashboard:agents", "sparkles"),
-    # Build: Agents, API functions, Tools
+    Entry("Build", "API functions", "dashboard:functions", "bolt"),
+    Entry("Build", "Tools", "dashboard:tools", "wrench-screwdriver"),
     Entry("Observe", "Sessions", "dashboard:sessions", "chat-bubble-left-right"),
     Entry("Observe", "Insight", "dashboard:insight", "chart-bar"),
     Entry("Connect", "Models", "dashboard:models", "cpu-chip"),

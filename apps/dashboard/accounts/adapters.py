@@ -4,16 +4,16 @@ import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.utils import filter_users_by_email
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest
 
 from apps.core import encryption
 from apps.tenants.invitations import find_invitation
-from apps.tenants.models import Installation, Invitation
+from apps.tenants.models import Installation, Invitation, User
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +29,14 @@ class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return Installation.load().is_sign_up_open or get_opened_invitation(request) is not None
 
-    def should_send_confirmation_mail(self, *args: Any, **kwargs: Any) -> bool:
-        return settings.SENDS_MAIL
+    def clean_email(self, email: str) -> str:
+        return User._meta.get_field("email").clean(email, None)
+
+    def validate_unique_email(self, email: str) -> str:
+        """django-allauth lets two accounts list one unverified address, but an address is what names a user here."""
+        if filter_users_by_email(email):
+            raise self.validation_error("email_taken")
+        return email
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         try:

@@ -19,6 +19,8 @@ class SignUpForm(SignupForm):
         label="Workspace name", max_length=100, required=False, help_text="Your team or company. You can change it."
     )
 
+    field_order = ["email", "password1", "title"]
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.invitation = get_opened_invitation(context.request)

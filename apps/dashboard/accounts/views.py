@@ -1,12 +1,17 @@
 from allauth.account import views as allauth_views
 from allauth.account.utils import perform_login
+from allauth.mfa.totp.views import activate_totp
 from allauth.socialaccount.providers.openid_connect import views as oidc_views
 from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from apps.core.errors import Refused
+from apps.dashboard.access import SignedInRequest
 from apps.dashboard.accounts.adapters import INVITATION_KEY
 from apps.dashboard.refusals import render_refusal, shows_refusals
 from apps.tenants.invitations import GONE, accept_invitation, find_invitation
@@ -41,6 +46,21 @@ def reset_password(request: HttpRequest) -> HttpResponse:
     if settings.SENDS_MAIL:
         return allauth_views.password_reset(request)
     return render(request, "account/password_reset_without_mail.html")
+
+
+@login_required
+def manage_email(request: HttpRequest) -> HttpResponse:
+    if settings.SENDS_MAIL:
+        return allauth_views.email(request)
+    return render(request, "account/email_without_mail.html")
+
+
+@login_required
+def activate_two_factor(request: SignedInRequest) -> HttpResponse:
+    if request.user.has_usable_password():
+        return activate_totp(request)
+    messages.info(request, "Set a password first. It confirms that changes to two-factor sign-in come from you.")
+    return redirect(reverse("account_set_password", query={"next": request.path}))
 
 
 @shows_refusals

@@ -23,5 +23,10 @@ def pretty_json(value: Any) -> str:
 
 
 @register.filter
+def plain_text(value: Any) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+@register.filter
 def ago(moment: datetime) -> str:
     return "Just now" if timezone.now() - moment < timedelta(minutes=1) else f"{timesince(moment, depth=1)} ago"

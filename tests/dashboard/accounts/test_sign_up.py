@@ -27,6 +27,7 @@ def test_a_taken_title_does_not_join_the_other_workspace(client, workspace):
     ("email", "password", "error"),
     [
         ("OWNER@acme.example", "a long password", "already registered"),
+        ("p" * 250 + "@initech.example", "a long password", "at most 254 characters"),
         ("pat@initech.example", "short", "too short"),
         ("pat@initech.example", "password123", "too common"),
     ],
@@ -47,6 +48,13 @@ def test_with_a_mail_server_the_address_gets_a_confirmation(client, with_mail, m
     sign_up(client, "pat@initech.example")
     assert is_signed_in(client)
     assert "/accounts/confirm-email/" in mailoutbox[0].body
+
+
+def test_an_account_cannot_add_another_accounts_address(dashboard, other_workspace, with_mail, mailoutbox):
+    page = dashboard.post("/accounts/email/", {"action_add": "", "email": "Owner@globex.example"})
+    assert ("already registered" in page.text, mailoutbox) == (True, [])
+    dashboard.post("/accounts/email/", {"action_add": "", "email": "new@acme.example"})
+    assert mailoutbox[0].to == ["new@acme.example"]
 
 
 def test_someone_without_a_workspace_is_asked_to_create_one(client, owner):

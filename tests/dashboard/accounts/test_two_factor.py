@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.core.management import call_command
 from django.test import Client
 
+from apps.tenants.models import User
 from apps.tenants.sign_in_links import make_sign_in_path
 from tests.support.members import PASSWORD, is_signed_in, sign_in
 
@@ -42,6 +43,13 @@ def test_signing_in_takes_the_current_code(secret):
 def test_a_recovery_code_works_once(dashboard, secret):
     code = dashboard.get("/accounts/2fa/recovery-codes/").context["unused_codes"][0]
     assert [sign_in_with_code(code), sign_in_with_code(code)] == [True, False]
+
+
+def test_an_account_without_a_password_is_led_to_set_one(client):
+    client.force_login(User.objects.create_user("pat@acme.example"))
+    form_url = client.get("/accounts/2fa/totp/activate/").url
+    page = client.post(form_url, {"password1": PASSWORD, "password2": PASSWORD}, follow=True)
+    assert (page.status_code, page.redirect_chain[0][0]) == (200, "/accounts/2fa/totp/activate/")
 
 
 def test_a_sign_in_link_asks_for_the_code_too(owner, secret):
