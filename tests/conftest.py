@@ -9,6 +9,7 @@ from tests.support.api_server import ApiServer
 pytest_plugins = [
     "tests.support.browser",
     "tests.support.jobs",
+    "tests.support.processes",
     "tests.support.model_server",
     "tests.support.api_client",
 ]
