@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django_filters import rest_framework as filters
@@ -12,7 +13,7 @@ from apps.tools.specs import Command
 class CommandFilter(filters.FilterSet):
     search = filters.CharFilter("name", "icontains")
     method = filters.CharFilter(lookup_expr="iexact")
-    enabled = filters.BooleanFilter()
+    enabled = filters.TypedChoiceFilter(choices=[("true", "true"), ("false", "false")], coerce=json.loads)
 
 
 class Commands(ApiViewSet):

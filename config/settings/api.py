@@ -7,6 +7,7 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "apps.api.base.rendering.FirstRenderer",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "apps.api.base.schema.ApiSchema",
     "EXCEPTION_HANDLER": "apps.api.base.errors.handle_error",
     "UNAUTHENTICATED_USER": None,

@@ -71,6 +71,9 @@ class ApiViewSet(GenericViewSet):
         return int(text) if text else None
 
     def page(self, rows: QuerySet, present: Callable[[Any], Any]) -> dict[str, Any]:
+        # django-filter would skip it, so `?visitor=` from an unset variable would list everyone's.
+        if empty := [name for name, value in self.request.query_params.items() if not value.strip()]:
+            raise Refused("invalid", f"The parameter {empty[0]} has no value.", field=empty[0])
         pages = Pages()
         pages.ordering = self.ordering
         try:
