@@ -1,0 +1,99 @@
+import json
+import os
+import subprocess
+import sys
+
+from django.conf import settings
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apps.agents.files.writing import write_yaml
+from apps.agents.models import AgentRelease
+from apps.core.documents import load_document
+from apps.tenants.models import Workspace
+from apps.tools.models import Tool
+from apps.tools.releases import publish_tool
+from tests.checks.conftest import ENVIRON, command, order_check
+from tests.support.building import function_entry, make_tool
+
+TEXTS = st.text() | st.sampled_from(["1e3", "0o17", "007", "no", "~", "<<", "a\n  b\n", " a\nb", "\ta\n", "2026-01-01"])
+VALUES = st.recursive(
+    TEXTS | st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
+    max_leaves=8,
+)
+PRINT_HASHES = """
+from apps.agents.models import AgentRelease
+for release in AgentRelease.unscoped.order_by("name"):
+    print(release.name, release.sha256, sorted(pin.release.sha256 for pin in release.pins.all()))
+"""
+
+
+@given(VALUES)
+def test_written_yaml_reads_back_exactly(value):
+    assert json.dumps(load_document(write_yaml({"value": value}))) == json.dumps({"value": value})
+
+
+def test_an_export_names_secrets_and_holds_no_value(apply, file):
+    file["secrets"]["shop-token"] = {"value": "look-alike"}
+    file["tools"][0]["api_call"]["headers"] = {"X-Api-Key": "literal-key"}
+    file["agents"][0]["deployments"] = {"staging": {"secrets": {"shop_token": {"value": "staging-token"}}}}
+    apply(file)
+    text = command("export", "acme")
+    assert not [value for value in ("shop-token-1234", "look-alike", "literal-key", "staging-token") if value in text]
+    exported = load_document(text)
+    assert exported["secrets"] == {
+        "shop-token": {"env": "SHOP_TOKEN"},
+        "shop_token": {"env": "SHOP_TOKEN_2"},
+        "weather_x_api_key": {"env": "WEATHER_X_API_KEY"},
+    }
+    staging = exported["agents"][0]["deployments"]["staging"]
+    assert staging == {"secrets": {"shop_token": {"env": "SUPPORT_STAGING_SHOP_TOKEN"}}}
+
+
+def test_applying_a_workspaces_own_export_changes_nothing(apply, file):
+    file["agents"][0]["checks"] = [order_check()]
+    apply(file, deploy="staging")
+    file["tools"][0]["description"] = "Newer than what the agent pins."
+    apply(file | {"agents": []})
+    assert apply(command("export", "acme"), deploy="staging", prune=True).changes == []
+
+
+def test_a_global_tool_is_copied_where_there_is_none(apply, file, other_workspace):
+    tool = make_tool(other_workspace, function_entry("rates", "https://rates.example"))
+    publish_tool(tool=tool, actor=None)
+    Tool.unscoped.filter(pk=tool.pk).update(is_global=True)
+    file["agents"][0]["skills"].append({"tool": "rates", "global": True})
+    apply(file, deploy="production")
+    exported, sha256 = command("export", "acme"), AgentRelease.unscoped.get().sha256
+    assert apply(exported, deploy="production").changes == []
+    Workspace.objects.all().delete()
+    apply(exported, deploy="production")
+    assert AgentRelease.unscoped.get().sha256 == sha256
+    assert apply(exported, deploy="production").changes == []
+
+
+def test_another_installation_gets_the_same_hashes(write, file, tmp_path):
+    def callboard(home, *arguments):
+        environ = os.environ | ENVIRON | {"CALLBOARD_HOME": str(tmp_path / home)}
+        environ = {name: value for name, value in environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+        argv = [sys.executable, settings.BASE_DIR / "manage.py", *arguments]
+        done = subprocess.run(argv, env=environ, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    file["agents"][0] |= {"checks": [order_check()], "instructions": "Grüße 👋\n\n  indented \n"}
+    callboard("first", "apply", write(file), "--deploy", "staging")
+    file["tools"][0]["description"] = "Newer than what support pins."
+    callboard(
+        "first", "apply", write(file | {"agents": [{"name": "sales", "skills": ["weather"]}]}), "--deploy=staging"
+    )
+    exported = callboard("first", "export", "acme")
+    (tmp_path / "shop.yaml").unlink()
+
+    callboard("second", "apply", write(exported, "exported.yaml"), "--deploy", "staging")
+    assert callboard("second", "export", "acme") == exported
+    first, second = (callboard(home, "shell", "-v0", "-c", PRINT_HASHES) for home in ("first", "second"))
+    assert first == second
+    assert "support" in first
+    assert "sales" in first

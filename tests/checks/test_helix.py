@@ -1,0 +1,56 @@
+import pytest
+
+from apps.agents.models import Agent
+from apps.core.errors import Refused
+from apps.tenants.models import Secret, Workspace
+from tests.checks.conftest import SHOP_DOCUMENT
+from tests.support.api_client import ApiClient
+from tests.support.model_server import calls, says
+
+
+@pytest.fixture
+def app(customer_api):
+    api = {"name": "Shop API", "description": "Orders.", "url": customer_api.url, "schema": "./shop.yaml"}
+    assistant = {"name": "Order Desk", "model": "llama3:instruct", "system_prompt": "Help.", "apis": [api]}
+    return {"name": "Acme Shop", "assistants": [assistant]}
+
+
+def test_an_assistant_becomes_an_agent_that_sends_its_static_values(apply, app, model_server, customer_api):
+    app["assistants"][0]["apis"][0] |= {
+        "headers": {"Authorization": "Bearer ${SHOP_TOKEN}", "X-Version": 2},
+        "query": {"region": "north east", "api_key": "literal-key"},
+        "path_params": {"id": "a/1"},
+    }
+    report = apply(app, deploy="production")
+    assert report.notes == ["order_desk: Callboard leaves out model."]
+    model_server.script(calls("orderStatus"), says("Shipped."))
+    ApiClient(Workspace.objects.get(name="acme_shop")).start("order_desk").send("Where is my order?")
+    assert model_server.last_tools["orderStatus"]["parameters"]["properties"] == {}
+    assert customer_api.last.target == "/orders/a%2F1?region=north%20east&api_key=literal-key"
+    assert customer_api.last.headers["Authorization"] == "Bearer shop-token-1234"
+    assert customer_api.last.headers["X-Version"] == "2"
+    assert sorted(Secret.unscoped.values_list("name", flat=True)) == ["shop_api_api_key", "shop_token"]
+    assert apply(app, deploy="production").changes == []
+
+
+def test_every_way_of_giving_the_schema_makes_the_same_tool(apply, app, customer_api):
+    apply(app)
+    expected = Agent.unscoped.get().read_draft()
+    customer_api.answer("GET", "/openapi.yaml", SHOP_DOCUMENT.encode())
+    for schema in (SHOP_DOCUMENT, f"{customer_api.url}/openapi.yaml"):
+        app["assistants"][0]["apis"][0]["schema"] = schema
+        apply(app)
+        assert Agent.unscoped.get().read_draft() == expected
+
+
+def test_the_app_may_sit_under_spec_and_go_to_any_workspace(apply, app):
+    del app["assistants"][0]["name"]
+    spec = {"assistants": app["assistants"]}
+    apply({"kind": "AIApp", "metadata": {"name": "desk"}, "spec": spec}, workspace="acme")
+    assert list(Agent.unscoped.values_list("workspace__name", "name", "instructions")) == [("acme", "desk", "Help.")]
+
+
+def test_a_fault_names_its_place(apply, app):
+    del app["assistants"][0]["apis"][0]["schema"]
+    with pytest.raises(Refused, match=r"acme.yaml: assistants\[0\]: apis\[0\]: schema: Give the OpenAPI document"):
+        apply(app)
