@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -41,8 +42,34 @@ def _match(commands: Sequence[Command], others: Sequence[Command]) -> list[int |
 
 def _apply_edits(old: Command, ours: Command, fresh: Command) -> Command:
     edits = {name: value for name, value in asdict(ours).items() if value != getattr(old, name)}
-    # Storing a draft tidies its schema, which is no edit; and the source knows best what the API takes.
-    edits.pop("parameters", None)
-    edits.pop("placements", None)
+    edits["parameters"] = _merge(old.parameters, ours.parameters, fresh.parameters)
+    edits["placements"] = _merge(old.placements, ours.placements, fresh.placements)
     command = replace(fresh, **edits)
     return replace(command, enabled=False) if command.unsupported_reason else command
+
+
+def _merge(old: dict[str, Any], ours: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]:
+    """Member by member, so that rewording a parameter does not hold on to its old type. What the source drops goes."""
+    if ours == old:
+        return fresh
+    merged = {}
+    for key in fresh | ours:
+        if key not in old:
+            merged[key] = ours[key] if key in ours else fresh[key]
+        elif key in ours and key in fresh:
+            sides = old[key], ours[key], fresh[key]
+            is_nested = all(isinstance(side, dict) for side in sides)
+            merged[key] = _merge(*sides) if is_nested else fresh[key] if ours[key] == old[key] else ours[key]
+    if isinstance(merged.get("properties"), dict):
+        before, after, now = (_list_required(side) for side in (old, ours, fresh))
+        required = [
+            name for name in merged["properties"] if name in (now if (name in before) == (name in after) else after)
+        ]
+        if set(required) != _list_required(merged):
+            merged["required"] = required
+    return merged
+
+
+def _list_required(schema: dict[str, Any]) -> set[str]:
+    required = schema.get("required")
+    return set(required) if isinstance(required, list) else set()

@@ -1,0 +1,45 @@
+from django.contrib import messages
+from django.http import HttpResponse
+
+from apps.agents.files.writing import write_yaml
+from apps.core.waiting import run_off_loop
+from apps.dashboard.access import MemberRequest, workspace_view
+from apps.dashboard.tools.editing import find_tool, leave_saved, read_action, refusals_shown, render_tool, start_preview
+from apps.dashboard.tools.starters import STARTERS
+from apps.tenants.models import Workspace
+from apps.tools.definitions import write_entry
+from apps.tools.drafts import save_tool
+from apps.tools.forms.definitions import DefinitionForm
+
+
+@workspace_view()
+def edit_definition(request: MemberRequest, workspace: Workspace, name: str = "") -> HttpResponse:
+    tool = find_tool(workspace, name)
+    if request.method == "POST":
+        form = DefinitionForm(request.POST, tool=tool)
+    elif name:
+        draft = tool.read_draft()
+        form = DefinitionForm(None, tool=tool, definition=run_off_loop(write_yaml, write_entry(draft)), draft=draft)
+    else:
+        example = next((starter.example for starter in STARTERS if starter.slug == request.GET.get("start")), "")
+        form = DefinitionForm(None, tool=tool, definition=example)
+    if form.is_bound and read_action(request) == "preview":
+        return start_preview(workspace, form)
+    if form.is_valid():
+        with refusals_shown(form):
+            built = form.build()
+            saved = save_tool(
+                tool=find_tool(workspace, name),
+                spec=built.tool,
+                actor=request.user,
+                revision=form.cleaned_data["revision"],
+                secret_values=built.secret_values,
+                source=built.source or None,
+                source_url=built.source_url or None,
+            )
+            for problem in built.problems[:3]:
+                messages.warning(request, f"{problem.where}: {problem.message}")
+            if missing := [secret for secret in form.missing_secrets if secret not in built.secret_values]:
+                messages.warning(request, f"Enter a value for {', '.join(missing)} under Secrets on this page.")
+            return leave_saved(request, saved.name, "dashboard:tool_yaml", saved.name)
+    return render_tool(request, "tools/definition.html", tool, {"form": form})

@@ -1,0 +1,76 @@
+"""What the editors have in common. Each posts to its own page, and names what it wants in `action`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRedirect
+
+from apps.core.errors import Refused
+from apps.dashboard.access import MemberRequest
+from apps.sessions.starting import start_trial_session
+from apps.tenants.models import Workspace
+from apps.tools.kinds import KINDS
+from apps.tools.kinds.api_call import ApiCallKind
+from apps.tools.kinds.openapi import OpenApiKind
+from apps.tools.models import Tool
+from apps.tools.specs import Compiled
+
+# For a page that needs neither: they can run to megabytes.
+BULKY_COLUMNS = ("source", "findings")
+
+
+def find_tool(workspace: Workspace, name: str) -> Tool:
+    """The tool of that name, or a new one if there is no name."""
+    return get_object_or_404(Tool.objects.defer(*BULKY_COLUMNS), name=name) if name else Tool(workspace=workspace)
+
+
+def name_editor(tool: Tool) -> str:
+    """The view in which a tool's commands are edited."""
+    if tool.kind == ApiCallKind.name and tool.commands.count() == 1:
+        return "dashboard:function"
+    if tool.kind == OpenApiKind.name and Tool.objects.filter(pk=tool.pk).exclude(source="").exists():
+        return "dashboard:openapi_tool"
+    return "dashboard:tool_commands"
+
+
+def render_tool(request: MemberRequest, template: str, tool: Tool, context: dict[str, Any]) -> HttpResponse:
+    if tool.pk:
+        context |= {"editor": name_editor(tool), "kind": KINDS[tool.kind].label}
+    return render(request, template, {"tool": tool, **context})
+
+
+def read_action(request: MemberRequest) -> str:
+    return request.GET.get("action") or request.POST.get("action") or "save"
+
+
+@contextmanager
+def refusals_shown(form: Any) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        form.show(refusal)
+
+
+def leave_saved(request: MemberRequest, name: str, view: str, *arguments: str) -> HttpResponse:
+    messages.success(request, f"Saved {name}.")
+    url = reverse(view, args=[request.membership.workspace.name, *arguments])
+    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+
+
+def build_or_refuse(form: Any) -> Compiled:
+    """For an action whose answer is not the form, and so cannot show errors beside their fields."""
+    if not form.is_valid():
+        faults = [f"{field.label}: {' '.join(field.errors)}" for field in form if field.errors]
+        raise Refused("invalid", " ".join(faults) or "Fill in the authentication, or remove its empty row.")
+    return form.build()
+
+
+def start_preview(workspace: Workspace, form: Any) -> JsonResponse:
+    built = build_or_refuse(form)
+    session = start_trial_session(workspace=workspace, tool=built.tool, secret_values=built.secret_values)
+    return JsonResponse({"id": session.pk})

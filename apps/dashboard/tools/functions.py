@@ -1,0 +1,43 @@
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from apps.dashboard.access import MemberRequest, workspace_view
+from apps.dashboard.tools.editing import find_tool, leave_saved, name_editor, read_action, refusals_shown, render_tool
+from apps.tenants.models import Workspace
+from apps.tools.drafts import save_test_values, save_tool
+from apps.tools.forms.commands import read_test_values
+from apps.tools.forms.functions import FunctionForm
+from apps.tools.functions import NEW_FUNCTION
+from apps.tools.specs import Compiled
+from apps.tools.trying import try_command
+
+
+@workspace_view()
+def edit_function(request: MemberRequest, workspace: Workspace, name: str = "") -> HttpResponse:
+    tool = find_tool(workspace, name)
+    if name and name_editor(tool) != "dashboard:function":
+        return redirect("dashboard:tool", workspace.name, name)
+    draft = tool.read_draft() if name else NEW_FUNCTION
+    test_values = read_test_values(tool, draft.commands[0].name)
+    form = FunctionForm(request.POST or None, tool=tool, start=Compiled(draft), test_values=test_values)
+    result = None
+    if form.is_bound and read_action(request) == "curl":
+        form = form.import_curl()
+    elif form.is_valid():
+        with refusals_shown(form):
+            built = form.build()
+            [command] = built.tool.commands
+            options = {"actor": request.user, "secret_values": built.secret_values}
+            if read_action(request) == "test":
+                arguments = form.parameters.read_arguments()
+                result = try_command(
+                    workspace=workspace, tool=built.tool, command=command, arguments=arguments, **options
+                )
+            else:
+                with transaction.atomic():
+                    saved = find_tool(workspace, name)
+                    save_tool(tool=saved, spec=built.tool, revision=form.cleaned_data["revision"], **options)
+                    save_test_values(tool=saved, command=command.name, values=form.parameters.read_test_values())
+                return leave_saved(request, saved.name, "dashboard:function", saved.name)
+    return render_tool(request, "tools/function.html", tool, {"form": form, "result": result})

@@ -1,0 +1,77 @@
+from functools import partial
+from typing import Any
+
+from django import forms
+from msgspec.structs import replace
+
+from apps.core.documents import load_document
+from apps.core.errors import Refused
+from apps.core.waiting import run_off_loop
+from apps.tools.definitions import compile_entry
+from apps.tools.forms.credentials import list_saved_secrets
+from apps.tools.forms.fields import RevisionField, SecretField, TextField
+from apps.tools.forms.refusals import show_refusal
+from apps.tools.models import Tool
+from apps.tools.specs import Compiled, ToolSpec
+
+SECRET_PREFIX = "secret-"
+
+
+class DefinitionForm(forms.Form):
+    """A tool of any kind as its entry in a tool file, with a field for each secret that the entry names."""
+
+    definition = TextField(rows=24, strip=False)
+    revision = RevisionField()
+
+    def __init__(self, data: Any, *, tool: Tool, definition: str = "", draft: ToolSpec | None = None) -> None:
+        initial = {"definition": definition, "revision": tool.revision if tool.pk else None}
+        super().__init__(data, initial=initial, use_required_attribute=False)
+        self.tool = tool
+        self.compiled: Compiled | None = None
+        self.missing_secrets: list[str] = []
+        if draft:
+            self._ask_for_secrets(Compiled(draft))
+        # These stay while the definition has a fault, so that what was typed in them is not lost.
+        for name in data or ():
+            if name.startswith(SECRET_PREFIX):
+                self.fields[name] = SecretField(label=name.removeprefix(SECRET_PREFIX))
+
+    def clean(self) -> None:
+        if "definition" not in self.cleaned_data:
+            return
+        try:
+            entry = run_off_loop(load_document, self.cleaned_data["definition"])
+            # Any other form of entry may fetch a document, which needs the event loop.
+            is_spelled_out = isinstance(entry, dict) and "compiled" in entry
+            compile_it = partial(compile_entry, entry, _refuse_file)
+            self.compiled = run_off_loop(compile_it) if is_spelled_out else compile_it()
+        except Refused as refusal:
+            self.add_error("definition", refusal.message)
+        else:
+            self._ask_for_secrets(self.compiled)
+
+    def build(self) -> Compiled:
+        assert self.compiled
+        names = self.compiled.tool.secret_names
+        typed = {name: value for name in names if (value := self.cleaned_data.get(SECRET_PREFIX + name))}
+        return replace(self.compiled, secret_values=self.compiled.secret_values | typed)
+
+    def show(self, refusal: Refused) -> None:
+        secret = refusal.details.get("secret")
+        field = "" if refusal.code == "edit_conflict" else f"{SECRET_PREFIX}{secret}" if secret else "definition"
+        show_refusal(self, self.tool, refusal, field)
+
+    @property
+    def secret_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name.startswith(SECRET_PREFIX)]
+
+    def _ask_for_secrets(self, compiled: Compiled) -> None:
+        known = {*list_saved_secrets(self.tool, compiled.tool), *compiled.secret_values}
+        for name in compiled.tool.secret_names:
+            field = self.fields[SECRET_PREFIX + name] = SecretField(label=name)
+            field.widget.attrs["placeholder"] = "Saved. Type to replace it." if name in known else "No value yet"
+        self.missing_secrets = [name for name in compiled.tool.secret_names if name not in known]
+
+
+def _refuse_file(name: str) -> bytes:
+    raise Refused("no_files", f"The file {name} cannot be read here. Write its content into the definition.")

@@ -1,0 +1,47 @@
+// Rows that a person adds to a form and removes from it, and what a form does when it comes back from the server.
+
+function addRow(button) {
+  const template = document.getElementById(button.dataset.addRow);
+  const list = button.parentElement.querySelector("[data-rows]") ?? button.parentElement.previousElementSibling;
+  list.insertAdjacentHTML("beforeend", template.innerHTML.replaceAll("__row__", Math.random().toString(36).slice(2)));
+  const row = list.lastElementChild;
+  if (row.matches("[data-parameter]")) {
+    row.querySelector("[name$=-parent]").value = list.closest("[data-row]")?.dataset.row ?? "";
+    row.querySelector("[name$=-sent_in]").value = suggestPlacement(button.form);
+  }
+  row.querySelector("input:not([type=hidden])").focus();
+}
+
+function suggestPlacement(form) {
+  if (!["POST", "PUT", "PATCH"].includes(form.elements.method?.value)) return "query";
+  return form.querySelector("[name$=-sent_in] [value=form]:checked") ? "form" : "json";
+}
+
+function removeRow(button) {
+  const { form } = button;
+  const list = button.closest("[data-rows]");
+  button.closest("[data-row]").remove();
+  [...list.parentElement.querySelectorAll("[data-add-row]")].find((add) => !list.contains(add)).focus();
+  form.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-add-row], [data-remove-row]");
+  if (button) (button.dataset.addRow ? addRow : removeRow)(button);
+});
+
+document.addEventListener("htmx:afterSettle", ({ target }) => {
+  const news = target.querySelector("[aria-invalid=true]") ?? target.querySelector("[data-reveal]");
+  news?.focus({ preventScroll: true });
+  news?.scrollIntoView({ block: "center" });
+});
+
+// Leaving by a link would drop what has been typed. Save and Cancel say that this is meant.
+let isEdited = false;
+document.addEventListener("input", ({ target }) => (isEdited ||= Boolean(target.closest("#editor"))));
+document.addEventListener("click", ({ target }) => (isEdited &&= !target.closest("[data-cancel]")));
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => (isEdited &&= !detail.xhr.getResponseHeader("HX-Redirect")));
+addEventListener("beforeunload", (event) => isEdited && event.preventDefault());
+
+const fields = document.querySelectorAll("[data-read-only] :is(input:not([type=search]), select, textarea)");
+fields.forEach((field) => (field.disabled = true));
