@@ -14,7 +14,10 @@ from apps.core.errors import Refused
 
 OnRepeat = Callable[[str], None]
 
-JSON_START = re.compile(r'\s*[\[{][\s\[{]*["\]}/]')
+JSON_START = re.compile(r'\s*(?:/[/*]|[\[{][\s\[{]*["\]}/])')
+COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
+# A string, to be kept; or what people add to JSON by hand: a comment, or a comma after the last member.
+STRING_OR_EXTRA = re.compile(rf'("(?:[^"\\]++|\\.)*+"?)|{COMMENT}|,(?=(?:\s++|{COMMENT})*+[\]}}])', re.DOTALL)
 SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 CONSTANTS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -38,8 +41,9 @@ UNHIDE = {HIDDEN_OFFSET + code: code for code in (0x09, *range(0x7F, 0xA0), 0x20
 
 
 def load_document(data: bytes | str, *, on_repeat: OnRepeat | None = None) -> Any:
-    """Reads JSON, or YAML 1.2 with merge keys. Keys and dates stay text. An alias shares its anchor's value.
+    """Reads JSON, with comments and trailing commas, or YAML 1.2, with merge keys.
 
+    Keys and dates stay text, and an alias shares its anchor's value.
     A key given twice is refused, unless `on_repeat` is there to be told; then the last one counts.
     """
     text = decode_document(data)
@@ -72,10 +76,13 @@ def _read_json(text: str, on_repeat: OnRepeat) -> Any:
             on_repeat(f'The key "{key}" is given twice in one object.')
         return members
 
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=make_object, parse_float=_read_float, parse_constant=str)
     try:
-        document = json.loads(
-            text, strict=False, object_pairs_hook=make_object, parse_float=_read_float, parse_constant=str
-        )
+        try:
+            document = decoder.decode(text)
+        except json.JSONDecodeError:
+            # Blanked, not removed, so that any other error keeps its line and column.
+            document = decoder.decode(STRING_OR_EXTRA.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text))
     except json.JSONDecodeError as error:
         raise _malformed("JSON", error.lineno, error.colno, error.msg.removesuffix(" at")) from None
     level = [document]

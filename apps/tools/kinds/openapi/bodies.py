@@ -34,39 +34,38 @@ class Members:
     """An object's properties, with those of its alternatives. Each has a schema for each alternative it is in."""
 
     sources: dict[str, list[Any]]
-    required: list[str]
+    required: dict[str, None]
     combinations: list[list[str]] = field(default_factory=list)
 
 
 def read_body(schemas: Schemas, offer: Offer) -> Body:
     """Raises Unsupported if it takes a file."""
     shape = schemas.shapes.of(offer.schema)
-    media_type = offer.media_type
-    has_structure = shape.is_nested or shape.types not in ([], ["string"])
-    if "*" in media_type and media_type.startswith(("*", "application/")) and not _is_file(schemas, shape):
-        media_type = JSON
-    is_structured = is_json(media_type) or is_form(media_type) or is_xml(media_type)
-    # Swagger documents often keep the default `consumes` on an upload.
-    is_upload = _is_file(schemas, shape) or (is_multipart(media_type) and not shape.is_nested)
-    if is_upload if is_structured else not is_text(media_type) and (is_upload or not (shape.types or has_structure)):
+    is_any_type = "*" in offer.media_type and offer.media_type.startswith(("*", "application/"))
+    media_type = JSON if is_any_type else offer.media_type
+    if _is_upload(schemas, shape, media_type):
         raise Unsupported(f"Its body is a file ({offer.media_type}), and a chat has none to send.")
-
     body = Body(media_type, offer.is_required)
-    members = _list_members(schemas, shape) if is_structured else None
+    members = (
+        _list_members(schemas, shape) if is_json(media_type) or is_form(media_type) or is_xml(media_type) else None
+    )
     is_closed = shape.keywords.get("additionalProperties") is False or bool(shape.properties)
     if members and "" not in members.sources and (members.sources or is_closed):
         _spread(schemas, offer, shape, members, body)
-        return body
-    is_written_by_model = not is_json(media_type) and "json" not in media_type and not is_form(media_type)
-    if is_written_by_model and shape.types not in (["string"], ["integer"], ["number"], ["boolean"]):
-        schema = {"type": "string", "description": f"The body, as {media_type} text."}
     else:
-        schema = schemas.write_argument(offer.schema, allows_null=is_json(media_type))
-        if is_form(media_type) and "type" not in schema:
-            schema = {"type": "object"} | schema
-    described = schema | {"description": offer.description} if offer.description else schema
-    body.arguments.append(Argument("body", described, WHOLE, offer.is_required))
+        schema = _write_whole(schemas, offer.schema, media_type)
+        described = schema | {"description": offer.description} if offer.description else schema
+        body.arguments.append(Argument("body", described, WHOLE, offer.is_required))
     return body
+
+
+def _write_whole(schemas: Schemas, source: Any, media_type: str) -> Node:
+    schema = schemas.write_argument(source, allows_null=is_json(media_type))
+    if is_form(media_type):
+        return {"type": "object"} | schema
+    if "json" in media_type.lower() or schema.get("type") in ("string", "integer", "number", "boolean"):
+        return schema
+    return {"type": "string", "description": f"The body, as {media_type} text."}
 
 
 def _spread(schemas: Schemas, offer: Offer, shape: Shape, members: Members, body: Body) -> None:
@@ -111,7 +110,7 @@ def _list_members(schemas: Schemas, shape: Shape, depth: int = 0) -> Members | N
     ):
         return None
     properties, required = schemas.writable_properties(shape)
-    members = Members({name: [source] for name, source in properties.items()}, required)
+    members = Members({name: [source] for name, source in properties.items()}, dict.fromkeys(required))
     for branches in schemas.shapes.alternatives(shape):
         found = [_list_members(schemas, schemas.shapes.of(branch), depth + 1) for branch in branches]
         options = [option for option in found if option]
@@ -127,12 +126,13 @@ def _list_members(schemas: Schemas, shape: Shape, depth: int = 0) -> Members | N
             elif name in properties and all(name in option.sources for option in options):
                 members.sources[name] = [{"allOf": [properties[name], source]} for source in sources]
         shared = set.intersection(*(set(option.required) for option in options))
-        members.required += [name for name in options[0].required if name in shared and name not in required]
+        members.required |= {name: None for name in options[0].required if name in shared}
         combinations = [tuple(name for name in option.required if name not in shared) for option in options]
         if all(combinations):
             members.combinations = [list(names) for names in dict.fromkeys(combinations)]
     if depth == 0:
-        members.sources |= {name: [{}] for name in members.required if name not in shape.properties | members.sources}
+        known = shape.properties | members.sources
+        members.sources |= {name: [{}] for name in members.required if name not in known}
     return members
 
 
@@ -157,10 +157,21 @@ def _unite(schemas: list[Node]) -> Node:
 def _place_member(name: str, encoding: Node) -> Placement:
     placement = place("body", name, encoding)
     media_type = next(iter(as_texts(as_text(encoding.get("contentType")).split(","))), "")
-    # A style, where one is given, takes the place of the media type.
-    if MEDIA_TYPE.fullmatch(media_type) and placement.style is None and placement.explode is None:
+    # A style, where one is given, takes the place of the media type. Plain text is how fields go anyway.
+    has_style = placement.style is not None or placement.explode is not None
+    if MEDIA_TYPE.fullmatch(media_type) and media_type != "text/plain" and not has_style:
         return Placement("body", name, media_type=media_type)
     return placement
+
+
+def _is_upload(schemas: Schemas, shape: Shape, media_type: str) -> bool:
+    if is_multipart(media_type):
+        return not shape.is_nested or _is_file(schemas, shape)
+    if is_json(media_type) or is_form(media_type):
+        # Swagger documents often keep their default `consumes` on an upload.
+        return _is_file(schemas, shape)
+    # Bytes in a text format are something that a model can write, and so is a string said to be plain or base64.
+    return not is_text(media_type) and (shape.types != ["string"] or _is_file(schemas, shape))
 
 
 def _is_file(schemas: Schemas, shape: Shape) -> bool:

@@ -57,12 +57,13 @@ class CommandReader:
         arguments = name_arguments([*in_request, *body.arguments])
         accept = choose_accept(document, members, declared)
         servers = members.get("servers") or operation.path_item.get("servers")
+        has_own_server = servers and not self.is_endpoint_fixed
         return replace(
             listed,
             path=template.path,
             parameters=schemas.add_definitions(self._write_parameters(arguments, body), room),
             placements={name: argument.placement for name, argument in arguments.items()},
-            base_url=find_own_server(servers, self.endpoint) if servers and not self.is_endpoint_fixed else "",
+            base_url=find_own_server(document, servers, self.endpoint) if has_own_server else "",
             headers={"Accept": accept} if accept else {},
             body_media_type=body.media_type,
             is_body_required=body.is_required,

@@ -71,15 +71,14 @@ def compile_document(
 
 def read_document(text: str) -> Document:
     """Raises Refused unless this is Swagger 2.0 or OpenAPI 3."""
+    if text.lstrip().startswith("<"):
+        raise Refused("not_openapi", "This is a web page or XML, not an OpenAPI document. Give the JSON or YAML file.")
     repeats: list[str] = []
     # Looked for first, so that no time or memory goes on parsing a large file of something else.
     root = as_mapping(load_document(text, on_repeat=repeats.append)) if VERSION_KEY.search(text) else {}
     version = as_text(root.get("openapi", root.get("swagger")))
     if not version:
-        is_page = text.lstrip()[:1] == "<"
-        hint = "It looks like a web page: use the JSON or YAML file that the page shows." if is_page else ""
-        message = f"This is not an OpenAPI document: it has no `openapi` or `swagger` version at its top. {hint}"
-        raise Refused("not_openapi", message.strip())
+        raise Refused("not_openapi", "This is not an OpenAPI document: it has no `openapi` or `swagger` version.")
     if version.partition(".")[0] not in ("2", "3"):
         raise Refused("not_openapi", f"Version {version[:20]} is not supported. Use Swagger 2.0 or OpenAPI 3.0 to 3.2.")
     document = Document(root)
@@ -90,7 +89,7 @@ def read_document(text: str) -> Document:
 
 def _read_commands(reader: CommandReader, operations: list[Operation]) -> tuple[Command, ...]:
     """With whole schemas if they fit in the limit for a document, else with an equal share of it for each."""
-    names = name_commands([(as_text(o.members.get("operationId")), o.method, o.path) for o in operations])
+    names = name_commands(reader.document, operations)
     limit = settings.MAX_DOCUMENT_BYTES
     for room, total in ((math.inf, limit), (limit / max(len(operations), 1), MAX_GROWTH * limit)):
         commands = []

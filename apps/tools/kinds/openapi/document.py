@@ -5,14 +5,17 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
+import msgspec
+
 from apps.core.errors import Refused
 from apps.tools.specs import Problem
 
 Node = dict[str, Any]
 
 MAX_PROBLEMS = 200
-# Schemas can be combined in far more ways than a document has bytes. Amazon EC2's takes under 100,000 steps.
-MAX_STEPS = 3_000_000
+# Schemas can be combined in far more ways than a document has bytes. Amazon EC2's takes about 200,000 steps.
+MAX_STEPS = 4_000_000
+BYTES_PER_STEP = 64
 
 
 class Unsupported(Exception):
@@ -33,7 +36,7 @@ class Document:
 
     def report(self, message: str) -> None:
         if len(self.problems) < MAX_PROBLEMS:
-            self.problems[Problem(self.where, message)] = None
+            self.problems[Problem(self.where[:300], message[:600])] = None
         else:
             self.problems[Problem("document", f"Only the first {MAX_PROBLEMS} problems are listed.")] = None
 
@@ -45,6 +48,11 @@ class Document:
                 f"Working out the document's schemas takes over the limit of {MAX_STEPS:,} steps. "
                 "Import it in smaller parts.",
             )
+
+    def spend_on(self, written: Node) -> Node:
+        """Counts each use of a shared value, since each is written out when the commands are stored."""
+        self.spend(len(msgspec.json.encode(written)) // BYTES_PER_STEP)
+        return written
 
     def follow(self, node: Any) -> Node:
         """The object that a chain of references ends in, under the members written beside each `$ref`."""
@@ -126,7 +134,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def as_text(value: Any) -> str:
-    return str(value).strip() if type(value) in (str, int, float) else ""
+    return value.strip() if type(value) is str else str(value) if type(value) in (int, float) else ""
 
 
 def as_texts(value: Any) -> list[str]:

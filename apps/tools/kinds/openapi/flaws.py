@@ -11,6 +11,7 @@ from jsonschema.exceptions import ValidationError
 from jsonschema_path import SchemaPath
 from jsonschema_path.accessors import SchemaAccessor
 from openapi_spec_validator import validation
+from openapi_spec_validator.schemas.backend.jsonschema import create_validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -48,7 +49,9 @@ def _list_flaws(root: Node) -> Iterator[Problem]:
     top = SchemaPath(SchemaAccessor(root, resolver))
     version = as_text(root.get("openapi", root.get("swagger")))
     validator = VALIDATORS.get(version[:3], VALIDATORS["2.0" if version.startswith("2") else "3.2"])(top)
-    yield from _run([], partial(validator.schema_validator.iter_errors, root))
+    # Its Rust backend, which it picks when it can, does not say which member of an object is at fault.
+    structure = create_validator(dict(validator.schema_validator.schema))  # type: ignore[arg-type]
+    yield from _run([], partial(structure.iter_errors, root))
     # Its other checks name no place and stop at the first broken reference, so each part is checked by itself.
     checks = validator.keyword_validators_registry
     for path in as_mapping(root.get("paths")):

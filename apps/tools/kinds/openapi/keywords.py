@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 import re2
+from jsonschema_rs import Draft202012Validator
 
-from apps.tools.kinds.openapi.document import Node, as_list, as_text, as_texts, is_true
+from apps.tools.kinds.openapi.document import Node, as_list, as_text, is_true
 
 TYPES = {
     **{name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")},
@@ -28,12 +29,19 @@ NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 SLASHED = re.compile(r"/(\^.*|.*\$)/([gimsu]*)")
 # Engines disagree on what these mean inside a character class.
 UNPORTABLE = re.compile(r"\[\[|\[:\w+:\]|--|&&|~~|\|\|")
+ESCAPE_OR_CLASS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]")
+# No text has its start after a character, or its end before one.
+MISPLACED_ANCHOR = re.compile(r"(?:[\w/.-]|(?<!\?):)\^|\$[\w/:-]")
 QUIET = re2.Options()
 QUIET.log_errors = False
 
 
 def read_types(value: Any) -> list[str]:
-    return list(dict.fromkeys(TYPES[name] for text in as_texts(value) if (name := text.lower()) in TYPES))
+    if not isinstance(value, list):
+        return [TYPES[name]] if (name := as_text(value).lower()) in TYPES else []
+    # YAML reads an unquoted null as no value.
+    names = ("null" if name is None else as_text(name).lower() for name in value)
+    return list(dict.fromkeys(TYPES[name] for name in names if name in TYPES))
 
 
 def read_enum(values: list[Any], types: list[str]) -> list[Any]:
@@ -95,15 +103,16 @@ def _read_bounds(source: Node) -> Node:
 
 @lru_cache(maxsize=2048)
 def read_pattern(pattern: str) -> str:
-    """The pattern if it runs in linear time and means the same to every reader of the schema, else nothing."""
+    """The pattern if it can match, runs in linear time and is valid in JavaScript and Python alike, else nothing."""
     if slashed := SLASHED.fullmatch(pattern):
         pattern = "" if "i" in slashed[2] else slashed[1]
-    if len(pattern) > 2000 or UNPORTABLE.search(pattern):
+    if len(pattern) > 2000 or UNPORTABLE.search(pattern) or MISPLACED_ANCHOR.search(ESCAPE_OR_CLASS.sub("x", pattern)):
         return ""
     try:
         re2.compile(pattern, QUIET)
         re.compile(pattern)
-    except (re2.error, re.error, RecursionError):
+        Draft202012Validator({"pattern": pattern})
+    except (re2.error, re.error, ValueError, RecursionError, OverflowError):
         return ""
     return pattern
 
@@ -112,10 +121,10 @@ def read_notes(source: Node, types: list[str], enum: list[Any]) -> Node:
     """What helps a model fill the value in."""
     notes: Node = {}
     # Some generators put a field's comment in its title. A short title only repeats the name.
-    title = as_text(source.get("title"))
-    description = as_text(source.get("description")) or as_text(source.get("x-ms-summary"))
-    if description or title.count(" ") > 2:
-        notes["description"] = description or title
+    if description := as_text(source.get("description")) or as_text(source.get("x-ms-summary")):
+        notes["description"] = description
+    elif (title := as_text(source.get("title"))).count(" ") > 2:
+        notes["description"] = title
     if "default" in source:
         default = fit_value(source["default"], types)
         if default not in (None, "") and (not enum or default in enum):

@@ -32,8 +32,12 @@ def list_parameters(document: Document, operation: Operation) -> Declared:
                 declared[location][""] = parameter
             elif name and not location:
                 declared["path" if f"{{{name}}}" in operation.path else "query"][name] = parameter
+            elif name and location == "header":
+                # Some are pasted from a request, colon and all.
+                name = name.partition(":")[0].strip() or name
+                declared[location][name.lower()] = parameter | {"name": name}
             elif name and location in declared:
-                declared[location][name.lower() if location == "header" else name] = parameter
+                declared[location][name] = parameter
             elif parameter:
                 document.report(f"A parameter ({name or 'unnamed'}) lacks a name or a known `in`, so it is left out.")
     return declared
@@ -67,7 +71,8 @@ def read_parameter(schemas: Schemas, location: Location, parameter: Node) -> Arg
     source = schemas.document.follow(media).get("schema") if media_type else parameter.get("schema", parameter)
     schema = schemas.write_argument(source)
     if source is not parameter:
-        schema = schema | read_notes({key: parameter[key] for key in NOTES if key in parameter}, [], [])
+        notes = read_notes({key: parameter[key] for key in NOTES if key in parameter}, [], [])
+        schema = schema | schemas.document.spend_on(notes)
     if location == "path" and "enum" not in schema and (key := NOT_EMPTY.get(str(schema.get("type")))):
         schema = {**schema, key: schema.get(key, 1)}
     if location == "querystring":

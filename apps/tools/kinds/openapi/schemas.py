@@ -32,7 +32,7 @@ class Schemas:
         key = id(shape), allows_null
         if key not in self._converted:
             self._converted[key] = self._write(shape, is_nullable=allows_null and shape.is_nullable)
-        return self._converted[key]
+        return self.document.spend_on(self._converted[key])
 
     def writable_properties(self, shape: Shape) -> tuple[Node, list[str]]:
         """The properties that a client may send, and which of them it must."""
@@ -78,10 +78,10 @@ class Schemas:
             return self.write_argument(source, allows_null=True)
         reference = {"$ref": f"#/$defs/{self._name(shape, source)}"}
         notes = self._write_notes(shape.keywords, shape.types, as_list(shape.keywords.get("enum")))
-        return ({"anyOf": [reference, NULL]} if shape.is_nullable else reference) | notes
+        return self.document.spend_on(({"anyOf": [reference, NULL]} if shape.is_nullable else reference) | notes)
 
     def _name(self, shape: Shape, source: Any) -> str:
-        key = tuple(shape.parts)
+        key = (*shape.parts, *shape.choices)
         if key not in self._names:
             name = re.sub(r"[^A-Za-z0-9_.-]+", "_", name_in(shape.reference))[-64:] or "schema"
             is_extended = self.shapes.of(self.document.look_up(shape.reference)).parts != shape.parts
@@ -111,6 +111,8 @@ class Schemas:
             if text_format := as_text(source.get("format")):
                 schema["format"] = text_format
             schema |= read_limits(source, types)
+            if "pattern" in source and "pattern" not in schema and "string" in types:
+                self.document.report(f"The pattern {as_text(source['pattern'])[:80]} is left for the API to check.")
             if shape.is_nested or shape.required or source is not shape.keywords:
                 if "array" in types or not types:
                     schema |= self._write_items(source)

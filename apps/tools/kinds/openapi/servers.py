@@ -22,10 +22,14 @@ def find_endpoint(document: Document, document_url: str) -> str:
     return endpoint
 
 
-def find_own_server(servers: Any, endpoint: str) -> str:
+def find_own_server(document: Document, servers: Any, endpoint: str) -> str:
     """An operation's server, if the tool's endpoint is not among those it lists."""
     urls = _list_urls(servers)
-    return "" if endpoint in (make_absolute(url, endpoint).rstrip("/") for url in urls) else _choose(urls, endpoint)
+    if not urls or (endpoint and endpoint in (make_absolute(url, endpoint).rstrip("/") for url in urls)):
+        return ""
+    if not (server := _choose(urls, endpoint)):
+        document.report(f"Its own server, {urls[0]}, is not a whole address, so it goes to the endpoint URL.")
+    return server
 
 
 def make_absolute(url: str, base: str) -> str:

@@ -28,7 +28,7 @@ class Shape:
     required: list[str] = field(default_factory=list)
     # Each a list of alternatives, by the identity of the schema that offers them.
     choices: dict[int, list[Any]] = field(default_factory=dict)
-    # The first reference followed, and the parts that set rules. Two shapes with the same parts are one schema.
+    # The first reference followed, and the parts that set rules. Shapes with the same parts and choices are equal.
     reference: str = ""
     parts: list[int] = field(default_factory=list)
 
@@ -84,7 +84,8 @@ class Shapes:
             if "schema" in part and "type" not in part:
                 pending.append(part["schema"])
             for offered in (part.get("oneOf"), part.get("anyOf")):
-                if offered := as_list(offered):
+                if isinstance(offered, list):
+                    self.document.spend(len(offered))
                     branches = [branch for branch in offered if not _is_null(branch)]
                     shape.is_nullable |= len(branches) < len(offered)
                     if len(branches) == 1:
@@ -93,6 +94,8 @@ class Shapes:
                         offers.append((part, offered))
             if "discriminator" in part and "oneOf" not in part and "anyOf" not in part and id(part) in self._heirs:
                 offers.append((part, self._heirs[id(part)]))
+        if "enum" in shape.keywords:
+            shape.is_nullable |= None in as_list(shape.keywords["enum"])
         for part, offered in offers:
             # A schema that inherits from a choice and is one of its alternatives has made that choice.
             if not any(id(self._target(branch)) in seen for branch in offered):
@@ -120,6 +123,7 @@ class Shapes:
             elif key == "items":
                 keywords[key] = {"allOf": [value, keywords[key]]}
             elif key == "enum":
+                self.document.spend(len(as_list(value)) + len(as_list(keywords[key])))
                 allowed = set(map(repr, as_list(value)))
                 keywords[key] = [item for item in as_list(keywords[key]) if repr(item) in allowed] or keywords[key]
             elif key in FLOORS | CEILINGS and {type(value), type(keywords[key])} <= {int, float}:
@@ -149,7 +153,6 @@ class Shapes:
 
     def _tag(self, part: Node, offered: list[Any]) -> list[Any]:
         """Tells each alternative the value of the discriminator that selects it."""
-        self.document.spend(len(offered))
         if id(offered) not in self._tagged:
             discriminator = part.get("discriminator")
             name = as_text(discriminator) or as_text(as_mapping(discriminator).get("propertyName"))
