@@ -12,6 +12,8 @@ def prepare_record(record: logging.LogRecord) -> bool:
     record.request_id = request_id.get() or "-"
     if record.name == "django.request" or str(record.msg).startswith("Error handling request"):
         record.msg, record.args = "The request failed.", ()
+        # Without an exception, it adds nothing to the request's own line.
+        return bool(record.exc_info)
     return True
 
 

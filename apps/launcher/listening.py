@@ -1,11 +1,16 @@
 import errno
 import re
 import socket
+from argparse import ArgumentParser
 
 from apps.core.errors import Refused
 
 DEFAULT_BIND = "127.0.0.1:8000"
 BIND = re.compile(r"(?:(?:\[(?P<ipv6>.+)\]|(?P<host>[^:]*)):)?(?P<port>\d{1,5})")
+
+
+def add_bind_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--bind", default=DEFAULT_BIND, metavar="HOST:PORT", help=f"Default: {DEFAULT_BIND}.")
 
 
 def listen(bind: str) -> socket.socket:

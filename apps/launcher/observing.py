@@ -39,8 +39,8 @@ def observe_requests(get_response: View) -> View:
 def _record(request: HttpRequest, status: int, started: float) -> None:
     seconds = time.monotonic() - started
     method = request.method if request.method in METHODS else "OTHER"
-    # The pattern rather than the path, which can hold a sign-in token.
-    route = f"/{request.resolver_match.route}" if request.resolver_match else "other"
+    # The route's name rather than the path, which can hold a sign-in token.
+    route = request.resolver_match.view_name if request.resolver_match else "other"
     REQUEST_SECONDS.labels(method, route, status).observe(seconds)
     fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000)}
     level = logging.WARNING if status >= 500 else logging.INFO

@@ -7,8 +7,8 @@ CELERY_BEAT_SCHEDULE = {
     "sweep turns": {"task": "apps.sessions.tasks.sweep_turns", "schedule": 30},
 }
 
-CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://"
-if CELERY_BROKER_URL == "filesystem://":
+CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://localhost"
+if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_TRANSPORT = "apps.launcher.folder_broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": DATA_DIR / "jobs",

@@ -1,6 +1,8 @@
 from celery import current_app, shared_task
 from django.db import transaction
 
+from apps.launcher.working import SharedScheduler
+
 seen = []
 
 
@@ -19,3 +21,10 @@ def test_tasks_come_through_the_broker_in_order(run_jobs):
 
 def test_every_scheduled_task_exists(run_jobs, settings):
     assert {entry["task"] for entry in settings.CELERY_BEAT_SCHEDULE.values()} <= set(current_app.tasks)
+
+
+def test_of_several_workers_only_one_sends_each_scheduled_run(run_jobs, settings):
+    settings.CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
+    for scheduler in (SharedScheduler(current_app), SharedScheduler(current_app)):
+        scheduler.apply_entry(scheduler.schedule["sweep turns"])
+    assert run_jobs() == ["apps.sessions.tasks.sweep_turns"]

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from apps.launcher.listening import DEFAULT_BIND, find_url, listen
+from apps.launcher.listening import add_bind_option, find_url, listen
 from apps.launcher.serving import serve
 from apps.launcher.terminal import say
 
@@ -13,7 +13,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--bind", default=DEFAULT_BIND, metavar="HOST:PORT", help=f"Default: {DEFAULT_BIND}.")
+        add_bind_option(parser)
         parser.add_argument("--workers", type=int, default=settings.WEB_WORKERS, help="How many web processes to run.")
 
     def handle(self, *args: Any, **options: Any) -> None:
