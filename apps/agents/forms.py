@@ -64,6 +64,9 @@ class AgentForm(NewAgentForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        if "metadata" in self.fields:
+            # Like the other fields, it counts as changed when it differs from what is saved now.
+            self.fields["metadata"].show_hidden_initial = False
         if "model" in self.fields:
             names = HostedModel.unscoped.filter(workspace=self.instance.workspace_id).values_list("name", flat=True)
             choices = {"": "This installation's model"} | {name: name for name in names}

@@ -23,6 +23,8 @@ def start_replay(original: Session) -> Session:
 
 def replay_turn(*, original: Turn, replay: Session) -> Turn:
     turn, is_new = accept_message(session=replay, message=original.message, idempotency_key=str(original.pk))
+    # For the prompt alone, so that "tomorrow" is still the same day.
+    turn.created_at = original.created_at
     return finish_turn(turn, replay=partial(_recall_result, original.session)) if is_new else turn
 
 

@@ -13,11 +13,11 @@ from django.views.decorators.http import require_POST
 from apps.agents.drafts import delete_agent, find_agent, save_agent
 from apps.agents.forms import AgentForm, NewAgentForm
 from apps.agents.models import Agent, Deployment
-from apps.agents.releases import list_skills
 from apps.core.diffs import find_changes
 from apps.core.errors import Refused
 from apps.core.versions import DRAFT
 from apps.dashboard.access import MemberRequest, workspace_view
+from apps.dashboard.agents.skills import describe_skills
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.sessions.models import Channel
@@ -59,12 +59,9 @@ def draft(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespon
                 if refusal.code == "edit_conflict":
                     conflict = _explain_conflict(form, find_agent(name))
                 raise
-            return redirect(
-                "dashboard:agent_publish" if "publish" in request.POST else "dashboard:agent",
-                workspace.name,
-                agent.name,
-            )
-    context = {"agent": agent, "form": form, "conflict": conflict, "skills": list_skills(agent)}
+            page = "dashboard:agent_publish" if "publish" in request.POST else "dashboard:agent"
+            return redirect(page, workspace.name, agent.name)
+    context = {"agent": agent, "form": form, "conflict": conflict, "skills": describe_skills(agent)}
     return render(request, "agents/draft.html", context)
 
 

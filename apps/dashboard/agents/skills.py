@@ -1,6 +1,7 @@
 """The draft's skills. These views answer htmx, so that what is typed in the rest of the page stays."""
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -9,6 +10,7 @@ from django_htmx.http import retarget
 from apps.agents.drafts import find_agent, remove_skill, save_skill
 from apps.agents.models import Agent, Skill
 from apps.agents.releases import list_skills
+from apps.agents.specs import SkillSpec
 from apps.core.errors import Refused
 from apps.core.fields import storable
 from apps.core.versions import hash_content, to_canonical_json
@@ -77,10 +79,17 @@ def remove(request: MemberRequest, workspace: Workspace, name: str, skill_id: in
     return _show_skills(request, agent)
 
 
+def describe_skills(agent: Agent) -> list[tuple[Skill, SkillSpec]]:
+    """Each row, with the name that its tool has now, and what it comes to once defaults are applied."""
+    specs = {spec.name: spec for spec in agent.read_draft().skills}
+    skills = list_skills(agent).annotate(tool_name=Coalesce("tool__name", "release__tool__name"))
+    return [(skill, specs[skill.name]) for skill in skills]
+
+
 def _show_skills(request: MemberRequest, agent: Agent) -> HttpResponse:
     # The page's form moves on to the new revision only if this edit is the one that it had not seen.
     is_up_to_date = request.POST.get("revision") == str(agent.revision - 1)
-    context = {"agent": agent, "skills": list_skills(agent), "is_up_to_date": is_up_to_date}
+    context = {"agent": agent, "skills": describe_skills(agent), "is_up_to_date": is_up_to_date}
     return retarget(render(request, "agents/skills_changed.html", context), "#skills")
 
 

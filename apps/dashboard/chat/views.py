@@ -1,9 +1,9 @@
 """What the preview chat talks to. Another view starts the session."""
 
-import json
 from contextlib import suppress
 from uuid import UUID
 
+import msgspec
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -54,8 +54,8 @@ def give_result(request: MemberRequest, workspace: Workspace, session_id: UUID, 
         give_client_result(turn=turn, call_id=call_id, error=text or "The function failed.")
     else:
         result = text or None
-        with suppress(ValueError, RecursionError):
-            result = json.loads(text)
+        with suppress(msgspec.DecodeError, RecursionError):
+            result = msgspec.json.decode(text)
         give_client_result(turn=turn, call_id=call_id, result=result)
     return stream_events(run_turn(turn))
 

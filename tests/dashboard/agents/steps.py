@@ -1,0 +1,56 @@
+"""What a person or a visitor does, for the tests of the agents' screens."""
+
+import json
+from html import unescape
+
+from django.utils.html import strip_tags
+
+from apps.checks.editing import read_check, save_check
+from apps.checks.models import Check
+from apps.sessions.loop import finish_turn
+from apps.sessions.starting import start_session
+from apps.sessions.turns import accept_message
+from tests.support.building import make_tool
+
+AGENT = "/w/acme/agents/support/"
+HTMX = {"HX-Request": "true"}
+
+
+def text_of(response):
+    return " ".join(unescape(strip_tags(response.text.replace("<", " <"))).split())
+
+
+def read_events(response):
+    blocks = b"".join(response.streaming_content).decode().strip().split("\n\n")
+    fields = [dict(line.split(": ", 1) for line in block.split("\n")) for block in blocks]
+    return [(each["event"], json.loads(each["data"])) for each in fields]
+
+
+def converse(agent, *messages, environment="draft", channel="api", **options):
+    agent.refresh_from_db()
+    session = start_session(agent=agent, channel=channel, audience="server", environment=environment, **options)
+    for message in messages:
+        finish_turn(accept_message(session=session, message=message)[0])
+    return session
+
+
+def draft_fields(agent, **changes):
+    agent.refresh_from_db()
+    return {"name": agent.name, "instructions": agent.instructions, "revision": agent.revision, **changes}
+
+
+def make_shop(workspace, names, *, tool=None):
+    """An OpenAPI tool with these commands, each of which takes `customer` and `page`."""
+    parameters = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in ("customer", "page")]
+    paths = {
+        f"/{name}": {"get": {"operationId": name, "summary": f"Reads {name}.", "parameters": parameters}}
+        for name in names
+    }
+    document = {"openapi": "3.0.3", "info": {"title": "Shop", "version": "1"}, "paths": paths}
+    source = {"document": document, "url": "https://shop.example"}
+    return make_tool(workspace, {"name": "shop", "type": "openapi", "openapi": source}, tool=tool)
+
+
+def add_weather_check(agent):
+    turn = {"message": "Weather in Oslo?", "calls": [{"command": "get_weather", "reply": {"temperature": 3}}]}
+    return save_check(check=Check(agent=agent), spec=read_check({"name": "Weather", "turns": [turn]}), actor=None)

@@ -1,0 +1,107 @@
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from apps.agents.deployments import point_canary
+from apps.agents.drafts import save_agent
+from tests.dashboard.agents.steps import AGENT, converse, make_shop
+from tests.support.browser import PHONE, assert_accessible
+from tests.support.building import deploy, make_agent
+from tests.support.model_server import Pause, calls, fails, pause, says
+
+pytestmark = pytest.mark.browser
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).or_(scope.get_by_role("link", name=name, exact=True)).click()
+
+
+def send(page, message):
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
+    page.get_by_label("Message", exact=True).fill(message)
+    page.keyboard.press("Enter")
+
+
+class Breath(Pause):
+    def hold(self, handler):
+        time.sleep(0.1)
+
+
+def test_a_new_agent_gets_a_function_and_chats_without_losing_typing(owner_page, weather, model_server):
+    page = owner_page
+    page.goto("/w/acme/agents/")
+    press(page, "New agent")
+    page.get_by_label("Name").fill("support")
+    press(page, "Create agent")
+    page.get_by_label("Instructions").fill("Be brief.")
+    press(page, "Add API Function")
+    press(page, "Add get_weather")
+    expect(page.get_by_role("link", name="get_weather")).to_be_visible()
+    press(page, "Save your changes")
+    expect(page.get_by_text("Saved the draft.")).to_be_visible()
+
+    model_server.script(calls("get_weather", city="Oslo"), says("It is ") + (gate := pause()) + says("**21** degrees."))
+    send(page, "Weather in Oslo?")
+    log = page.get_by_role("region", name="Conversation")
+    expect(log).to_contain_text('get_weather {"city":"Oslo"}')
+    expect(log).to_contain_text("It is")
+    gate.release()
+    expect(log.locator("strong")).to_have_text("21")
+    expect(page.locator("[data-announcer]")).to_contain_text("It is 21 degrees.")
+    log.get_by_text("Why this call").click()
+    expect(log).to_contain_text("Chose: get_weather")
+    assert "Be brief." in model_server.requests[0]["messages"][0]["content"]
+    assert_accessible(page)
+
+
+def test_approving_stopping_and_starting_again(owner_page, agent, model_server, customer_api):
+    page, log = owner_page, owner_page.get_by_role("region", name="Conversation")
+    page.goto(AGENT)
+    slow_story = sum([says("and then ") + Breath()] * 300, start=says("Well "))
+    model_server.script(calls("refund", order=42), says("Refunded."), fails(), slow_story)
+    send(page, "Refund order 42")
+    expect(page.get_by_role("form", name="Approval")).to_be_focused()
+    assert customer_api.received == []
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(log.locator("[data-answer]")).to_have_text("Refunded.")
+    assert customer_api.last.json == {"order": 42}
+
+    send(page, "Break")
+    expect(log.locator("[data-tone=danger]")).to_contain_text("model")
+    send(page, "Tell me a story")
+    expect(log).to_contain_text("Well")
+    press(page, "Stop")
+    expect(log).to_contain_text("The answer was stopped.", timeout=20_000)
+    press(page, "New conversation")
+    expect(log).to_be_hidden()
+
+
+def test_choosing_among_many_commands(owner_page, workspace, model_server):
+    agent = make_agent(workspace, make_shop(workspace, [f"read{n}" for n in range(1_200)]))
+    page = owner_page
+    page.goto(AGENT)
+    press(page, "Edit shop")
+    page.locator("[name=scope][value=chosen]").check(timeout=60_000)
+    page.locator("[data-filter]").fill("read119")
+    page.locator("[data-choose=yes]").click()
+    expect(page.locator("output")).to_have_text("11 chosen")
+    page.locator("[name=save]").click()
+    expect(page.locator("#skills")).to_contain_text("11 commands", timeout=30_000)
+    assert agent.skills.get().commands[:2] == ["read119", "read1190"]
+
+
+def test_every_screen_is_accessible_on_a_phone(owner_page, agent, model_server):
+    deploy(agent)
+    second = deploy(save_agent(agent=agent, actor=None, instructions="Be brief."), "staging")
+    point_canary(release=second, environment="production", percent=10, actor=None)
+    model_server.script(calls("get_weather", city="Oslo"), says("Mild."), says("Hello."))
+    session = converse(agent, "Weather in Oslo?", "Hi", environment="production")
+    tabs = ("publish/", "releases/", "releases/2/", "deployments/", "deployments/staging/", "sessions/")
+    others = ("agents/", f"sessions/{session.pk}/", "models/", "models/new/", "insight/")
+    owner_page.set_viewport_size(PHONE)
+    for url in [*(AGENT + tab for tab in tabs), *(f"/w/acme/{page}" for page in others)]:
+        owner_page.goto(url, wait_until="networkidle")
+        assert_accessible(owner_page)
+    assert owner_page.evaluate("Chart.getChart(document.querySelector('canvas')).data.datasets[0].data.at(-1)") == 2
