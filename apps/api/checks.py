@@ -13,9 +13,7 @@ from apps.checks.models import Check, CheckRun
 from apps.checks.outcomes import RunSummary, RunView, present_run
 from apps.checks.runs import find_run, list_runs, queue_run
 from apps.checks.specs import CheckSpec
-from apps.core.errors import Refused
 from apps.core.versions import DRAFT
-from apps.sessions.starting import find_session
 
 ID_PATTERN = "[0-9]{1,18}"
 Line = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,100}$")]
@@ -68,26 +66,24 @@ class Checks(ApiViewSet):
     @action(["post"], detail=False, url_path="from-session")
     def record(self, agent: str, body: Recording) -> CheckView:
         """Saves one of the agent's conversations as a check."""
-        check, session = Check(agent=find_agent(agent)), find_session(self.workspace.pk, body.session)
-        if session.agent != check.agent:
-            raise Refused("unknown_session", f"That is not a conversation with {agent}.", field="session", status=404)
-        spec = record_check(session)
+        check = Check(agent=find_agent(agent))
+        spec = record_check(check.agent, body.session)
         return self._save(check, msgspec.structs.replace(spec, name=body.name or spec.name))
 
     @operation()
     def retrieve(self, agent: str, id: str) -> CheckView:
         """Gets a check."""
-        return _present(find_check(find_agent(agent), int(id)))
+        return _present(find_check(find_agent(agent), id))
 
     @operation(max_bytes=MAX_CHECK_BYTES)
     def update(self, agent: str, id: str, body: CheckSpec) -> CheckView:
         """Replaces a check. Unless only its name changes, it has to run again."""
-        return self._save(find_check(find_agent(agent), int(id)), body)
+        return self._save(find_check(find_agent(agent), id), body)
 
     @operation(status=204)
     def destroy(self, agent: str, id: str) -> None:
         """Deletes a check."""
-        delete_check(check=find_check(find_agent(agent), int(id)), actor=self.key)
+        delete_check(check=find_check(find_agent(agent), id), actor=self.key)
 
     @operation()
     @action(["get"], detail=False, url_path=f"releases/(?P<number>{ID_PATTERN})")

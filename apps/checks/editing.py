@@ -16,7 +16,8 @@ from apps.core.errors import Refused
 from apps.core.saving import save_valid
 from apps.core.versions import to_canonical_json
 from apps.inference.fitting import fit_reply
-from apps.sessions.models import Call, Session, Turn
+from apps.sessions.models import Call, Turn
+from apps.sessions.starting import find_session
 from apps.tenants.audit import Actor, record_event
 from apps.tools.entries import check_keys, read_block, refuse
 
@@ -59,14 +60,17 @@ def delete_check(*, check: Check, actor: Actor) -> None:
     check.delete()
 
 
-def find_check(agent: Agent, check_id: int) -> Check:
-    if check := agent.checks.filter(pk=check_id).first():
+def find_check(agent: Agent, check_id: int | str) -> Check:
+    if str(check_id).isdecimal() and (check := agent.checks.filter(pk=str(check_id)[:18]).first()):
         return check
     raise Refused("unknown_check", f"{agent} has no check {check_id}.", status=404)
 
 
-def record_check(session: Session) -> CheckSpec:
-    """A check that expects what happened in a conversation. It is not saved."""
+def record_check(agent: Agent, session_id: Any) -> CheckSpec:
+    """A check that expects what happened in one of the agent's conversations. It is not saved."""
+    session = find_session(agent.workspace_id, session_id)
+    if session.agent != agent:
+        raise Refused("unknown_session", f"That is not a conversation with {agent}.", field="session", status=404)
     turns = list(session.turns.prefetch_related("calls")[: MAX_TURNS + 1])
     if not turns:
         raise Refused("empty_session", "This conversation has no messages yet.", status=409)
@@ -101,11 +105,14 @@ def _without_blanks(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tidy_turn(turn: dict[str, Any]) -> dict[str, Any]:
-    """People write one expected text without a list around it, and a number without quotes."""
+    """People write one expected text without a list around it, a number without quotes, and keys left empty."""
 
     def as_text(value: Any) -> Any:
         return str(value) if type(value) in (int, float) else value
 
     texts = turn.get("answer_contains")
     texts = [] if texts is None else texts if isinstance(texts, list | tuple) else [texts]
-    return _without_blanks(turn | {"message": as_text(turn.get("message")), "answer_contains": [*map(as_text, texts)]})
+    turn = turn | {"message": as_text(turn.get("message")), "answer_contains": [*map(as_text, texts)]}
+    if isinstance(calls := turn.get("calls"), list):
+        turn["calls"] = [_without_blanks(call) if isinstance(call, dict) else call for call in calls]
+    return _without_blanks(turn)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from apps.agents.models import Agent, AgentRelease
 from apps.checks.specs import CheckSpec
 from apps.core.fields import ForeignTextField, OrderedJSONField
-from apps.core.versions import hash_content
+from apps.core.versions import DRAFT, hash_content
 from apps.sessions.models import Session
 from apps.tenants.models import WorkspaceOwned
 
@@ -83,6 +83,10 @@ class CheckRun(WorkspaceOwned):
 
     def __str__(self) -> str:
         return f"check run {self.pk} of {self.agent}"
+
+    @property
+    def subject(self) -> str:
+        return "the draft" if self.version == DRAFT else f"release {self.version}"
 
     @property
     def is_finished(self) -> bool:

@@ -1,0 +1,122 @@
+"""The check editor: a form for the check, one for each message, and one for each call that a message expects."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from apps.agents.models import Skill
+from apps.checks.specs import MAX_CALLS, MAX_TURNS
+from apps.core.documents import load_document
+from apps.core.errors import Refused
+from apps.tools.forms.fields import LinesField, TextField
+
+Entry = dict[str, Any]
+
+
+class ValueField(TextField):
+    """JSON, or plain text. `shape` is the type that it has to be."""
+
+    def __init__(self, shape: type = object, **kwargs: Any) -> None:
+        super().__init__(required=False, rows=2, **kwargs)
+        self.shape = shape
+
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value)
+        try:
+            # YAML would read a sentence with a colon in it as a mapping.
+            is_text = self.shape is object and not (text.startswith(("{", "[", '"')) or _is_json(text))
+            parsed = (text or None) if is_text else load_document(text)
+        except Refused as refusal:
+            raise forms.ValidationError(refusal.message) from None
+        if parsed is not None and not isinstance(parsed, self.shape):
+            raise forms.ValidationError('Give names and values, such as {"id": 42}.')
+        return parsed
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+class CheckForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    audience = forms.ChoiceField(label="Visitor", choices=Skill._meta.get_field("audience").choices or ())
+    now = forms.CharField(label="Date and time", required=False, help_text="What the model is told. Blank for now.")
+    time_zone = forms.CharField()
+    metadata = ValueField(dict, help_text="The session's, with any fixed arguments under x-tool-parameters.")
+
+
+class TurnForm(forms.Form):
+    message = TextField(label="The visitor says", rows=2)
+    answer_contains = LinesField(
+        label="The answer contains", required=False, rows=2, help_text="One text a line. Case does not matter."
+    )
+
+
+class CallForm(forms.Form):
+    command = forms.CharField(max_length=64, widget=forms.TextInput({"list": "commands"}))
+    arguments = ValueField(dict, help_text="Only those listed are compared.")
+    reply = ValueField(label="Recorded reply", help_text="The model gets this, and no request is sent.")
+    error = forms.CharField(label="Or fail with", required=False)
+
+
+@dataclass
+class TurnForms:
+    form: TurnForm
+    calls: list[CallForm]
+
+
+class Editor:
+    """Holds what was typed as text, so that adding or removing a row loses nothing and objects to nothing."""
+
+    def __init__(self, typed: Entry, data: QueryDict | None = None) -> None:
+        self.form = CheckForm(data, initial=typed)
+        self.turns = [
+            TurnForms(
+                TurnForm(data, initial=turn, prefix=f"{t}"),
+                [CallForm(data, initial=call, prefix=f"{t}.{c}") for c, call in enumerate(turn["calls"])],
+            )
+            for t, turn in enumerate(typed["turns"])
+        ]
+
+    @classmethod
+    def showing(cls, check: Entry) -> "Editor":
+        def as_typed(entry: Entry, *names: str) -> Entry:
+            values = {name: entry[name] for name in names if entry.get(name) is not None}
+            return entry | {name: json.dumps(value, indent=2, ensure_ascii=False) for name, value in values.items()}
+
+        turns = [
+            turn | {"calls": [as_typed(call, "arguments", "reply") for call in turn.get("calls", ())]}
+            for turn in check.get("turns", [{}])
+        ]
+        return cls({"audience": "server", "time_zone": "UTC", **as_typed(check, "metadata"), "turns": turns})
+
+    @classmethod
+    def posted(cls, data: QueryDict) -> "Editor":
+        """Bound, unless the post only adds or removes a row. Each row posts its prefix as `row`."""
+        add, remove = data.get("add"), data.get("remove")
+
+        def read(form: type[forms.Form], prefix: str) -> Entry:
+            return {name: data.get(f"{prefix}{name}", "") for name in form.base_fields}
+
+        rows, turns = set(data.getlist("row")), []
+        for t in (str(t) for t in range(MAX_TURNS) if str(t) in rows - {remove}):
+            calls = [read(CallForm, f"{t}.{c}-") for c in range(MAX_CALLS) if f"{t}.{c}" in rows - {remove}]
+            turns.append(read(TurnForm, f"{t}-") | {"calls": [*calls, {}][:MAX_CALLS] if add == t else calls})
+        if add == "turn" and len(turns) < MAX_TURNS:
+            turns.append({"calls": []})
+        return cls(read(CheckForm, "") | {"turns": turns}, None if add or remove else data)
+
+    def is_valid(self) -> bool:
+        parts = [self.form, *(form for turn in self.turns for form in (turn.form, *turn.calls))]
+        return not [form for form in parts if not form.is_valid()]
+
+    def read(self) -> Entry:
+        turns = [t.form.cleaned_data | {"calls": [call.cleaned_data for call in t.calls]} for t in self.turns]
+        return self.form.cleaned_data | {"turns": turns}
