@@ -12,6 +12,7 @@ import re2
 from jsonschema_rs import Draft202012Validator, FancyRegexOptions, ValidationError
 
 from apps.core.errors import Refused
+from apps.core.schema_cost import check_cost
 
 Path = tuple[str | int, ...]
 
@@ -39,11 +40,14 @@ def check_arguments(schema: dict[str, Any], arguments: Any) -> dict[str, Any]:
     """
     if not isinstance(arguments, dict):
         raise _refuse("The arguments must be a JSON object of names and values.")
-    validator = _compile_once(msgspec.json.encode(schema))
+    schema_json = msgspec.json.encode(schema)
+    validator = _compile_once(schema_json)
     unknown = find_unknown_arguments(schema, arguments)
     checked = _copy({name: value for name, value in arguments.items() if name not in unknown})
     # One repair can uncover the next: text becomes an object, whose members are then looked at.
     for _ in range(MAX_DEPTH):
+        if b'"$ref"' in schema_json or b'"$dynamicRef"' in schema_json:
+            check_cost(schema, checked)
         if validator.is_valid(checked):
             return checked
         errors = list(validator.iter_errors(checked))

@@ -66,6 +66,8 @@ def _bind(credential: Credential, value: Any, where: str) -> Credential:
     if isinstance(value, dict) and credential.kind in OAUTH_KINDS:
         block = read_block(value, OAuthBlock, where)
         scopes = block.scopes.split() if isinstance(block.scopes, str) else block.scopes
+        # Asked for none, a refresh token brings the scopes that it was granted, which may be fewer than offered.
+        offered_scopes = () if block.refresh_token else credential.scopes
         return replace(
             credential,
             kind="oauth2_refresh" if block.refresh_token else "oauth2_client",
@@ -73,7 +75,7 @@ def _bind(credential: Credential, value: Any, where: str) -> Credential:
             secret=block.client_secret,
             refresh_secret=block.refresh_token,
             token_url=block.token_url or credential.token_url,
-            scopes=credential.scopes if scopes is None else tuple(scopes),
+            scopes=offered_scopes if scopes is None else tuple(scopes),
         )
     secret = read_block(value, str, where)
     if credential.kind in OAUTH_KINDS:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
 
-from django.conf import settings
 from msgspec.structs import replace
 
 from apps.core.errors import Refused
@@ -22,6 +21,7 @@ from apps.tools.specs import Compiled, Problem
 
 Options = dict[str, list[str]]
 
+MAX_CHARACTERS = 64_000
 ALIASES = {
     "-X": "--request",
     "-H": "--header",
@@ -55,8 +55,8 @@ SAMPLE_ID = re.compile(r"\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IG
 
 def parse_curl(text: str) -> Compiled:
     """The values in the query, the body and the path's ids become parameters, each with its sample in `examples`."""
-    if len(text) > settings.MAX_MESSAGE_CHARACTERS * 8:
-        raise _refuse(f"The command is over the limit of {settings.MAX_MESSAGE_CHARACTERS * 8:,} characters.")
+    if len(text) > MAX_CHARACTERS:
+        raise _refuse(f"The command is over the limit of {MAX_CHARACTERS:,} characters.")
     options = _read_options(text)
     headers = _read_headers(options)
     address, query = split_template(_read_url(options))
@@ -205,7 +205,7 @@ def _take_members(members: dict[str, Any], place: str, properties: dict[str, Any
         if wire_name not in keys:
             name = make_name(wire_name) or "value"
             while name in properties:
-                name = f"{place}_{name}"
+                name += f"_{len(properties)}"
             properties[name] = {**describe_sample(value), "x-in": place, "x-name": wire_name}
     return keys
 

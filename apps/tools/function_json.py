@@ -1,5 +1,6 @@
 """Reads functions as OpenAI defines them, pasted or from an account, and binds each to an endpoint."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
@@ -36,13 +37,15 @@ def read_functions(text: str | bytes) -> list[Command]:
 
 def list_functions(document: Any) -> list[Command]:
     """A function that is listed twice counts once. Another of the same name gets a number."""
+    distinct = {repr(command): command for command in map(_read_function, _find_functions(document))}
     commands: dict[str, Command] = {}
-    for function in _find_functions(document):
-        command = _read_function(function)
-        name, number = command.name, 1
-        while commands.setdefault(command.name, command) != command:
-            number += 1
-            command = replace(command, name=f"{name[:58]}_{number}")
+    counts: Counter[str] = Counter()
+    for command in distinct.values():
+        name = command.name
+        while name in commands:
+            counts[command.name[:56]] += 1
+            name = f"{command.name[:56]}_{counts[command.name[:56]] + 1}"
+        commands[name] = replace(command, name=name)
     return list(commands.values())
 
 

@@ -15,13 +15,15 @@ KEY_NAME = re.compile(
     r"(?:^|_)(?:key|auth|authorization|authentication|sig|signature|pass|pwd|jwt|bearer|credentials?|appid|hapikey)$"
     r"|(?:api_?key|access_?key|app_?key|auth_?key|token|secret|password|passwd|session_?id)$"
 )
-HARMLESS_NAME = re.compile(r"(?:page|next|continuation|sync|sort|idempotency|project|issue|partition|row|cache)_?\w+$")
+HARMLESS_NAME = re.compile(
+    r"(?:next_?)?(?:page|next|continuation|sync|sort|idempotency|project|issue|partition|row|cache|max)_?(?:key|token)$"
+)
 KEY_VALUE = re.compile(r"(?:(?:sk|rk|gh[pousr]|github_pat|glpat|xox[abpr])[-_]|AIza|eyJ)[\w.-]{16,}")
 # Long and random-looking: a webhook's token, or the `code` of an Azure function.
 RANDOM_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w:=+/-]{22,}")
 WEBHOOK_URL = re.compile(r"hook|/bot\d|/trigger/", re.IGNORECASE)
 UNFILLED = re.compile(
-    r"<([A-Z][A-Z0-9_ -]+|[\w -]*(?i:key|token|secret|password|your)[\w -]*)>"
+    r"<([A-Z][A-Z0-9_ -]+|[\w -]{0,40}(?i:key|token|secret|password|your)[\w -]{0,40})>"
     r"|\$?\{\{\s*(?:secrets\.)?([\w.-]+)\s*\}\}|\$\{(\w+)\}|\$([A-Z][A-Z0-9_]+)|\$ secrets\.(\w+)|((?i:your)[_-][\w-]+)"
 )
 

@@ -50,7 +50,10 @@ def redact(result: Result, secrets: Iterable[str]) -> Result:
 def _make_hider(secret: str) -> Callable[[str], str]:
     spellings = {secret, *_list_base64(secret)}
     clues = {max(re.split("[^A-Za-z0-9]", spelling), key=len) for spelling in spellings}
-    choices = "|".join("".join(map(_match_character, text)) for text in sorted(spellings, key=len, reverse=True))
+    choices = "|".join(
+        "".join(map(_match_character, re.findall(r"(?s)\\+|.", text)))
+        for text in sorted(spellings, key=len, reverse=True)
+    )
     if len(secret) < MIN_LENGTH_INSIDE_WORDS:
         choices = rf"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{{2}})|(?<=\\[nrt]))(?:{choices})(?![A-Za-z0-9])"
     return lambda text: re.sub(choices, REDACTED, text) if any(clue in text for clue in clues) else text
@@ -70,6 +73,9 @@ def _match_character(character: str) -> str:
     """As it is, or escaped for a URL, JSON or HTML, once or twice."""
     if character.isascii() and character.isalnum():
         return character
+    if character.startswith("\\"):
+        # A run is taken whole, or the search would try every way of sharing it out.
+        return r"(?i:\\|%(?:25)?5c){1,64}+"
     percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode())
     units = character.encode("utf-16-be").hex(" ", 2).split()
     escaped = "".join(rf"\\{{1,4}}u{unit}" for unit in units)

@@ -1,5 +1,6 @@
 """Reads an API's reply into a value that a model can be shown."""
 
+import codecs
 from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
@@ -10,6 +11,10 @@ import msgspec
 from apps.core.outbound import Response
 from apps.tools.building.styles import is_json
 
+# What shapes and stores a result is recursive, so JSON that is nested deeper than this stays text.
+MAX_DEPTH = 100
+# Python's own codecs, which are no character sets.
+INTERNAL_CODECS = ("punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 BINARY_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
 
 
@@ -25,20 +30,17 @@ def read_reply(response: Response) -> Any:
     if is_json(media_type) or text.lstrip().startswith(("{", "[")):
         with suppress(msgspec.DecodeError, RecursionError):
             value = msgspec.json.decode(text)
-            _check_depth(value, text)
-            return value
+            if text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value):
+                return value
     return text
 
 
-def _check_depth(value: Any, text: str, limit: int = 100) -> None:
-    """What stores and shapes a result is recursive, so JSON that is nested absurdly deep stays text."""
-    level = [[value]] if text.count("[") + text.count("{") > limit else []
-    for _ in range(limit):
-        if not level:
-            return
-        members = (node.values() if type(node) is dict else node for node in level)
-        level = [member for node in members for member in node if type(member) in (dict, list)]
-    raise RecursionError
+def _is_shallow(value: Any) -> bool:
+    level = [[value]]
+    for _ in range(MAX_DEPTH):
+        members = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [member for node in members for member in node if type(member) is dict or type(member) is list]
+    return not level
 
 
 @lru_cache(maxsize=256)
@@ -49,6 +51,7 @@ def _read_content_type(header: str) -> tuple[str, str]:
         message["content-type"] = header
     charset = message.get_content_charset("utf-8")
     try:
+        charset = "utf-8" if codecs.lookup(charset).name in INTERNAL_CODECS else charset
         b"text".decode(charset, errors="replace")
     except (LookupError, ValueError):
         charset = "utf-8"

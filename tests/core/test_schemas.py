@@ -102,3 +102,16 @@ def test_a_schema_reads_no_file_and_no_server(customer_api, tmp_path):
 def test_an_invalid_schema_names_the_place():
     with pytest.raises(Refused, match=r"properties\.a\.type"):
         check_schema({"properties": {"a": {"type": "text"}}})
+
+
+@pytest.mark.parametrize("keyword", ["allOf", "anyOf"])
+def test_references_that_double_the_work_at_each_step_are_refused(keyword):
+    levels = {f"n{n}": {keyword: [{"$ref": f"#/$defs/n{n + 1}"}] * 2} for n in range(18)}
+    with pytest.raises(Refused, match="branches too often"):
+        check_arguments({"$ref": "#/$defs/n0", "$defs": {**levels, "n18": LINE}}, {})
+
+
+def test_a_recursive_schema_takes_a_large_value():
+    tree = {"type": "object", "properties": {"name": {}, "parts": {"type": "array", "items": {"$ref": "#"}}}}
+    value = {"parts": [{"parts": [{"name": "leaf"}] * 50}] * 50}
+    assert check_arguments(tree, value) == value

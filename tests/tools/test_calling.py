@@ -14,7 +14,7 @@ from apps.tools.definitions import compile_entry
 from apps.tools.specs import Credential
 from tests.support.tool_calls import call, define, no_files
 
-SECRET = 'k3y/with+odd="signs"&é'
+SECRET = 'k3y/with+odd="signs"&\\\\xé'
 
 
 @pytest.mark.parametrize(
@@ -73,6 +73,14 @@ def test_a_write_without_a_reply_has_an_unknown_outcome(customer_api, method, ou
     customer_api.answer(method, "/gateway", status=504)
     assert call(define(f"{customer_api.url}/slow", method, timeout=0.2)).outcome == outcome
     assert call(define(f"{customer_api.url}/gateway", method)).outcome == outcome
+    assert len(customer_api.received) == 2
+
+
+@pytest.mark.parametrize(("redirect", "outcome"), [(303, "unknown"), (308, "failed")])
+def test_an_error_after_a_redirect_says_nothing_of_a_write_that_was_accepted(customer_api, redirect, outcome):
+    customer_api.answer("POST", "/", status=redirect, headers={"Location": "/next"})
+    customer_api.fallback = lambda request, handler: handler.reply(status=401)
+    assert call(define(customer_api.url, "POST")).outcome == outcome
     assert len(customer_api.received) == 2
 
 

@@ -22,7 +22,7 @@ def load(text):
     "text",
     [
         "{name: f, description: Does it., parameters: {type: object, properties: {a: {type: string}}, required: [a]}}",
-        "{name: f, type: function, function: {name: g, description: Does it., parameters: {a: {type: str, required: yes}}}}",
+        "{name: f, function: {name: g, description: Does it., parameters: {a: {type: str, required: yes}}}}",
         "{function: {name: f, description: Does it., parameters: {type: dict, properties: {a: String}, required: a}}}",
     ],
 )
@@ -37,6 +37,15 @@ def test_an_argument_goes_to_its_placeholder_or_else_by_the_method(method, place
     [command] = define(URL + "/{id}", method, {"id": TEXT, "a": TEXT}).tool.commands
     assert command.placements == {"id": Placement("path", "id"), "a": Placement(place, "a")}
     assert command.parameters["required"] == ["id"]
+
+
+@pytest.mark.parametrize("placeholder", ["{{id}}", ":id"])
+def test_other_spellings_of_a_placeholder_work_too(placeholder):
+    assert define(f"{URL}/{placeholder}", properties={"id": TEXT}).tool.commands[0].path == "/items/{id}"
+
+
+def test_a_body_without_a_method_is_posted():
+    assert load(f"{{name: hook, api_call: {{url: '{URL}', json: {{a: 1}}}}}}").tool.commands[0].method == "POST"
 
 
 def test_static_values_and_placed_arguments_all_arrive(customer_api):

@@ -80,7 +80,7 @@ def _exchange(request: Request, deadline: float, max_bytes: int | None, is_trust
     def attempt() -> Response:
         seconds_left = deadline - time.monotonic()
         with stream(request, timeout_seconds=seconds_left, max_bytes=max_bytes, is_trusted=is_trusted) as reply:
-            return Response(reply.status, reply.headers, b"".join(reply.chunks), request.url)
+            return Response(reply.status, reply.headers, b"".join(reply.chunks), request.url, request.method)
 
     try:
         return attempt()

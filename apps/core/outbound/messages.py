@@ -21,7 +21,9 @@ class Response:
     status: int
     headers: Mapping[str, str]
     body: bytes
+    # Those of the last request, after any redirects.
     url: str = field(repr=False)
+    method: str = ""
 
 
 @dataclass(frozen=True, slots=True)

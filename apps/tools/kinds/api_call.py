@@ -19,6 +19,8 @@ from apps.tools.specs import Command, Compiled, Placement, Problem, ToolSpec
 Scalar = str | bool | int | float
 
 URL = re.compile(r"(https?://)(?:([^/?#]*)@)?([^/?#]+)(.*)", re.IGNORECASE | re.DOTALL)
+# How Postman and Express write {name}.
+OTHER_PLACEHOLDER = re.compile(r"\{\{ ?(\w+) ?\}\}|(?<=/):(\w+)")
 QUERY_METHODS = ("GET", "HEAD", "DELETE", "OPTIONS", "TRACE")
 PLACES = {"query": "query", "path": "path", "header": "header", "cookie": "cookie", "body": "body", "form": "body"}
 
@@ -29,7 +31,7 @@ class SecretReference(Block):
 
 class ApiCallBlock(Block):
     url: str
-    method: str = "GET"
+    method: str = ""
     headers: dict[str, Scalar] = {}
     cookies: dict[str, Scalar] = {}
     params: str | dict[str, Any] = ""
@@ -65,10 +67,10 @@ class ApiCallKind(HttpKind):
 def compile_api_call(name: str, description: str, block: ApiCallBlock, parameters: dict[str, Any]) -> Compiled:
     """One request as a tool. The tool's endpoint URL is the origin, and the command's path is all the rest."""
     keys = KeyFinder(name, {alias: secret.name for alias, secret in block.secrets.items()})
-    method = block.method.strip().upper()
-    origin, path = _read_url(block, keys)
+    origin, path = _read_url(block, keys, parameters["properties"])
     headers = _read_headers(block, keys)
     static_body, media_type = _read_static_body(block, keys)
+    method = block.method.strip().upper() or ("GET" if static_body is None else "POST")
     for header in [header for header in headers if header.lower() == "content-type"]:
         media_type = headers.pop(header)
 
@@ -100,8 +102,9 @@ def compile_api_call(name: str, description: str, block: ApiCallBlock, parameter
     return Compiled(tool, (*keys.problems, *_find_problems(command)), secret_values=keys.secret_values)
 
 
-def _read_url(block: ApiCallBlock, keys: KeyFinder) -> tuple[str, str]:
-    if not (match := URL.fullmatch(block.url.strip())):
+def _read_url(block: ApiCallBlock, keys: KeyFinder, properties: dict[str, Any]) -> tuple[str, str]:
+    url = OTHER_PLACEHOLDER.sub(lambda m: f"{{{m[1] or m[2]}}}" if (m[1] or m[2]) in properties else m[0], block.url)
+    if not (match := URL.fullmatch(url.strip())):
         raise refuse("api_call.url", "The URL must start with http:// or https:// and name a host.")
     scheme, login, host, path = match.groups()
     if re.search(r"[{<$]", host):
@@ -218,9 +221,7 @@ def _find_problems(command: Command) -> list[Problem]:
         for name, placement in command.placements.items()
         if placement.name in fixed.get(placement.location, ())
     ]
-    static = write_json([unquote(command.path), command.headers, command.static_body])
-    left = [match[0] for match in UNFILLED.finditer(static) if not match[6]]
-    left += [
-        f"{{{name}}}" for name in command.placements if f"{{{name}}}" in write_json([fixed["header"], fixed["body"]])
-    ]
+    static = write_json([command.headers, command.static_body])
+    left = [match[0] for match in UNFILLED.finditer(unquote(command.path) + static)]
+    left += [f"{{{name}}}" for name in QUERY_PLACEHOLDER.findall(static) if name in command.placements]
     return problems + [Problem("api_call", f"{text} looks like a placeholder, but is sent as it is.") for text in left]

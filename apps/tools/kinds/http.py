@@ -9,7 +9,7 @@ from django.conf import settings
 from apps.core import outbound
 from apps.core.errors import Refused
 from apps.tools.building import Proof, build_request
-from apps.tools.credentials import OAUTH_KINDS, mask_credentials, prove
+from apps.tools.credentials import mask_credentials, prove
 from apps.tools.kinds.base import CallContext, ToolKind
 from apps.tools.redaction import MIN_LENGTH
 from apps.tools.replies import read_reply
@@ -35,9 +35,10 @@ class HttpKind(ToolKind):
         proofs: list[Proof] = []
         may_have_acted = False
         try:
-            for _ in range(2 if any(credential.kind in OAUTH_KINDS for credential in tool.credentials) else 1):
+            # A 401 gets a second attempt only if there is something new to try: a fresh access token.
+            for is_retry in (False, True):
                 rejected, proofs = proofs, prove(tool, command, context, deadline, rejected=proofs)
-                if rejected and proofs == rejected:
+                if is_retry and proofs == rejected:
                     break
                 request = build_request(tool, command, arguments, proofs, key) if proofs else shown
                 may_have_acted = command.is_write
@@ -46,26 +47,28 @@ class HttpKind(ToolKind):
                     timeout_seconds=deadline - time.monotonic(),
                     follow_redirects=command.follow_redirects,
                 )
-                # A 401 from further down a redirect came after the request itself was accepted.
-                if response.status != 401 or response.url != request.url:
+                if response.status != 401 or _was_accepted(command, response):
                     break
                 may_have_acted = False
         except Refused as refusal:
             if may_have_acted and isinstance(refusal, outbound.Failed) and not refusal.never_left:
                 return _report(shown, "unknown", f"{refusal.message} The request may or may not have taken effect.")
             return _report(shown, "failed", refusal.message)
-        return _report_reply(shown, command, response, was_redirected=response.url != request.url)
+        return _report_reply(shown, command, response)
 
 
-def _report_reply(
-    shown: outbound.Request, command: Command, response: outbound.Response, *, was_redirected: bool
-) -> Result:
+def _was_accepted(command: Command, response: outbound.Response) -> bool:
+    """Whether the reply is that of the page which the API pointed to once it had dealt with the request."""
+    return response.method != command.method
+
+
+def _report_reply(shown: outbound.Request, command: Command, response: outbound.Response) -> Result:
     status = response.status
     value = read_reply(response) if command.options.get("include_response_content", True) else None
     if 200 <= status < 300:
         return _report(shown, "done", "", value, status)
     error = f"The API answered {status} {responses.get(status, '')}".strip() + "."
-    if command.is_write and (status in UNDECIDED_STATUSES or was_redirected):
+    if command.is_write and (status in UNDECIDED_STATUSES or _was_accepted(command, response)):
         return _report(shown, "unknown", f"{error} The request may or may not have taken effect.", value, status)
     return _report(shown, "failed", error, value, status)
 
