@@ -16,7 +16,10 @@ EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("CALLBOARD_FROM_EMAIL", "") or "Callboard <callboard@localhost>"
 
 ACCOUNT_ADAPTER = "apps.dashboard.accounts.adapters.AccountAdapter"
-ACCOUNT_FORMS = {"signup": "apps.dashboard.accounts.forms.SignUpForm"}
+ACCOUNT_FORMS = {
+    "signup": "apps.dashboard.accounts.forms.SignUpForm",
+    "add_email": "apps.dashboard.accounts.forms.AddOwnEmailForm",
+}
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]

@@ -4,7 +4,6 @@ import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.utils import filter_users_by_email
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
@@ -31,12 +30,6 @@ class AccountAdapter(DefaultAccountAdapter):
 
     def clean_email(self, email: str) -> str:
         return User._meta.get_field("email").clean(email, None)
-
-    def validate_unique_email(self, email: str) -> str:
-        """django-allauth lets two accounts list one unverified address, but an address is what names a user here."""
-        if filter_users_by_email(email):
-            raise self.validation_error("email_taken")
-        return email
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         try:

@@ -1,6 +1,8 @@
 from typing import Any
 
-from allauth.account.forms import SignupForm
+from allauth.account.adapter import get_adapter
+from allauth.account.forms import AddEmailForm, SignupForm
+from allauth.account.utils import filter_users_by_email
 from allauth.core import context
 from django import forms
 from django.db import transaction
@@ -37,3 +39,13 @@ class SignUpForm(SignupForm):
         else:
             create_workspace(title=self.cleaned_data["title"] or user.email.partition("@")[0][:100], owner=user)
         return user
+
+
+class AddOwnEmailForm(AddEmailForm):
+    """django-allauth lets two accounts list one unverified address, but an address is what names a user here."""
+
+    def clean_email(self) -> str:
+        email = super().clean_email()
+        if filter_users_by_email(email):
+            raise get_adapter().validation_error("email_taken")
+        return email
