@@ -36,7 +36,7 @@ def read_reply(response: Response) -> Any:
 
 
 def _is_shallow(value: Any) -> bool:
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH):
         members = (node.values() if isinstance(node, dict) else node for node in level)
         level = [member for node in members for member in node if type(member) is dict or type(member) is list]

@@ -53,7 +53,7 @@ def check_command(command: Command, credentials: tuple[Credential, ...] = ()) ->
     is_timely = command.timeout_seconds is None or 0 < command.timeout_seconds <= limit
     _require(is_timely, "timeout_seconds", f"The timeout must be over 0 and at most {limit:g} seconds.")
     if command.result_path:
-        _check_result_path(command.result_path)
+        check_result_path(command.result_path)
     _check_url(command.base_url, "base_url")
     if command.unsupported_reason:
         _require(not command.enabled, "enabled", f"It cannot be switched on: {command.unsupported_reason}")
@@ -126,13 +126,13 @@ def _check_url(url: str, field: str) -> None:
         raise _refuse(field, refusal.message) from None
 
 
-def _check_result_path(expression: str) -> None:
+def check_result_path(expression: str) -> None:
     try:
         nodes = [jmespath.compile(expression).parsed]
     except (JMESPathError, RecursionError) as error:
         raise _refuse("result_path", f"The JMESPath is not valid: {str(error).splitlines()[0].rstrip(':')}") from None
     for node in nodes:
-        is_known = node["type"] != "function_expression" or node["value"] in Functions.FUNCTION_TABLE  # type: ignore[attr-defined]
+        is_known = node["type"] != "function_expression" or node["value"] in Functions.FUNCTION_TABLE
         _require(is_known, "result_path", f"JMESPath has no function {node.get('value')}().")
         nodes += [child for child in node["children"] if isinstance(child, dict)]
 

@@ -73,6 +73,8 @@ class Command(Spec, frozen=True):
     # Alternatives, each a list of security schemes to send together. None: the document says nothing.
     security: list[list[str]] | None = None
     enabled: bool = True
+    # Called by the tool's other commands, and never offered to the agent.
+    is_internal: bool = False
     # Why Callboard cannot call it. Such a command cannot be enabled.
     unsupported_reason: str = ""
     approval: Approval = "by_method"

@@ -57,7 +57,7 @@ class _GuardedConnection(HTTPConnection):
         super().__init__(*args, **kwargs)
         self._is_trusted = is_trusted
 
-    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **options: Any) -> None:  # type: ignore[override]
+    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **options: Any) -> None:
         headers = dict(headers)
         self._target = headers.pop(TARGET)
         try:
@@ -95,11 +95,11 @@ class _GuardedTlsConnection(_GuardedConnection, HTTPSConnection):
 
 
 class _Pool(HTTPConnectionPool):
-    ConnectionCls = _GuardedConnection  # type: ignore[assignment]
+    ConnectionCls = _GuardedConnection
 
 
 class _TlsPool(HTTPSConnectionPool):
-    ConnectionCls = _GuardedTlsConnection  # type: ignore[assignment]
+    ConnectionCls = _GuardedTlsConnection
 
 
 @lru_cache(maxsize=256)

@@ -3,10 +3,14 @@
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.kinds.base import ToolKind
 from apps.tools.kinds.function import FunctionKind
+from apps.tools.kinds.gptscript import GptScriptKind
 from apps.tools.kinds.openapi import OpenApiKind
+from apps.tools.kinds.system import SystemKind
 
 KINDS: dict[str, ToolKind] = {
     "api_call": ApiCallKind(),
     "function": FunctionKind(),
+    "gptscript": GptScriptKind(),
     "openapi": OpenApiKind(),
+    "system": SystemKind(),
 }
