@@ -11,7 +11,7 @@ from jmespath.functions import Functions
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.schemas import check_schema
-from apps.tools.building.request import TRANSPORT_HEADERS
+from apps.tools.building.request import HTTP_TOKEN, METHOD, TRANSPORT_HEADERS
 from apps.tools.building.styles import CONTROL_CHARACTER, STYLES
 from apps.tools.building.url import list_placeholders
 from apps.tools.credentials import OAUTH_KINDS
@@ -19,8 +19,6 @@ from apps.tools.entries import NAME
 from apps.tools.kinds import KINDS
 from apps.tools.specs import Command, Credential, ToolSpec
 
-HTTP_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-METHOD = re.compile(r"[A-Z][A-Z-]{2,31}")
 NAME_RULE = "Use up to 64 letters, digits, underscores and hyphens"
 
 
@@ -65,8 +63,11 @@ def check_command(command: Command, credentials: tuple[Credential, ...] = ()) ->
 
 
 def _check_request(command: Command, in_path: set[str]) -> None:
-    is_method = METHOD.fullmatch(command.method) and command.method != "CONNECT"
-    _require(is_method, "method", "The method must be an HTTP method in capitals, such as GET or POST.")
+    _require(
+        METHOD.fullmatch(command.method),
+        "method",
+        "The method must be an HTTP method in capitals, such as GET or POST.",
+    )
     _require(not CONTROL_CHARACTER.search(command.path), "path", "The URL cannot hold a line break.")
     for name, value in {**command.headers, "Content-Type": command.body_media_type}.items():
         _check_header_name(name, "headers")

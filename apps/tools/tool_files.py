@@ -20,7 +20,9 @@ from apps.tools.kinds.openapi import compile_document
 from apps.tools.specs import Compiled, ToolSpec
 
 # Spares the usual OpenAPI document from being parsed twice.
-OPENAPI_START = re.compile(rb'(?m)\A\s*\{\s*"(?:openapi|swagger)"\s*:\s*"|^(?:openapi|swagger): *["\']?\d')
+OPENAPI_START = re.compile(
+    rb'(?m)\A\s*\{\s*"(?:openapi|swagger)"\s*:\s*"|^(?:openapi|swagger|(?:  |\t)"(?:openapi|swagger)"): *["\']?\d'
+)
 OPENAI_KEYS = frozenset({"object", "model", "functions", "input_schema", "inputSchema", "defer_loading"})
 
 

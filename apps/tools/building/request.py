@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -12,6 +13,8 @@ from apps.tools.building.styles import Pair
 from apps.tools.building.url import Placed, build_url
 from apps.tools.specs import Command, Placement, ToolSpec
 
+HTTP_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+METHOD = re.compile(r"(?!CONNECT$)[A-Z][A-Z-]{2,31}")
 ACCEPT = "application/json, text/plain, */*"
 # These say where a request goes and how it is framed, which is for the HTTP client alone.
 TRANSPORT_HEADERS = frozenset(
