@@ -1,12 +1,12 @@
 """Turns what a model wrote into a call that may run, or into a question for the visitor."""
 
-import re
 from typing import Any
 
 from apps.core.errors import Refused
 from apps.core.schemas import check_arguments
 from apps.inference.catalogue import Offer
 from apps.inference.conversation import Choice, Conversation
+from apps.inference.text import spell_out
 
 CANNOT_ANSWER = "Sorry, I could not work that out. Could you put it another way?"
 
@@ -42,8 +42,3 @@ def ask_for(names: list[str]) -> str:
     if not names:
         return "Sorry, I could not use those details. Could you check them and tell me again?"
     return f"Could you tell me the {' and the '.join(map(spell_out, names))}?"
-
-
-def spell_out(name: str) -> str:
-    """`cityName` and `city_name` as "city name"."""
-    return re.sub(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).strip().lower()

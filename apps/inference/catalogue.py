@@ -1,15 +1,25 @@
 """The functions of one release, with whatever can be worked out about them ahead of a turn."""
 
 import re
+import threading
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from apps.inference.conversation import Function
+from apps.inference.grammar import simplify
 from apps.inference.protocols.messages import Tool
 from apps.inference.text import neutralise, to_json
+
+if TYPE_CHECKING:
+    from apps.inference.shortlist.index import Index
+
+# Past this, a model is shown the outline of a schema. Some APIs' schemas refer to a hundred others.
+MAX_SCHEMA_CHARACTERS = 6000
+MAX_DESCRIPTION_CHARACTERS = 2000
 
 
 class Offer:
@@ -26,8 +36,21 @@ class Offer:
         self.schema: dict[str, Any] = schema
 
     @cached_property
+    def outline(self) -> dict[str, Any]:
+        return simplify(self.schema)
+
+    @cached_property
     def tool(self) -> Tool:
-        definition = {"name": self.alias, "description": self.function.description, "parameters": self.schema}
+        return self._as_tool(self.schema if len(to_json(self.schema)) <= MAX_SCHEMA_CHARACTERS else self.outline)
+
+    @cached_property
+    def strict_tool(self) -> Tool:
+        """For SGLang, which then holds the arguments to the schema as they are written."""
+        return self._as_tool(self.outline, strict=True)
+
+    def _as_tool(self, parameters: dict[str, Any], **options: Any) -> Tool:
+        description = self.function.description[:MAX_DESCRIPTION_CHARACTERS]
+        definition = {"name": self.alias, "description": description, "parameters": parameters, **options}
         return Tool(self.alias, msgspec.Raw(neutralise(to_json(definition)).encode()))
 
 
@@ -35,6 +58,8 @@ class Catalogue:
     def __init__(self, functions: Sequence[Function]) -> None:
         self.functions = {function.name: function for function in functions}
         self._offers: dict[tuple[str, frozenset[str]], Offer] = {}
+        self._index: Index | None = None
+        self._lock = threading.Lock()
         self._names: dict[str, str] = {}
         for name in sorted(self.functions, key=lambda name: name != _alias(name)):
             alias = _alias(name)
@@ -45,6 +70,13 @@ class Catalogue:
         if (name, fixed) not in self._offers:
             self._offers[name, fixed] = Offer(self.functions[name], self._aliases[name], fixed)
         return self._offers[name, fixed]
+
+    def get_index(self) -> "Index":
+        with self._lock:
+            if self._index is None:
+                # NumPy and ONNX Runtime take time and memory that small catalogues never need.
+                self._index = import_module("apps.inference.shortlist.index").Index(list(self.functions.values()))
+            return self._index
 
     def alias_of(self, name: str) -> str:
         return self._aliases.get(name) or _alias(name)

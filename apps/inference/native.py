@@ -12,6 +12,7 @@ from apps.inference.client import get_reply, stream_reply
 from apps.inference.conversation import Choice, Exchange
 from apps.inference.protocols.messages import Message, Prompt, RawCall, Reply, Tool
 from apps.inference.round import Round
+from apps.inference.shortlist import shortlist
 from apps.inference.text import from_json, neutralise, to_json
 from apps.inference.transcript import (
     describe_now,
@@ -76,10 +77,11 @@ def _build_prompt(round_: Round) -> Prompt:
 
 def _fit_tools(round_: Round) -> list[Tool]:
     tools, room_bytes = [], round_.room_bytes * 2 // 3
-    for offer in round_.offers:
-        if len(offer.tool.definition) <= room_bytes:
-            tools.append(offer.tool)
-            room_bytes -= len(offer.tool.definition)
+    for offer in shortlist(round_.catalogue, round_.conversation, SHORTLIST_SIZE, round_.stages):
+        tool = offer.strict_tool if round_.model.engine == "sglang" else offer.tool
+        if len(tool.definition) <= room_bytes:
+            tools.append(tool)
+            room_bytes -= len(tool.definition)
     # The same tools in the same order are the same prefix, whatever their ranks this turn.
     tools.sort(key=lambda tool: tool.name)
     if tools and round_.model.engine and (tag := workspace_tag(round_.model)):

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from apps.inference.catalogue import Catalogue, Offer
+from apps.inference.catalogue import Catalogue
 from apps.inference.conversation import Conversation, Stage
 from apps.inference.servers import Model
 
@@ -13,8 +13,8 @@ class Round:
     catalogue: Catalogue
     conversation: Conversation
     stages: list[Stage]
-    # The shortlist: best first, or in the catalogue's order when it is the whole catalogue.
-    offers: list[Offer]
     # How much of a prompt fits, with room left for the reply.
     room_bytes: int
     reply_tokens: int
+    # False when only the calls are of interest.
+    wants_text: bool

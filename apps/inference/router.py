@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from apps.core.errors import Refused
-from apps.inference import native
+from apps.inference import native, staged
 from apps.inference.catalogue import Catalogue
 from apps.inference.conversation import Choice, Conversation, Stage
 from apps.inference.discovery import discover
@@ -11,19 +11,20 @@ from apps.inference.round import Round
 from apps.inference.servers import Model
 from apps.inference.text import BYTES_PER_TOKEN
 
+STRATEGIES = {"native": native.respond, "staged": staged.respond}
 MAX_REPLY_TOKENS = 2048
 
 
 def respond(
-    model: Model, catalogue: Catalogue, conversation: Conversation, stages: list[Stage]
+    model: Model, catalogue: Catalogue, conversation: Conversation, stages: list[Stage], *, wants_text: bool = True
 ) -> Iterator[str | Choice]:
     """Yields the calls to run now, or the text of the answer as it is written. Adds to `stages` as it goes.
 
     A model may say a few words ("Let me look.") before its calls. Raises `Refused` if it cannot be asked.
     """
     model = discover(model)
-    names = [name for name in catalogue.functions if name not in conversation.withheld]
-    offers = [catalogue.offer(name, conversation.fixed.get(name, frozenset())) for name in names]
+    if model.strategy not in STRATEGIES:
+        raise Refused("bad_setting", "CALLBOARD_MODEL_STRATEGY must be native, staged or empty.", status=503)
     context_tokens = min(model.context_tokens, (model.summariser or model).context_tokens)
     reply_tokens = min(context_tokens // 8, MAX_REPLY_TOKENS)
     # Digits and rare scripts can take a token for each byte, which only the server can tell.
@@ -33,13 +34,19 @@ def respond(
             catalogue=catalogue,
             conversation=conversation,
             stages=stages,
-            offers=offers,
             room_bytes=(context_tokens - reply_tokens) * bytes_per_token,
             reply_tokens=reply_tokens,
+            wants_text=wants_text,
         )
         try:
-            yield from native.respond(round_)
+            yield from STRATEGIES[model.strategy](round_)
             return
         except Refused as refusal:
             if refusal.code != "context_full" or bytes_per_token == 1:
                 raise
+
+
+def choose_calls(model: Model, catalogue: Catalogue, conversation: Conversation, stages: list[Stage]) -> list[Choice]:
+    """The calls of one round, without the time that an answer would take."""
+    items = respond(model, catalogue, conversation, stages, wants_text=False)
+    return [item for item in items if isinstance(item, Choice)]

@@ -14,6 +14,13 @@ CONTROL_TOKEN = re.compile(
 )
 # Real text averages four, and a prompt that overflows all the same is sent again, shorter.
 BYTES_PER_TOKEN = 3
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a about an and any are as at be by can could do does for from have help how i in is it me my need of on or "
+        "please some that the this to want what with would you your",
+    )
+)
 
 to_json = DjangoJSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -40,3 +47,13 @@ def from_json(text: str) -> Any:
 
 def byte_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def spell_out(name: str) -> str:
+    """`cityName` and `city_name` as "city name"."""
+    return re.sub(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).strip().lower()
+
+
+def first_sentence(text: str, limit: int) -> str:
+    sentence = re.split(r"(?<=\w{3}[.!?]) (?=[A-Z])", " ".join(text[: limit * 2].split()), maxsplit=1)[0]
+    return sentence if len(sentence) <= limit else sentence[:limit].rsplit(" ", 1)[0]

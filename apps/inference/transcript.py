@@ -40,7 +40,7 @@ def workspace_tag(model: Model) -> str:
 def describe_now(now: datetime, message: str) -> str:
     """The time of day would spoil the cached prefix every minute, so it is given only where it may matter."""
     clock = f", {now:%H:%M}" if CLOCK_WORDS.search(message) else ""
-    return f"Today is {now:%A %Y-%m-%d}{clock}, in the user's time zone, {now.tzinfo} ({now:%z})."
+    return f"Today is {now:%A %Y-%m-%d}{clock}, in the user's time zone, {now.tzinfo}."
 
 
 def describe_result(step: Step, room_bytes: int, question: str) -> str:

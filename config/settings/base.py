@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-import environ
 import platformdirs
 
-env = environ.Env()
+from config.environment import Env
+
+env = Env()
 
 BASE_DIR = Path(__file__).resolve().parents[2]
 DATA_DIR = Path(env.str("CALLBOARD_HOME", "") or platformdirs.user_data_dir("callboard")).expanduser().resolve()
@@ -17,6 +18,7 @@ MODEL_API_KEY = env.str("CALLBOARD_MODEL_API_KEY", "")
 MODEL_STRATEGY = env.str("CALLBOARD_MODEL_STRATEGY", "")
 MODEL_THREADS = env.int("CALLBOARD_MODEL_THREADS", 0)
 MODEL_TIMEOUT_SECONDS = env.float("CALLBOARD_MODEL_TIMEOUT_SECONDS", 600)
+USE_EMBEDDINGS = env.bool("CALLBOARD_USE_EMBEDDINGS", True)
 SUMMARY_MODEL_URL = env.str("CALLBOARD_SUMMARY_MODEL_URL", "")
 SUMMARY_MODEL = env.str("CALLBOARD_SUMMARY_MODEL", "")
 SUMMARY_MODEL_API_KEY = env.str("CALLBOARD_SUMMARY_MODEL_API_KEY", "")

@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions, which SGLang, llama.cpp and most hosted providers speak."""
 
+import math
 from typing import Any
 
 from apps.inference.protocols.messages import Prompt, RawCall, Reply
@@ -15,6 +16,8 @@ def build_body(prompt: Prompt) -> dict[str, Any]:
         body["tool_choice"] = "auto" if prompt.may_call else "none"
     if prompt.schema:
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": prompt.schema}}
+    if prompt.wants_odds:
+        body |= {"logprobs": True, "top_logprobs": 10}
     return body
 
 
@@ -30,6 +33,8 @@ def read_event(event: dict[str, Any], reply: Reply) -> str:
     choice = event["choices"][0]
     if reason := choice.get("finish_reason"):
         reply.is_finished, reply.is_cut = True, reason in ("length", "abort", "content_filter")
+    if not reply.odds and (tokens := (choice.get("logprobs") or {}).get("content")):
+        reply.odds = [(each["token"], math.exp(each["logprob"])) for each in tokens[0]["top_logprobs"]]
     delta = choice.get("delta") or choice.get("message") or {}
     for part in delta.get("tool_calls") or ():
         # Some providers number no calls, and send each one whole.

@@ -25,6 +25,7 @@ class Prompt:
     # The JSON Schema that the server is to hold the reply to.
     schema: dict[str, Any] | None = None
     max_tokens: int = 1024
+    wants_odds: bool = False
 
 
 @dataclass(slots=True)
@@ -37,6 +38,8 @@ class RawCall:
 class Reply:
     text: str = ""
     calls: dict[Any, RawCall] = field(default_factory=dict)
+    # The likeliest first tokens, with their probabilities.
+    odds: list[tuple[str, float]] = field(default_factory=list)
     is_finished: bool = False
     # The model ran out of tokens or was stopped, so its last call may be half written.
     is_cut: bool = False

@@ -1,0 +1,31 @@
+import os
+import signal
+import sys
+import threading
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from apps.inference.embedded.server import serve_model
+
+
+class Command(BaseCommand):
+    help = "Runs the embedded model, downloading it first if need be."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("action", choices=["serve"])
+        parser.add_argument("--until-input-ends", action="store_true", help="Stop when standard input is closed.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # Nothing here needs tidying up, and Python would wait for downloads and replies in progress.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if options["until_input_ends"]:
+            threading.Thread(target=_exit_when_input_ends, daemon=True).start()
+        serve_model()
+
+
+def _exit_when_input_ends() -> None:
+    while os.read(sys.stdin.fileno(), 1024):
+        pass
+    os._exit(0)

@@ -1,0 +1,53 @@
+"""Picks the few functions that a model is shown."""
+
+import time
+
+from apps.inference.catalogue import Catalogue, Offer
+from apps.inference.conversation import Conversation, Stage
+from apps.inference.text import spell_out
+
+RECENT_TURNS = 2
+
+
+def shortlist(
+    catalogue: Catalogue, conversation: Conversation, size: int, stages: list[Stage], max_gap: float = float("inf")
+) -> list[Offer]:
+    """A catalogue of up to `size` functions whole and in its own order, or else the best of it.
+
+    Those that score `max_gap` below the best are left out. Those that were called lately are always in.
+    """
+    started, withheld, details = time.perf_counter(), conversation.withheld, {}
+    if len(catalogue.functions) - len(withheld & catalogue.functions.keys()) <= size:
+        names = [name for name in catalogue.functions if name not in withheld]
+    else:
+        scores = rank(catalogue, conversation, size)
+        least = max(scores.values()) - max_gap
+        best = [name for name, score in scores.items() if score >= least]
+        recent = [name for name in _list_recent(conversation) if name in catalogue.functions and name not in withheld]
+        recent = recent[: size // 2]
+        names = [name for name in best if name not in recent][: size - len(recent)] + recent
+        names.sort(key=lambda name: -scores.get(name, least))
+        details = {"scores": {name: round(scores[name], 3) for name in names if name in scores}}
+    ms = round((time.perf_counter() - started) * 1000)
+    stages.append(Stage(name="shortlist", ms=ms, details={"shortlist": names, **details}))
+    return [catalogue.offer(name, conversation.fixed.get(name, frozenset())) for name in names]
+
+
+def rank(catalogue: Catalogue, conversation: Conversation, count: int) -> dict[str, float]:
+    """The names and scores of the best functions for the conversation as it stands, best first."""
+    if not catalogue.functions:
+        return {}
+    last = conversation.history[-1] if conversation.history else None
+    context = last.message if last else ""
+    if last and not last.steps and len(conversation.history) > 1:
+        # The visitor may be answering the bot's second question in a row.
+        context = f"{conversation.history[-2].message} {context}"
+    elif last and last.steps:
+        context = f"{context} {spell_out(last.steps[-1].name)}"
+    scores = catalogue.get_index().rank(conversation.current.message, context, count + len(conversation.withheld))
+    return dict([(name, score) for name, score in scores.items() if name not in conversation.withheld][:count])
+
+
+def _list_recent(conversation: Conversation) -> list[str]:
+    exchanges = [*conversation.history[-RECENT_TURNS:], conversation.current]
+    return list(dict.fromkeys(step.name for exchange in reversed(exchanges) for step in reversed(exchange.steps)))

@@ -1,0 +1,83 @@
+"""Scores every function of a catalogue against a message, by meaning and by words."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from apps.core.waiting import run_off_loop
+from apps.inference.conversation import Function
+from apps.inference.shortlist.encoders import ENGLISH, MULTILINGUAL, Encoder, unit
+from apps.inference.shortlist.lexical import WordIndex
+from apps.inference.text import first_sentence, spell_out
+
+# Puts BM25 on the scale of a cosine.
+WORDS_WEIGHT = 0.012
+NAME_WEIGHT = 0.2
+# What came before counts for less than the message itself.
+CONTEXT_WEIGHT = 0.6
+MAX_CHARACTERS = 600
+MAX_EXAMPLES = 12
+REMEMBERED_MESSAGES = 64
+
+
+class Index:
+    def __init__(self, functions: Sequence[Function]) -> None:
+        self._functions = functions
+        self._words = run_off_loop(lambda: WordIndex([_all_words(function) for function in functions]))
+        self._vectors: dict[Encoder, np.ndarray] = {}
+        self._lock = threading.Lock()
+        # Each round of a turn, and the turn after it, asks about the same message.
+        self._score = lru_cache(REMEMBERED_MESSAGES)(self._score_afresh)
+
+    def rank(self, message: str, context: str, count: int) -> dict[str, float]:
+        """The names and scores of the `count` best functions, best first."""
+        scores = self._score(_shorten(message))
+        if context:
+            # A message may go on with the subject or change it, so both readings get their best ones in.
+            joined = scores + CONTEXT_WEIGHT * self._score(_shorten(context))
+            scores = np.maximum(scores, joined - (joined.max() - scores.max()))
+        return {self._functions[row].name: float(scores[row]) for row in np.argsort(-scores, kind="stable")[:count]}
+
+    def _score_afresh(self, message: str) -> np.ndarray:
+        scores = WORDS_WEIGHT * self._words.score(message)
+        if not (encoder := ENGLISH.get()):
+            return scores
+        if encoder.finds_foreign(message):
+            encoder = MULTILINGUAL.get() or encoder
+        with self._lock:
+            if encoder not in self._vectors:
+                self._vectors[encoder] = run_off_loop(self._encode_functions, encoder)
+        # Not `@`: BLAS would start threads for this.
+        return scores + np.einsum("fd,d->f", self._vectors[encoder], run_off_loop(encoder.encode, [message])[0])
+
+    def _encode_functions(self, encoder: Encoder) -> np.ndarray:
+        vectors = encoder.encode([_clean(_describe(function)) for function in self._functions])
+        vectors += NAME_WEIGHT * encoder.encode([_clean(spell_out(function.name)) for function in self._functions])
+        for row, function in enumerate(self._functions):
+            if function.examples:
+                vectors[row] += encoder.encode([_shorten(text) for text in function.examples[:MAX_EXAMPLES]]).mean(0)
+        return unit(vectors)
+
+
+def _describe(function: Function) -> str:
+    parameters = ", ".join(map(spell_out, list(function.parameters.get("properties", ()))[:8]))
+    return f"{spell_out(function.name)}: {function.description[:MAX_CHARACTERS]} {parameters}"
+
+
+def _all_words(function: Function) -> str:
+    parameters = list(function.parameters.get("properties", {}).values())[:8]
+    notes = [first_sentence(str(each.get("description", "")), 100) for each in parameters if isinstance(each, dict)]
+    return " ".join([_describe(function), *notes, *function.examples[:MAX_EXAMPLES]])
+
+
+def _shorten(message: str) -> str:
+    """A long message says what it wants at its start or at its end."""
+    half = MAX_CHARACTERS // 3
+    return _clean(message if len(message) <= MAX_CHARACTERS else f"{message[:half]} {message[-half:]}")
+
+
+def _clean(text: str) -> str:
+    # The tokenizer refuses half a surrogate pair.
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,48 @@
+"""The words that the visitor reads."""
+
+from collections.abc import Iterator
+
+from apps.inference.arguments import CANNOT_ANSWER, ask_for
+from apps.inference.client import get_reply, stream_reply
+from apps.inference.protocols.messages import Prompt
+from apps.inference.round import Round
+from apps.inference.staged.prompts import answer_messages
+from apps.inference.text import spell_out
+
+QUESTION_TOKENS = 40
+ASK = "[You still need the {names}. Ask the user for it, in one short question.]"
+FROM_RESULTS = "Answer my message from these results."
+EXPLAIN = "Tell me in one sentence what went wrong."
+# A small model cannot be trusted to admit these, so they are not left to it.
+ADMISSIONS = {
+    "failed": "Sorry, that did not work.",
+    "declined": "All right, I have not done that.",
+    "unknown": "I sent the request but got no reply, so I cannot tell whether it went through. "
+    "Please check before trying again.",
+}
+
+
+def answer(round_: Round) -> Iterator[str]:
+    outcomes = {step.outcome for step in round_.conversation.current.steps}
+    admission = " ".join(words for outcome, words in ADMISSIONS.items() if outcome in outcomes)
+    if admission and outcomes != {"failed"} and (outcomes != {"done", "failed"}):
+        yield admission
+        return
+    if admission:
+        yield "Sorry, part of that did not work. " if "done" in outcomes else f"{admission} "
+    question = FROM_RESULTS if "done" in outcomes else EXPLAIN if outcomes else ""
+    prompt = Prompt(answer_messages(round_, question), max_tokens=round_.reply_tokens)
+    reply = yield from stream_reply(round_.model.summariser or round_.model, prompt, "answer", round_.stages)
+    if not reply.text and not admission:
+        yield CANNOT_ANSWER
+
+
+def ask_visitor(round_: Round, missing: list[str]) -> str:
+    """In the model's words, which follow the visitor's language, provided that they are a question and no more."""
+    if missing:
+        messages = answer_messages(round_, ASK.format(names=" and the ".join(map(spell_out, missing))))
+        model = round_.model.summariser or round_.model
+        text = get_reply(model, Prompt(messages, max_tokens=QUESTION_TOKENS), "ask", round_.stages).text.strip()
+        if text.endswith(("?", "\uff1f", "\u061f")) and not any(map(str.isdigit, text)):
+            return text
+    return ask_for(missing)

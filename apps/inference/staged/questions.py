@@ -1,0 +1,25 @@
+"""Questions whose answers the server holds to a form."""
+
+from typing import Any
+
+from apps.inference.client import get_reply
+from apps.inference.protocols.messages import Message, Prompt
+from apps.inference.round import Round
+from apps.inference.text import from_json
+
+
+def ask_for_json(round_: Round, name: str, messages: list[Message], schema: dict[str, Any]) -> Any:
+    """None if the model did not finish."""
+    reply = get_reply(
+        round_.model, Prompt(messages, schema=schema, max_tokens=round_.reply_tokens), name, round_.stages
+    )
+    return None if reply.is_cut else from_json(reply.text)
+
+
+def ask_how_likely(round_: Round, name: str, messages: list[Message]) -> float:
+    """The probability that the model gives to yes rather than no. It takes one token, and can be weighed."""
+    reply = get_reply(round_.model, Prompt(messages, max_tokens=1, wants_odds=True), name, round_.stages)
+    odds = reply.odds or [(reply.text, 1.0)]
+    yes, no = (sum(share for token, share in odds if token.strip().lower() == word) for word in ("yes", "no"))
+    likelihood = round_.stages[-1].details["yes"] = round(yes / (yes + no), 4) if yes + no else 0.5
+    return likelihood
