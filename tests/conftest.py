@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
@@ -61,6 +63,12 @@ def other_workspace(db):
 def dashboard(client, owner, workspace):
     client.force_login(owner)
     return client
+
+
+@pytest.fixture(autouse=True)
+def forget_throttling(settings):
+    """A prefix of its own gives each test an empty cache, also on a Redis that others share."""
+    settings.CACHES = {"default": settings.CACHES["default"] | {"KEY_PREFIX": uuid4().hex}}
 
 
 @pytest.fixture(autouse=True)

@@ -9,6 +9,7 @@ from apps.agents.fixed_arguments import METADATA_KEY, check_fixed_arguments, ind
 from apps.agents.models import Agent, Skill
 from apps.agents.offers import list_offers
 from apps.agents.specs import AgentSpec, SkillSpec
+from apps.agents.task_checks import check_tasks
 from apps.core.errors import Refused
 from apps.core.saving import delete_unused, save_valid
 from apps.inference.models import HostedModel
@@ -36,8 +37,8 @@ def save_agent(*, agent: Agent, actor: Actor, revision: int | None = None, **fie
     save_valid(agent)
     if "model" in fields:
         _check_model(agent)
-    if METADATA_KEY in fields.get("metadata", {}):
-        _check_metadata(agent.read_draft())
+    if fields.get("tasks") or METADATA_KEY in fields.get("metadata", {}):
+        _check_references(agent.read_draft())
     record_event("agent.created" if is_new else "agent.edited", actor=actor, subject=agent)
     return agent
 
@@ -77,7 +78,7 @@ def check_draft(agent: Agent) -> AgentSpec:
     specs = {skill.name: skill for skill in spec.skills}
     for skill in agent.skills.select_related("tool", "release").only("commands", *NAME_COLUMNS):
         _check_skill(skill, specs[skill.name])
-    _check_metadata(spec)
+    _check_references(spec)
     _check_model(agent)
     return spec
 
@@ -99,8 +100,11 @@ def _check_skill(skill: Skill, spec: SkillSpec) -> None:
             raise Refused("unknown_argument", f"{name} has no argument named {unknown[0]}.", field="fixed_only")
 
 
-def _check_metadata(spec: AgentSpec) -> None:
-    check_fixed_arguments(spec.metadata.get(METADATA_KEY, {}), index_targets(list_offers(spec).values()))
+def _check_references(spec: AgentSpec) -> None:
+    """Fixed arguments and tasks both name the skills' commands."""
+    offers = list_offers(spec)
+    check_fixed_arguments(spec.metadata.get(METADATA_KEY, {}), index_targets(offers.values()))
+    check_tasks(spec.tasks, offers)
 
 
 def _check_model(agent: Agent) -> None:

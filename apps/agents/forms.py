@@ -4,7 +4,10 @@ from typing import Any
 
 from django import forms
 
+from apps.agents.files.writing import write_yaml
 from apps.agents.models import Agent
+from apps.core.documents import load_document
+from apps.core.errors import Refused
 from apps.inference.models import HostedModel
 
 
@@ -35,6 +38,22 @@ class LinesField(forms.CharField):
         return self.to_python(self.prepare_value(initial)) != self.to_python(data)
 
 
+class YamlListField(forms.CharField):
+    widget = forms.Textarea({"rows": 10, "spellcheck": "false"})
+
+    def prepare_value(self, value: Any) -> Any:
+        return (write_yaml(value) if value else "") if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            return load_document(value) if value and value.strip() else []
+        except Refused as refusal:
+            raise forms.ValidationError(refusal.message) from None
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.prepare_value(initial or []).splitlines() != (data or "").splitlines()
+
+
 class NewAgentForm(forms.ModelForm):
     instructions = TextField(
         required=False,
@@ -53,9 +72,14 @@ class AgentForm(NewAgentForm):
     targets = LinesField(required=False, help_text="What it aims for, one on each line.")
     constraints = LinesField(required=False, help_text="Rules that it keeps to, one on each line.")
     model = forms.ChoiceField(required=False)
+    tasks = YamlListField(
+        required=False,
+        help_text="A YAML list. Each task has a name and steps, and each step a command or a prompt. "
+        "A system tool starts it in the background.",
+    )
 
     class Meta(NewAgentForm.Meta):
-        fields = ["name", "description", "instructions", "targets", "constraints", "model", "metadata"]
+        fields = ["name", "description", "instructions", "targets", "constraints", "model", "metadata", "tasks"]
         labels = {"metadata": "Metadata and fixed arguments"}
         help_texts = NewAgentForm.Meta.help_texts | {
             "metadata": "JSON. The model can neither see nor change an argument that is fixed like this: "

@@ -24,9 +24,8 @@ class Runtime:
         self.instructions = _write_instructions(spec)
         self.offers = list_offers(spec)
         offers = self.offers.values()
-        self.catalogue = Catalogue(
-            [Function(o.name, o.description, o.command.parameters, o.command.examples) for o in offers]
-        )
+        self._catalogues: dict[tuple[str, ...], Catalogue] = {}
+        self.catalogue = self.get_catalogue(tuple(o.name for o in offers if not o.command.is_internal))
         self.fixed_targets = index_targets(offers)
         self.fixed_only = {
             o.name: frozenset(names) for o in offers if (names := o.skill.fixed_only.get(o.command.name))
@@ -36,6 +35,13 @@ class Runtime:
             audience: frozenset(o.name for o in offers if AUDIENCES.index(o.skill.audience) > rank)
             for rank, audience in enumerate(AUDIENCES)
         }
+
+    def get_catalogue(self, names: tuple[str, ...]) -> Catalogue:
+        if names not in self._catalogues:
+            offers = (self.offers[name] for name in names)
+            functions = [Function(o.name, o.description, o.command.parameters, o.command.examples) for o in offers]
+            self._catalogues[names] = Catalogue(functions)
+        return self._catalogues[names]
 
     def find_withheld(self, audience: str, switched_off: list[str]) -> frozenset[str]:
         """The commands that this visitor may not use just now."""

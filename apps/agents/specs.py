@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, get_args
 
+import msgspec
+
 from apps.tools.specs import Spec, ToolSpec
 
 # From the least trusted to the most.
@@ -21,6 +23,23 @@ class SkillSpec(Spec, frozen=True):
     fixed_only: dict[str, list[str]] = {}
 
 
+class StepSpec(Spec, frozen=True):
+    """A command to run or a prompt to answer."""
+
+    command: str = ""
+    arguments: dict[str, Any] = {}
+    # JMESPaths over {"input", "steps", "last"}: the task's input, and the outputs of the steps so far.
+    arguments_from: dict[str, str] = {}
+    prompt: str = ""
+
+
+class TaskSpec(Spec, frozen=True):
+    name: str
+    steps: tuple[StepSpec, ...]
+    description: str = ""
+    input: dict[str, Any] = msgspec.field(default_factory=lambda: {"type": "object", "properties": {}})
+
+
 class AgentSpec(Spec, frozen=True):
     name: str
     description: str = ""
@@ -31,3 +50,4 @@ class AgentSpec(Spec, frozen=True):
     model: str = ""
     metadata: dict[str, Any] = {}
     skills: tuple[SkillSpec, ...] = ()
+    tasks: tuple[TaskSpec, ...] = ()

@@ -16,7 +16,7 @@ from apps.agents.releases import (
     publish_agent_with_tools,
     read_agent_version,
 )
-from apps.agents.specs import AgentSpec
+from apps.agents.specs import AgentSpec, TaskSpec
 from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, listing, operation, present_row
 from apps.api.versions import NUMBER, TWO_VERSIONS, Diff, NewRelease, ReleaseView, compare_versions
 
@@ -28,6 +28,10 @@ class AgentFields(Body, kw_only=True):
     constraints: list[str] | UnsetType = UNSET
     model: str | UnsetType = UNSET
     metadata: dict[str, Any] | UnsetType = UNSET
+    tasks: list[TaskSpec] | UnsetType = UNSET
+
+    def given(self) -> dict[str, Any]:
+        return msgspec.to_builtins(super().given())
 
 
 class NewAgent(AgentFields):
@@ -52,6 +56,7 @@ class AgentView(msgspec.Struct):
     constraints: list[str]
     model: str
     metadata: dict[str, Any]
+    tasks: list[TaskSpec]
     switched_off: list[str]
     version: str
     revision: int

@@ -9,6 +9,8 @@ from apps.api import (
     checks,
     commands,
     deployments,
+    documents,
+    executions,
     files,
     secrets,
     sessions,
@@ -27,6 +29,7 @@ DEPLOYMENT = f"{AGENT}/deployments/(?P<environment>{deployments.ENVIRONMENT})"
 router = SimpleRouter()
 # Routes are tried in order, and these two carry the traffic.
 router.register(f"sessions/(?P<session_id>{sessions.UUID_PATTERN})/turns", turns.Turns, "turn")
+router.register(f"sessions/(?P<session_id>{sessions.UUID_PATTERN})/executions", executions.Executions, "execution")
 router.register("sessions", sessions.Sessions, "session")
 router.register("tools", tools.Tools, "tool")
 router.register(f"{TOOL}/commands", commands.Commands, "command")
@@ -34,6 +37,7 @@ router.register(f"{TOOL}/releases", tool_releases.ToolReleases, "tool-release")
 router.register("global-releases", tool_releases.GlobalReleases, "global-release")
 router.register("agents", agents.Agents, "agent")
 router.register(f"{AGENT}/skills", skills.Skills, "skill")
+router.register(f"{AGENT}/documents", documents.Documents, "document")
 router.register(f"{AGENT}/releases", agents.AgentReleases, "agent-release")
 router.register(f"{AGENT}/deployments", deployments.Deployments, "deployment")
 router.register(f"{DEPLOYMENT}/secrets", secrets.DeploymentSecrets, "deployment-secret")

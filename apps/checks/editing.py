@@ -91,7 +91,7 @@ def record_check(agent: Agent, session_id: Any) -> CheckSpec:
 
 
 def _record_turn(turn: Turn) -> dict[str, Any]:
-    return {"message": turn.message, "calls": [_record_call(call) for call in turn.call_list]}
+    return {"message": turn.message, "calls": [_record_call(call) for call in turn.chosen_calls]}
 
 
 def _record_call(call: Call) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Trigger:
 def drop_triggers(using: str, plan: Any = None, **signal: Any) -> None:
     """Before migrations: SQLite cannot rebuild a table that another table's trigger mentions."""
     if plan and connections[using].vendor == "sqlite":
-        _drop_all(using)
+        drop_all_triggers(using)
 
 
 def install_triggers(using: str, **signal: Any) -> None:
@@ -34,7 +34,7 @@ def install_triggers(using: str, **signal: Any) -> None:
     connection = connections[using]
     tables = connection.introspection.table_names()
     with transaction.atomic(using), connection.cursor() as cursor:
-        _drop_all(using)
+        drop_all_triggers(using)
         for table, trigger in _declared_triggers():
             if table in tables:
                 for statement in _statements(connection.vendor, table, trigger):
@@ -47,7 +47,7 @@ def _declared_triggers() -> Iterator[tuple[str, Trigger]]:
             yield model._meta.db_table, trigger
 
 
-def _drop_all(using: str) -> None:
+def drop_all_triggers(using: str) -> None:
     if connections[using].vendor == "sqlite":
         listing, drop = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND name LIKE %s", "DROP TRIGGER {}"
     else:

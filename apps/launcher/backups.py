@@ -27,7 +27,7 @@ from django.db.models import Field, Model
 from apps.core.encryption import decrypt, encrypt
 from apps.core.errors import Refused
 from apps.core.fields import CiphertextField
-from apps.core.triggers import _drop_all
+from apps.core.triggers import drop_all_triggers
 from apps.launcher.database import migration_lock
 from apps.tenants.models import User, Workspace
 from config.keys import load_generated_keys
@@ -78,7 +78,7 @@ def restore_backup(path: Path) -> int:
         tables = _find_tables(executor.loader, migrations)
         try:
             # They judge changes as they happen, and would refuse rows that arrive in another order.
-            _drop_all(connection.alias)
+            drop_all_triggers(connection.alias)
             _migrate_to(executor, migrations)
             return _fill(tables, lines)
         except (DataError, IntegrityError) as error:
@@ -110,7 +110,8 @@ def _generated_key() -> str | None:
 def _find_tables(loader: MigrationLoader, migrations: Migrations) -> dict[str, type[Model]]:
     if set(migrations) - loader.disk_migrations.keys():
         raise Refused("newer_data", "That data is from a newer Callboard. Upgrade this one first.")
-    models = loader.project_state([key for key in migrations if key in loader.graph]).apps.get_models(include_auto_created=True)
+    state = loader.project_state([key for key in migrations if key in loader.graph])
+    models = state.apps.get_models(include_auto_created=True)
     return {model._meta.label: model for model in models if model._meta.managed and not model._meta.proxy}
 
 

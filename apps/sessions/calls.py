@@ -1,10 +1,14 @@
 """Takes a chosen command from its arguments to its result: bind, validate, ask, record, send."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db import connections
@@ -16,6 +20,11 @@ from apps.agents.offers import Offer
 from apps.core.errors import Refused
 from apps.core.schemas import check_arguments
 from apps.core.waiting import release_connection
+from apps.inference.catalogue import Catalogue
+from apps.inference.conversation import Choice, Conversation, Exchange, Stage, Step
+from apps.inference.hosted import find_model
+from apps.inference.router import respond
+from apps.inference.servers import Model
 from apps.sessions.models import Call, CallStatus, Turn
 from apps.sessions.starting import load_runtime, open_sealed_secrets
 from apps.tools.calling import call_command
@@ -25,18 +34,37 @@ from apps.tools.results import Result
 # Gives a call's result without sending anything. Checks use it to play recorded replies.
 Replay = Callable[[Call], Result]
 
+# Runs a command that is not an HTTP request. It may raise Refused, which fails the call.
+Runner = Callable[["Caller", Call], Result]
+
 CLIENT_KIND = "function"
 MAX_PARALLEL_CALLS = 8
+# One budget for all the scripts, or the task, of a turn.
+MAX_NESTED_CALLS = 40
+MAX_NESTED_DEPTH = 5
+MAX_NESTED_SECONDS = 600
 
 
 class Caller:
     """Makes the calls of one turn, as that turn's session may."""
 
-    def __init__(self, turn: Turn, replay: Replay | None = None) -> None:
+    def __init__(self, turn: Turn, runners: Mapping[str, Runner], stages: list[Stage], replay: Replay | None) -> None:
         self.turn = turn
         self.session = turn.session
         self.runtime = load_runtime(turn.session)
+        self.runners = runners
+        self.stages = stages
         self.replay = replay
+        self._depth = 0
+        self._nested_deadline = time.monotonic() + MAX_NESTED_SECONDS
+
+    @property
+    def now(self) -> datetime:
+        return timezone.now().astimezone(ZoneInfo(self.session.time_zone))
+
+    @cached_property
+    def model(self) -> Model:
+        return find_model(self.turn.workspace_id, self.runtime.spec.model)
 
     @cached_property
     def fixed(self) -> dict[str, dict[str, Fixed]]:
@@ -56,6 +84,48 @@ class Caller:
     def withheld(self) -> frozenset[str]:
         agent = self.session.agent
         return self.runtime.find_withheld(self.session.audience, agent.switched_off if agent else [])
+
+    def ask_model(
+        self, catalogue: Catalogue, instructions: str, current: Exchange, **more: Any
+    ) -> Iterator[str | Choice]:
+        """One round, in which the model sees only what this session may use. `more` is for the `Conversation`."""
+        conversation = Conversation(
+            instructions=instructions,
+            current=current,
+            now=self.now,
+            withheld=self.withheld,
+            fixed=self.hidden_arguments,
+            **more,
+        )
+        model = self.model
+        release_connection()
+        with closing(respond(model, catalogue, conversation, self.stages)) as output:
+            for item in output:
+                self.check_not_stopped()
+                yield item
+
+    def check_not_stopped(self) -> None:
+        if self.turn.is_stop_requested:
+            raise Refused("stopped", "The answer was stopped.")
+
+    def call_unattended(self, name: str, arguments: dict[str, Any]) -> Call:
+        """Makes a call for a script or a task, where nobody can approve a write or run a client's function."""
+        is_spent = sum(call.is_nested for call in self.turn.call_list) >= MAX_NESTED_CALLS
+        if is_spent or self._depth >= MAX_NESTED_DEPTH or time.monotonic() > self._nested_deadline:
+            limits = f"{MAX_NESTED_CALLS} calls, {MAX_NESTED_DEPTH} levels and {MAX_NESTED_SECONDS} seconds"
+            raise Refused("budget_spent", f"Scripts and tasks are limited to {limits} a turn.")
+        if name not in self.runtime.offers:
+            raise Refused("unknown_command", f"The agent has no command named {name}.")
+        call = self.plan(name, arguments)
+        call.is_nested = True
+        if call.status == CallStatus.READY:
+            self._depth += 1
+            self.send([call])
+            self._depth -= 1
+        if not call.is_settled:
+            call.status = CallStatus.DECLINED
+            call.error = f"{name} was not sent: only read-only and pre-approved commands run unattended."
+        return call
 
     def plan(self, name: str, arguments: dict[str, Any]) -> Call:
         """Adds a call to the turn, ready to send, waiting for approval, or failed. Nothing is stored yet."""
@@ -85,8 +155,8 @@ class Caller:
         return call
 
     def send(self, calls: list[Call]) -> None:
-        """Runs calls that are ready: reads side by side, and with any write among them, one after another."""
-        if len(calls) == 1 or any(call.is_write for call in calls):
+        """Runs calls that are ready: HTTP reads side by side, and with anything else among them, one after another."""
+        if len(calls) == 1 or any(call.is_write or not call.method for call in calls):
             for call in calls:
                 if run := self._prepare(call):
                     release_connection()
@@ -123,22 +193,36 @@ class Caller:
         if offer.skill.tool.kind == CLIENT_KIND:
             call.status = CallStatus.NEEDS_CLIENT_RESULT
             return None
+        call.status = CallStatus.SENDING
+        if call.is_write:
+            # Stored first, so that after a crash the outcome reads "unknown" and is never sent again.
+            store_calls([call])
+        if not offer.command.method and (runner := self.runners.get(offer.skill.tool.kind)):
+            return partial(self._run_here, runner, call)
         tool, secrets = resolve_endpoint(
             workspace_id=call.workspace_id,
             tool=offer.skill.tool,
             deployment=self.session.deployment,
             global_tool_id=self.runtime.global_tool_ids.get(offer.skill.name),
         )
-        call.status = CallStatus.SENDING
-        if call.is_write:
-            # Stored first, so that after a crash the outcome reads "unknown" and is never sent again.
-            store_calls([call])
         context = CallContext(
             secrets=secrets | open_sealed_secrets(self.session),
             workspace_id=call.workspace_id,
             idempotency_key=str(call.id),
         )
         return partial(call_command, tool, offer.command, call.arguments, context)
+
+    def _run_here(self, runner: Runner, call: Call) -> Result:
+        started = time.perf_counter()
+        try:
+            result = runner(self, call)
+        except Refused as refusal:
+            result = Result(outcome="failed", error=refusal.message)
+        return replace(result, ms=round((time.perf_counter() - started) * 1000))
+
+
+def to_step(call: Call) -> Step:
+    return Step(call.command, call.open_arguments, str(call.status), call.result, call.error)
 
 
 def settle(call: Call, result: Result) -> None:

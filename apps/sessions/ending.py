@@ -6,10 +6,10 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from apps.inference.conversation import Step
 from apps.inference.fitting import fit_reply
-from apps.sessions.calls import store_calls
-from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
+from apps.sessions.calls import store_calls, to_step
+from apps.sessions.metrics import count_turn
+from apps.sessions.models import CallStatus, Turn, TurnStatus
 
 # A live process marks its turns every few seconds, however long the model takes.
 DEAD_AFTER = timedelta(seconds=30)
@@ -21,10 +21,6 @@ LEFT_OPEN = {
     CallStatus.NEEDS_CONFIRMATION: (CallStatus.DECLINED, "It was not approved, so nothing was sent."),
     CallStatus.READY: (CallStatus.FAILED, "The turn ended first, so nothing was sent."),
 }
-
-
-def to_step(call: Call) -> Step:
-    return Step(call.command, call.open_arguments, str(call.status), call.result, call.error)
 
 
 def wrap_up(turn: Turn) -> None:
@@ -40,8 +36,9 @@ def wrap_up(turn: Turn) -> None:
             None if s.value is None else fit_reply(s.value, RECAP_BYTES, turn.message),
             s.error,
         ]
-        for s in map(to_step, turn.call_list)
+        for s in map(to_step, turn.chosen_calls)
     ]
+    count_turn(turn)
 
 
 @transaction.atomic

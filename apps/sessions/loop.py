@@ -2,10 +2,8 @@
 
 import logging
 import time
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
 from datetime import timedelta
-from zoneinfo import ZoneInfo
 
 import msgspec
 from django.conf import settings
@@ -14,15 +12,13 @@ from django.utils import timezone
 
 from apps.core.errors import Refused
 from apps.core.fields import storable
-from apps.core.waiting import release_connection
-from apps.inference.conversation import Conversation, Exchange, Stage, Step
-from apps.inference.hosted import find_model
-from apps.inference.router import respond
-from apps.sessions.calls import Caller, Replay, store_calls
-from apps.sessions.ending import to_step, wrap_up
+from apps.inference.conversation import Exchange, Stage, Step
+from apps.sessions.calls import Caller, Replay, store_calls, to_step
+from apps.sessions.ending import wrap_up
 from apps.sessions.events import CallChanged, Ended, Event, Started, Text, wait_for_turn
 from apps.sessions.models import CallStatus, Turn, TurnStatus
 from apps.sessions.pulse import keep_alive
+from apps.sessions.runners import RUNNERS
 from apps.tenants.scoping import in_workspace
 
 # How long the model goes on for a visitor whose stream dropped and who has not come back.
@@ -32,12 +28,15 @@ OUTCOME_FIELDS = (
     *("stages", "prompt_tokens", "completion_tokens", "ms"),
 )
 
+# What a turn does: hold the conversation, unless it is a task's.
+Work = Callable[[Caller], Generator[Event, None, TurnStatus]]
+
 logger = logging.getLogger(__name__)
 
 
-def run_turn(turn: Turn, *, replay: Replay | None = None) -> Generator[Event, None, None]:
+def run_turn(turn: Turn, *, replay: Replay | None = None, work: Work | None = None) -> Generator[Event, None, None]:
     """Runs a turn until it ends or has to wait. Closing the generator early still finishes and stores it."""
-    events = _run(turn, replay)
+    events = _run(turn, replay, work or _converse)
 
     def advance() -> Event | None:
         # Entered for each step, because between steps the thread belongs to whoever reads the stream.
@@ -59,14 +58,16 @@ def finish_turn(turn: Turn, *, replay: Replay | None = None) -> Turn:
     return wait_for_turn(run_turn(turn, replay=replay))
 
 
-def _run(turn: Turn, replay: Replay | None) -> Iterator[Event]:
+def _run(turn: Turn, replay: Replay | None, work: Work) -> Iterator[Event]:
     started = time.monotonic()
     stages: list[Stage] = []
     yield Started(turn)
     try:
-        turn.status = yield from _converse(Caller(turn, replay), stages)
+        turn.status = yield from work(Caller(turn, RUNNERS, stages, replay))
     except Refused as refusal:
         turn.status, turn.error_code, turn.error = TurnStatus.FAILED, refusal.code, refusal.message
+        if cause := refusal.details.get("cause"):
+            logger.warning("Turn %s failed: %s", turn.pk, cause)
     except Exception:
         logger.exception("Turn %s failed.", turn.pk)
         turn.status, turn.error_code = TurnStatus.FAILED, "internal_error"
@@ -76,26 +77,25 @@ def _run(turn: Turn, replay: Replay | None) -> Iterator[Event]:
     yield Ended(turn)
 
 
-def _converse(caller: Caller, stages: list[Stage]) -> Generator[Event, None, TurnStatus]:
-    turn = caller.turn
-    model = find_model(turn.workspace_id, caller.runtime.spec.model)
+def _converse(caller: Caller) -> Generator[Event, None, TurnStatus]:
+    turn, runtime = caller.turn, caller.runtime
     while True:
         if waiting_for := (yield from _make_calls(caller)):
             return waiting_for
-        conversation = _recall(caller)
-        release_connection()
-        known_calls = len(turn.call_list)
-        # Words from before a call, such as "Let me look.", stand as a paragraph of their own.
-        gap = "\n\n" if turn.answer else ""
-        with closing(respond(model, caller.runtime.catalogue, conversation, stages)) as output:
-            for item in output:
-                _check_not_stopped(turn)
-                if isinstance(item, str):
-                    text, gap = gap + storable(item), ""
-                    turn.answer += text
-                    yield Text(text, len(turn.answer))
-                elif conversation.may_call:
-                    yield CallChanged(caller.plan(item.name, item.arguments))
+        history = [
+            Exchange(message, [Step(*step) for step in recap], answer) for message, recap, answer in turn.history
+        ]
+        current = Exchange(turn.message, [to_step(call) for call in turn.chosen_calls])
+        known_calls, may_call = len(turn.call_list), turn.rounds < settings.MAX_ROUNDS
+        for item in caller.ask_model(
+            runtime.catalogue, runtime.instructions, current, history=history, may_call=may_call
+        ):
+            if isinstance(item, str):
+                text = storable(item)
+                turn.answer += text
+                yield Text(text, len(turn.answer))
+            elif may_call:
+                yield CallChanged(caller.plan(item.name, item.arguments))
         if len(turn.call_list) == known_calls:
             return TurnStatus.COMPLETED
         turn.rounds += 1
@@ -108,30 +108,13 @@ def _make_calls(caller: Caller) -> Generator[Event, None, TurnStatus | None]:
     if any(call.status == CallStatus.NEEDS_CONFIRMATION for call in calls):
         return TurnStatus.NEEDS_CONFIRMATION
     if ready := [call for call in calls if call.status == CallStatus.READY]:
-        _check_not_stopped(caller.turn)
+        caller.check_not_stopped()
+        known_calls = len(calls)
         caller.send(ready)
-        yield from map(CallChanged, ready)
+        yield from map(CallChanged, ready + calls[known_calls:])
     if any(call.status == CallStatus.NEEDS_CLIENT_RESULT for call in calls):
         return TurnStatus.NEEDS_CLIENT_RESULT
     return None
-
-
-def _recall(caller: Caller) -> Conversation:
-    turn = caller.turn
-    return Conversation(
-        instructions=caller.runtime.instructions,
-        history=[Exchange(message, [Step(*step) for step in recap], answer) for message, recap, answer in turn.history],
-        current=Exchange(turn.message, [to_step(call) for call in turn.call_list]),
-        now=turn.created_at.astimezone(ZoneInfo(caller.session.time_zone)),
-        withheld=caller.withheld,
-        fixed=caller.hidden_arguments,
-        may_call=turn.rounds < settings.MAX_ROUNDS,
-    )
-
-
-def _check_not_stopped(turn: Turn) -> None:
-    if turn.is_stop_requested:
-        raise Refused("stopped", "The answer was stopped.")
 
 
 def _store(turn: Turn, stages: list[Stage]) -> None:

@@ -1,8 +1,25 @@
+from datetime import timedelta
+
 from celery import shared_task
+from django.utils import timezone
 
 from apps.sessions.ending import end_dead_turns
+from apps.sessions.executions import list_unstarted, queue_execution
+from apps.sessions.models import Execution
+from apps.sessions.task_steps import run_execution
 
 
 @shared_task
 def sweep_turns() -> None:
     end_dead_turns()
+    # The broker may have been down, or have lost the message.
+    for execution_id in list_unstarted(queued_before=timezone.now() - timedelta(minutes=5)).values_list(
+        "pk", flat=True
+    ):
+        queue_execution(execution_id)
+
+
+@shared_task
+def execute(execution_id: int) -> None:
+    if execution := Execution.unscoped.filter(pk=execution_id).first():
+        run_execution(execution)

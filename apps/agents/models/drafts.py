@@ -1,10 +1,11 @@
 from typing import Any, cast
 
+import msgspec
 from django.core.exceptions import ValidationError
 from django.db import models
 from msgspec.structs import replace
 
-from apps.agents.specs import AgentSpec, Audience, SkillSpec
+from apps.agents.specs import AgentSpec, Audience, SkillSpec, TaskSpec
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.core.triggers import Trigger
 from apps.core.versions import DRAFT, Draft
@@ -31,6 +32,13 @@ def validate_text_lists(value: Any) -> None:
         validate_texts(texts)
 
 
+def validate_tasks(value: Any) -> None:
+    try:
+        msgspec.convert(value, tuple[TaskSpec, ...])
+    except msgspec.ValidationError as error:
+        raise ValidationError(f"{error}.".replace("`$", "`tasks")) from None
+
+
 class Agent(WorkspaceOwned, Draft):
     """An agent and, with its skills, its one draft."""
 
@@ -41,6 +49,7 @@ class Agent(WorkspaceOwned, Draft):
     constraints = OrderedJSONField(default=list, blank=True, validators=[validate_texts], help_text="What it keeps to.")
     model = models.CharField(max_length=64, blank=True, help_text="A hosted model's name; blank for the default.")
     metadata = OrderedJSONField(default=dict, blank=True, validators=[validate_mapping])
+    tasks = OrderedJSONField(default=list, blank=True, validators=[validate_tasks])
     switched_off = OrderedJSONField(
         default=list,
         blank=True,
@@ -72,6 +81,7 @@ class Agent(WorkspaceOwned, Draft):
             metadata=self.metadata or {},
             # By name, so that the order they were added in changes neither the hash nor the prompt.
             skills=tuple(sorted((skill.read_spec() for skill in skills), key=lambda skill: skill.name)),
+            tasks=msgspec.convert(self.tasks or (), tuple[TaskSpec, ...]),
         )
 
 
@@ -135,7 +145,9 @@ class Skill(WorkspaceOwned):
     def read_spec(self) -> SkillSpec:
         tool = self.release.spec if self.release else cast(Tool, self.tool).read_draft()
         chosen = None if self.commands is None else set(self.commands)
-        commands = tuple(c for c in tool.commands if c.enabled and (chosen is None or c.name in chosen))
+        commands = tuple(
+            c for c in tool.commands if c.enabled and (chosen is None or c.is_internal or c.name in chosen)
+        )
         return SkillSpec(
             name=tool.name,
             sha256=self.release.sha256 if self.release else "",

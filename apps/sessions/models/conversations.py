@@ -36,6 +36,7 @@ class Channel(models.TextChoices):
     PREVIEW = "preview"
     TERMINAL = "terminal"
     CHECK = "check"
+    TASK = "task"
     MCP = "mcp", "MCP"
 
 
@@ -57,6 +58,9 @@ class Session(Described):
     channel = models.CharField(max_length=16, choices=Channel)
     audience = models.CharField(max_length=16, choices=[(name, name) for name in AUDIENCES])
     visitor = models.ForeignKey(Visitor, models.CASCADE, null=True, blank=True, related_name="sessions")
+    origin = models.ForeignKey(
+        "self", models.CASCADE, null=True, blank=True, related_name="+", help_text="The one that started this task."
+    )
     time_zone = models.CharField(max_length=64, default="UTC")
     trial_content = models.TextField(blank=True, editable=False, help_text="An agent around a tool not yet saved.")
     sealed_secrets = CiphertextField(blank=True, editable=False, help_text="Secrets for this session's calls alone.")

@@ -68,6 +68,11 @@ class Turn(WorkspaceOwned):
         """Its calls in order. A running turn keeps this up to date, ahead of the database."""
         return list(self.calls.all())
 
+    @property
+    def chosen_calls(self) -> list["Call"]:
+        """Those that the agent's model chose."""
+        return [call for call in self.call_list if not call.is_nested]
+
     @cached_property
     def history(self) -> list[tuple[str, list, str]]:
         """The message, recap and answer of the turns before it, oldest first."""
@@ -95,6 +100,7 @@ class Call(WorkspaceOwned):
     description = ForeignTextField(blank=True)
     arguments = OrderedJSONField(default=dict, blank=True)
     fixed_by = OrderedJSONField(default=dict, blank=True, help_text="The scope that supplied each fixed argument.")
+    is_nested = models.BooleanField(default=False, help_text="Made by a script or a task, not by the agent's model.")
     is_write = models.BooleanField(default=False)
     status = models.CharField(max_length=24, choices=CallStatus, default=CallStatus.READY)
     expires_at = models.DateTimeField(null=True, blank=True, help_text="Until when it can be approved.")

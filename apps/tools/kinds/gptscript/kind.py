@@ -1,0 +1,102 @@
+import html
+from dataclasses import replace
+from typing import Any
+
+import nh3
+from msgspec import structs
+
+from apps.core.documents import decode_document
+from apps.core.outbound import origin_of, target_of
+from apps.tools.entries import Block, read_block, refuse
+from apps.tools.kinds.base import CallContext, ReadFile
+from apps.tools.kinds.gptscript.compiler import BUILTINS, ScriptCompiler
+from apps.tools.kinds.http import HttpKind
+from apps.tools.results import Result
+from apps.tools.specs import Command, Compiled, Placement, ToolSpec
+
+MAX_SCRIPT_BYTES = 2**20
+
+
+class ScriptBlock(Block):
+    file: str = ""
+    content: str = ""
+    # Where sys.http.* may go, as `host` or `host:port`.
+    allowed_hosts: list[str] = []
+
+
+class ScriptOptions(Block):
+    """What a script's command keeps in `options`."""
+
+    builtin: str = ""
+    # The prompt, or what sys.echo returns.
+    text: str = ""
+    tools: list[str] = []
+    context: list[str] = []
+    json: bool = False
+    also_in_body: list[str] = []
+
+
+def read_options(command: Command) -> ScriptOptions:
+    return read_block(
+        {k: v for k, v in command.options.items() if k in ScriptOptions.__struct_fields__}, ScriptOptions, ""
+    )
+
+
+class GptScriptKind(HttpKind):
+    name = "gptscript"
+    label = "GPTScript"
+
+    def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
+        block = read_block(entry.get(self.name), ScriptBlock, self.name)
+        data = read_file(block.file) if block.file else block.content.encode()
+        if len(data) > MAX_SCRIPT_BYTES:
+            raise refuse(self.name, f"The script is over the limit of {MAX_SCRIPT_BYTES:,} bytes.")
+        text = decode_document(data)
+        compiler = ScriptCompiler(
+            text, name=entry["name"], description=entry.get("description", ""), allowed_hosts=block.allowed_hosts
+        )
+        commands = compiler.compile()
+        options = {"allowed_hosts": [host.lower() for host in block.allowed_hosts]} if block.allowed_hosts else {}
+        tool = ToolSpec(entry["name"], self.name, commands[0].description, commands=commands, options=options)
+        return Compiled(tool, tuple(compiler.problems), source=text)
+
+    def check(self, tool: ToolSpec) -> None:
+        read_block(tool.options.get("allowed_hosts", []), list[str], "allowed_hosts")
+        for command in tool.commands:
+            builtin = read_options(command).builtin
+            if builtin not in ("", "sys.echo", *BUILTINS):
+                raise refuse(self.name, f"{command.name} names a built-in that is not supported.")
+
+    def call(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
+        options = read_options(command)
+        if options.builtin.startswith("sys.http."):
+            return self._fetch(tool, command, options.builtin, arguments, context)
+        if not command.method:
+            return Result(outcome="failed", error=f"{command.name} needs a model. Try it in an agent's preview.")
+        if in_both := {name: arguments[name] for name in options.also_in_body if name in arguments}:
+            command = structs.replace(command, static_body=in_both)
+        return super().call(tool, command, arguments, context)
+
+    def _fetch(
+        self, tool: ToolSpec, command: Command, builtin: str, arguments: dict[str, Any], context: CallContext
+    ) -> Result:
+        """The model picks the URL, so the request carries no credential and follows no redirect off the list."""
+        url = str(arguments.get("url", ""))
+        origin = origin_of(url)
+        if origin.partition("//")[2] not in tool.options.get("allowed_hosts", []):
+            return Result(outcome="failed", error=f"{origin} is not among the hosts that this script may reach.")
+        is_post = command.method == "POST"
+        request = structs.replace(
+            command,
+            base_url=origin + target_of(url),
+            path="",
+            placements={"content": Placement("body", "")} if is_post else {},
+            body_media_type=" ".join(str(arguments.get("contentType") or "text/plain").split()) if is_post else "",
+            follow_redirects=False,
+        )
+        body = {"content": arguments.get("content", "")} if is_post else {}
+        result = super().call(structs.replace(tool, credentials=()), request, body, context)
+        if builtin == "sys.http.html2text" and isinstance(result.value, str):
+            text = html.unescape(nh3.clean(result.value.replace("<", " <"), tags=set()))
+            return replace(result, value=" ".join(text.split()))
+        return result
