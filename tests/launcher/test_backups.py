@@ -1,7 +1,6 @@
 import gzip
 import json
 
-import pytest
 from cryptography.fernet import Fernet
 
 from tests.support.model_server import calls, says
@@ -34,24 +33,18 @@ def read_rows(path):
     return sorted(str([label, [v for v in values if not str(v).startswith("gAAAA")]]) for label, values in rows)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def target(request, tmp_path):
-    """Another installation, with other keys."""
-    if request.param == "sqlite":
-        return Callboard(tmp_path / "target")
-    url, key = request.getfixturevalue("postgres_url"), Fernet.generate_key().decode()
-    return Callboard(tmp_path / "target", DATABASE_URL=url, CALLBOARD_ENCRYPTION_KEYS=key)
-
-
-def test_a_restored_installation_has_every_row_and_carries_on(target, callboard, model_server, customer_api):
-    for installation in (callboard, target):
+def test_a_restored_installation_has_every_row_and_carries_on(callboard, tmp_path, model_server, customer_api):
+    """With DATABASE_URL set, this is a move from SQLite to PostgreSQL."""
+    source, target = Callboard(tmp_path / "source"), callboard
+    target.settings["CALLBOARD_ENCRYPTION_KEYS"] = Fernet.generate_key().decode()
+    for installation in (source, target):
         installation.settings["CALLBOARD_MODEL_URL"] = model_server.url
         installation.settings["CALLBOARD_ALLOWED_NETWORKS"] = customer_api.address
     model_server.script(*[calls("lookup"), says("Unterwegs.")] * 2)
-    (callboard.folder / "acme.yaml").write_text(WORKSPACE_FILE % customer_api.url)
-    callboard.run("apply", "acme.yaml", "--deploy", "production", TOKEN="s3cret")
-    callboard.run("chat", "acme/support", "Wo ist meine Bestellung? 📦")
-    callboard.run("backup", backup := callboard.folder / "backup.gz")
+    (source.folder / "acme.yaml").write_text(WORKSPACE_FILE % customer_api.url)
+    source.run("apply", "acme.yaml", "--deploy", "production", TOKEN="s3cret")
+    source.run("chat", "acme/support", "Wo ist meine Bestellung? 📦")
+    source.run("backup", backup := source.folder / "backup.gz")
     assert backup.stat().st_mode & 0o777 == 0o600
 
     (cut := target.folder / "cut.gz").write_bytes(backup.read_bytes()[:-40])

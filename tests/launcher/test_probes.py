@@ -2,7 +2,7 @@ import json
 import logging
 
 import pytest
-from django.urls import path
+from django.urls import include, path
 
 from config.logs import JsonFormatter, prepare_record
 
@@ -11,7 +11,7 @@ def break_down(request, token):
     raise RuntimeError("A bug.")
 
 
-urlpatterns = [path("broken/<token>/", break_down, name="broken")]
+urlpatterns = [path("broken/<token>/", break_down, name="broken"), path("", include("config.urls"))]
 
 
 def test_ready_means_that_database_and_model_answer(client, db, model_server, settings):

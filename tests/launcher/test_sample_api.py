@@ -49,7 +49,7 @@ def test_leads_are_kept(shop):
 
 def test_the_sample_api_is_allowed_only_while_the_demo_runs(settings):
     with running_sample_api() as api:
-        assert settings.ALLOWED_NETWORKS == ["orders.internal:80", api.url.removeprefix("http://")]
+        assert set(settings.ALLOWED_NETWORKS) == {"orders.internal:80", api.url.removeprefix("http://")}
     settings.ALLOWED_NETWORKS = []
     allow_sample_api()
     assert settings.ALLOWED_NETWORKS == []

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -42,7 +42,8 @@ class Running(subprocess.Popen):
 
     def wait_for_output(self, pattern, seconds=WAIT_SECONDS):
         wait_for(lambda: re.search(pattern, self.output) or self.poll() is not None, seconds)
-        assert (match := re.search(pattern, self.output)), self.output
+        match = re.search(pattern, self.output)
+        assert match, self.output
         return match
 
     @property
@@ -100,21 +101,22 @@ class Callboard:
         return {"cwd": self.folder, "env": inherited | self.settings | settings}
 
 
-@pytest.fixture
-def callboard(tmp_path):
-    """An installation with nothing in it, on SQLite. Add to `callboard.settings` before starting anything."""
-    yield (installation := Callboard(tmp_path))
-    installation.stop()
-
-
-@pytest.fixture
-def postgres_url():
-    """An empty database on the server at DATABASE_URL."""
-    server = os.environ.get("DATABASE_URL", "")
+@contextmanager
+def empty_database():
+    """The URL of a new database on the PostgreSQL server at DATABASE_URL, or "" for SQLite."""
+    server, name = os.environ.get("DATABASE_URL", ""), f"test_{uuid.uuid4().hex}"
     if not server.startswith("postgres"):
-        pytest.skip("Needs DATABASE_URL.")
-    name = f"test_{uuid.uuid4().hex}"
+        yield ""
+        return
     with psycopg.connect(server, dbname="postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(server)._replace(path=name).geturl()
+        yield re.sub(r"(://[^/]*/)[^?]*", rf"\g<1>{name}", server, count=1)
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def callboard(tmp_path):
+    """An installation with nothing in it. Add to `callboard.settings` before starting anything."""
+    with empty_database() as url:
+        yield (installation := Callboard(tmp_path, DATABASE_URL=url))
+        installation.stop()
