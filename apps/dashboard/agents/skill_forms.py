@@ -58,7 +58,7 @@ class SkillForm(forms.Form):
     @cached_property
     def commands(self) -> list[Command]:
         spec = self.source.read_draft() if isinstance(self.source, Tool) else self.source.spec
-        return [command for command in spec.commands if command.enabled]
+        return [command for command in spec.commands if command.enabled and not command.is_internal]
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:

@@ -57,7 +57,7 @@ def replay(request: MemberRequest, workspace: Workspace, session_id: UUID, repla
     number = request.POST.get("number", "")
     before = get_object_or_404(read_turns(session), number=number if number.isdecimal() else 0)
     after = replay_turn(original=before, replay=again)
-    before_calls, after_calls = ([(c.command, c.arguments) for c in turn.call_list] for turn in (before, after))
+    before_calls, after_calls = ([(c.command, c.arguments) for c in turn.chosen_calls] for turn in (before, after))
     context = {
         "before": before,
         "after": after,

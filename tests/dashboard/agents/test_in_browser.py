@@ -78,6 +78,70 @@ def test_approving_stopping_and_starting_again(owner_page, agent, model_server, 
     expect(log).to_be_hidden()
 
 
+def test_from_a_draft_through_a_failing_check_to_a_rollback(owner_page, agent, model_server, job_worker):
+    page, production = owner_page, owner_page.get_by_role("region", name="Production")
+
+    def answer(body):
+        """As a model would that follows its instructions."""
+        is_due = body["messages"][-1]["role"] == "user" and "Never look" not in body["messages"][0]["content"]
+        return calls("get_weather", city="Oslo") if is_due else says("It is mild.")
+
+    def edit_and_publish(instructions, then):
+        press(page, "Draft")
+        page.get_by_label("Instructions").fill(instructions)
+        press(page, "Publish")
+        expect(page.locator("ins")).to_contain_text(instructions)
+        page.get_by_label(then).check()
+        press(page, "Publish release")
+
+    model_server.otherwise = answer
+    page.goto(AGENT)
+    send(page, "Weather in Oslo?")
+    expect(page.get_by_text("Why this call")).to_be_visible()
+    press(page, "Publish")
+    expect(page.get_by_text("these skills use a draft tool: get_weather, refund")).to_be_visible()
+    press(page, "Publish tools, pin them and publish")
+    expect(production).to_contain_text("Release 1 Live")
+
+    press(page.get_by_role("navigation", name="Sections"), "Sessions")
+    press(page, "Weather in Oslo?")
+    press(page, "Save as check")
+    press(page, "Save check")
+
+    edit_and_publish("Never look anything up.", "To production")
+    press(page, "Run the checks")
+    expect(page.get_by_text("Failing: Weather in Oslo?")).to_be_visible(timeout=30_000)
+    assert_accessible(page)
+    assert agent.deployments.get(environment="production").release.number == 1
+
+    edit_and_publish("Look up the weather.", "To staging")
+    production.get_by_text("Try a release as a canary").click()
+    press(production, "Start canary")
+    press(page, "Run the checks")
+    expect(page.get_by_text("Its checks have passed.")).to_be_visible(timeout=30_000)
+    press(page, "Start canary")
+    expect(production).to_contain_text("release 3 gets 10% of new sessions")
+    press(production, "Promote release 3")
+    expect(production).to_contain_text("Release 3 Live")
+    press(production, "Roll back to release 1")
+    expect(production).to_contain_text("Release 1 Live")
+    press(page, "Switch off refund/refund")
+    expect(page.get_by_role("button", name="Switch on refund/refund")).to_be_focused()
+
+
+def test_a_tested_key_stays_typed_until_it_is_saved(owner_page, model_server, settings):
+    settings.ALLOWED_NETWORKS = [model_server.address]
+    model_server.otherwise = lambda body: fails(404, "There is no such model.")
+    page = owner_page
+    page.goto("/w/acme/models/new/")
+    for label, value in {"Name": "own", "Base URL": model_server.url, "Model": "big", "API key": "sk-typed"}.items():
+        page.get_by_label(label, exact=True).fill(value)
+    press(page, "Test connection")
+    expect(page.get_by_role("alert")).to_contain_text("There is no such model.")
+    press(page, "Save")
+    expect(page.get_by_role("row", name="own")).to_contain_text("Saved")
+
+
 def test_choosing_among_many_commands(owner_page, workspace, model_server):
     agent = make_agent(workspace, make_shop(workspace, [f"read{n}" for n in range(1_200)]))
     page = owner_page

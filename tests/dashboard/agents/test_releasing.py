@@ -53,6 +53,17 @@ def test_any_two_versions_are_compared_line_by_line(dashboard, two_releases):
     assert dashboard.get(compare, {"old": 9}).status_code == 404
 
 
+def test_a_diff_shows_a_changed_sentence_and_a_new_skill_in_brief(dashboard, workspace, refund, model_server):
+    agent = make_agent(workspace, instructions="Stay calm. " * 500 + "Say hello.")
+    deploy(agent)
+    save_agent(agent=agent, actor=None, instructions="Stay calm. " * 500 + "Say hi.")
+    agent.skills.create(tool=refund)
+    text = text_of(dashboard.get(f"{AGENT}releases/compare/"))
+    assert "Say hello. + Say hi." in text
+    assert text.count("Stay calm.") == 2
+    assert "+ audience: anonymous + command: refund" in text
+
+
 def test_a_huge_diff_is_capped(dashboard, workspace, model_server):
     shop = make_shop(workspace, ["orders"])
     agent = make_agent(workspace, shop, instructions="\n".join(f"old {n}" for n in range(5_000)))
