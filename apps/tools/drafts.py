@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import count
+from typing import Any
 
 import msgspec
-from django.db import transaction
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from msgspec.structs import replace
 
 from apps.core.errors import Refused
@@ -19,6 +20,7 @@ from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
 from apps.tools.specs import Command, ToolSpec
 
 BATCH_SIZE = 500
+PARAMETER_COLUMNS = ("position", "name", "required", "schema", "location", "placement", "test_value")
 
 
 @transaction.atomic
@@ -162,7 +164,7 @@ def _write_commands(pairs: list[tuple[ToolCommand, Command]]) -> None:
     old = Parameter.unscoped.filter(command__in=[row for row, _ in pairs if row.pk])
     test_values = {(p.command_id, p.name): p.test_value for p in old.exclude(test_value="")}
     old.delete()
-    parameters = [parameter for row, command in pairs for parameter in _split(row, command, test_values)]
+    split = [(row, _split(row, command, test_values)) for row, command in pairs]
     ToolCommand.unscoped.bulk_create(
         [row for row, _ in pairs],
         BATCH_SIZE,
@@ -170,11 +172,13 @@ def _write_commands(pairs: list[tuple[ToolCommand, Command]]) -> None:
         unique_fields=["id"],
         update_fields=["position", "details", *COMMAND_COLUMNS],
     )
-    Parameter.unscoped.bulk_create(parameters, BATCH_SIZE)
+    _insert_parameters(
+        [(row.workspace_id, row.pk, *parameter) for row, parameters in split for parameter in parameters]
+    )
 
 
-def _split(row: ToolCommand, command: Command, test_values: dict[tuple[int, str], str]) -> list[Parameter]:
-    """Spreads a command over its row and returns its parameters' rows. `Tool.read_draft` joins them again."""
+def _split(row: ToolCommand, command: Command, test_values: dict[tuple[int, str], str]) -> list[tuple[Any, ...]]:
+    """Spreads a command over its row and returns its parameters' PARAMETER_COLUMNS. `Tool.read_draft` joins them."""
     row.workspace_id = row.tool.workspace_id
     for name in COMMAND_COLUMNS:
         setattr(row, name, getattr(command, name))
@@ -191,17 +195,17 @@ def _split(row: ToolCommand, command: Command, test_values: dict[tuple[int, str]
         placement = msgspec.to_builtins(command.placements.get(name)) or {}
         if placement.get("name") == name:
             del placement["name"]
-        parameters.append(
-            Parameter(
-                workspace_id=row.workspace_id,
-                command=row,
-                position=position,
-                name=name,
-                required=name in required,
-                schema=schema,
-                location=placement.pop("in", ""),
-                placement=placement,
-                test_value=test_values.get((row.pk, name), ""),
-            )
-        )
+        location, test_value = placement.pop("in", ""), test_values.get((row.pk, name), "")
+        parameters.append((position, name, name in required, schema, location, placement, test_value))
     return parameters
+
+
+def _insert_parameters(rows: list[tuple[Any, ...]]) -> None:
+    """A large document has tens of thousands, and `bulk_create` would take longer over them than its import does."""
+    database = connections[DEFAULT_DB_ALIAS]
+    fields: list[Any] = [Parameter._meta.get_field(name) for name in ("workspace", "command", *PARAMETER_COLUMNS)]
+    columns = ", ".join(database.ops.quote_name(field.column) for field in fields)
+    values = [[field.get_db_prep_value(v, database) for field, v in zip(fields, row, strict=True)] for row in rows]
+    with database.cursor() as cursor:
+        marks = ", ".join(["%s"] * len(fields))
+        cursor.executemany(f"INSERT INTO {Parameter._meta.db_table} ({columns}) VALUES ({marks})", values)

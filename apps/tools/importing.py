@@ -20,7 +20,7 @@ from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.openapi import compile_document
 from apps.tools.kinds.openapi.files import FILE_REFERENCE
 from apps.tools.models import Tool
-from apps.tools.specs import Compiled, Credential
+from apps.tools.specs import Compiled, Credential, Problem
 
 MAIN_FILE = re.compile(r"""(?:^|")(?:openapi|swagger)["']?\s*:\s*["']?[23]""", re.MULTILINE)
 OFFERS_SECONDS = 30 * 24 * 3600
@@ -40,7 +40,8 @@ def import_document(
         # Relative token URLs depend on it.
         compiled = compile_text(base_url=base_url)
     elif base_url and base_url.rstrip("/") != compiled.tool.base_url:
-        compiled = replace(compiled, tool=with_base_url(compiled.tool, base_url))
+        note = Problem("servers", f"The document names {compiled.tool.base_url}, but calls go to {base_url}.")
+        compiled = replace(compiled, tool=with_base_url(compiled.tool, base_url), problems=(note, *compiled.problems))
     cache.set(_name_offers(tool, compiled.source, compiled.tool.base_url), compiled.offered_credentials, OFFERS_SECONDS)
     return compiled
 

@@ -9,7 +9,7 @@ class Grid {
     this.list = root.querySelector("[data-list]");
     this.field = root.closest("form").elements.edits;
     this.edits = new Map(Object.entries(JSON.parse(this.field.value || "{}")));
-    this.actions = JSON.parse(root.querySelector("script").textContent);
+    this.actions = JSON.parse(root.querySelector("[data-json]").content.textContent);
     root.addEventListener("input", (event) => {
       if (!event.target.matches("[data-filter]")) return;
       // Searching is no change to the tool, so the preview keeps its conversation.
@@ -47,7 +47,7 @@ class Grid {
   }
 
   draw(action) {
-    const row = this.root.querySelector("template").content.firstElementChild.cloneNode(true);
+    const row = this.root.querySelector("[data-action]").content.firstElementChild.cloneNode(true);
     const part = (name) => row.querySelector(`[data-${name}]`);
     part("name").textContent = action.name;
     part("request").textContent = action.request;

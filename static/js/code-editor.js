@@ -9,6 +9,7 @@ async function mount(box) {
     enableKeyboardAccessibility: true,
     textInputAriaLabel: box.querySelector("[data-label]").textContent,
     readOnly: true,
+    showFoldWidgets: false,
     showPrintMargin: false,
     tabSize: 2,
     useWorker: false,

@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django.http import HttpResponse
@@ -92,9 +93,10 @@ def _test_action(request: MemberRequest, workspace: Workspace, form: OpenApiForm
     return render(request, "tools/action_result.html", {"result": result})
 
 
-def _describe_actions(commands: tuple[Command, ...], saved: set[str]) -> list[dict[str, Any]]:
+def _describe_actions(commands: tuple[Command, ...], saved: set[str]) -> str:
+    """The grid's rows as JSON; empty if there are none."""
     advice = advise(commands)
-    return [
+    rows = [
         {
             "name": command.name,
             "request": f"{command.method} {command.path}",
@@ -109,6 +111,7 @@ def _describe_actions(commands: tuple[Command, ...], saved: set[str]) -> list[di
         }
         for command in commands
     ]
+    return json.dumps(rows) if rows else ""
 
 
 def _sample_arguments(schema: dict[str, Any]) -> dict[str, Any]:

@@ -27,6 +27,13 @@ LABELS = {
     "oauth2_client": ("OAuth2 client credentials", "Client ID", "Client secret"),
     "oauth2_refresh": ("OAuth2 refresh token", "Client ID", "Client secret"),
 }
+OFFERS = {
+    "Add header": Credential("header"),
+    "Add query param": Credential("query"),
+    "Add basic login": Credential("basic"),
+    "Add OAuth2 client": Credential("oauth2_client"),
+    "Add OAuth2 refresh token": Credential("oauth2_refresh"),
+}
 # The field that takes the value of each secret that a credential names.
 VALUE_FIELDS = {"secret": "value", "refresh_secret": "refresh_value"}
 
@@ -76,16 +83,13 @@ class CredentialRows(Rows[CredentialRow]):
     def __init__(self, data: Any, credentials: Sequence[Credential], known_secrets: Collection[str]) -> None:
         initial = {f"c{number}": describe_credential(credential) for number, credential in enumerate(credentials)}
         super().__init__(data, initial, known_secrets=known_secrets)
-        # The rows that can be added, by their button's label.
-        self.offers: dict[str, CredentialRow] = {}
-        self.offer("Add header", Credential("header"))
-        self.offer("Add query param", Credential("query"))
-        self.offer("Add basic login", Credential("basic"))
-        self.offer("Add OAuth2 client", Credential("oauth2_client"))
-        self.offer("Add OAuth2 refresh token", Credential("oauth2_refresh"))
+        # A document's security schemes, as credentials that name no secret yet.
+        self.schemes: Sequence[Credential] = ()
 
-    def offer(self, label: str, credential: Credential) -> None:
-        self.offers[label] = self.make_blank(**describe_credential(credential))
+    def list_offers(self) -> dict[str, CredentialRow]:
+        """The rows that can be added, by their button's label."""
+        offers = {f"Set up {offer.scheme} ({LABELS[offer.kind][0]})": offer for offer in self.schemes} | OFFERS
+        return {label: self.make_blank(**describe_credential(offer)) for label, offer in offers.items()}
 
     def read(self, tool_name: str, taken: Collection[str] = ()) -> tuple[list[Credential], dict[str, str]]:
         """The credentials, and the values that were typed by the name of their secret."""

@@ -10,14 +10,14 @@ from apps.core.errors import Refused
 from apps.core.versions import hash_content
 from apps.tenants.models import validate_name
 from apps.tools.calling import with_base_url
-from apps.tools.forms.credentials import LABELS, CredentialRows, list_saved_secrets
+from apps.tools.forms.credentials import CredentialRows, list_saved_secrets
 from apps.tools.forms.fields import FilesField, RevisionField, TextField, keep_if_same
 from apps.tools.forms.refusals import show_refusal
 from apps.tools.importing import import_document, list_offers, read_upload
 from apps.tools.kinds.openapi import OpenApiKind, fetch_document
 from apps.tools.models import Tool
 from apps.tools.reimport import keep_edits
-from apps.tools.specs import Command, Compiled, Credential, ToolSpec
+from apps.tools.specs import Command, Compiled, ToolSpec
 
 
 class ActionEdit(msgspec.Struct):
@@ -65,7 +65,8 @@ class OpenApiForm(forms.Form):
             self._apply_edits()
         if action in ("read", "fetch"):
             self._fill_blanks()
-        self._offer(self.imported.offered_credentials if self.imported else list_offers(tool) if tool.source else ())
+        if self.imported or tool.source:
+            self.credentials.schemes = self.imported.offered_credentials if self.imported else list_offers(tool)
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), self.credentials.is_valid()])
@@ -153,7 +154,3 @@ class OpenApiForm(forms.Form):
             self.fields[name].required = False
             if self.imported and not self.data.get(name, "").strip():
                 self.data[name] = getattr(self.imported.tool, name)
-
-    def _offer(self, offers: tuple[Credential, ...]) -> None:
-        for offer in offers:
-            self.credentials.offer(f"Set up {offer.scheme} ({LABELS[offer.kind][0]})", offer)

@@ -51,7 +51,8 @@ def name_placement(location: str, body_media_type: str) -> str:
 
 def describe_parameter(schema: Any, location: str, body_media_type: str) -> dict[str, str]:
     """The initial values of the fields that have no column."""
-    description = schema.get("description", "") if isinstance(schema, dict) else ""
+    # A one-line field would drop each line break, and so join the words around it.
+    description = " ".join(str(schema.get("description", "")).split()) if isinstance(schema, dict) else ""
     return {"type": name_type(schema), "description": description, "sent_in": name_placement(location, body_media_type)}
 
 

@@ -24,10 +24,6 @@ class Rows(Generic[F]):
     def __iter__(self) -> Iterator[F]:
         return iter(self.forms)
 
-    @property
-    def blank(self) -> F:
-        return self.make_blank()
-
     def make_blank(self, **initial: Any) -> F:
         """The row that the browser copies, with a new prefix, to add one."""
         return self.form_class(prefix="__row__", initial=initial, **self.options)

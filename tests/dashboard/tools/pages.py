@@ -2,6 +2,7 @@
 
 import json
 import re
+from html import unescape
 from html.parser import HTMLParser
 from itertools import count
 
@@ -36,7 +37,7 @@ class FormReader(HTMLParser):
             self.textarea, self.into[name] = name, ""
         elif tag == "input" and name and attributes.get("type") != "file" and "disabled" not in attributes:
             if attributes["type"] != "checkbox":
-                self.into.appendlist(name, attributes.get("value", ""))
+                self.into.appendlist(name, re.sub("[\r\n]", "", attributes.get("value", "")))
             elif "checked" in attributes:
                 self.into[name] = "on"
 
@@ -111,8 +112,8 @@ class Editor:
 
     @property
     def actions(self):
-        data = re.search(r'<script type="application/json">(.*?)</script>', self.html, re.S)[1]
-        return {action["name"]: action for action in json.loads(data)}
+        data = re.search(r"<template data-json>(.*?)</template>", self.html, re.S)[1]
+        return {action["name"]: action for action in json.loads(unescape(data))}
 
 
 def read_draft(name):
