@@ -31,6 +31,9 @@ PAGES = (
     "insight/",
 )
 
+# SQLite works inside this process, so CPU time covers it and ignores a busy machine. PostgreSQL does not.
+clock = time.process_time if connection.vendor == "sqlite" else time.perf_counter
+
 
 def compare(turns: int) -> None:
     owner = User.objects.create_user("owner@example.com")
@@ -45,14 +48,14 @@ def compare(turns: int) -> None:
 
 def measure(client: Client, session: Session) -> dict[str, float]:
     def time_page(page: str) -> float:
-        started = time.perf_counter()
+        started = clock()
         assert client.get(f"/w/{session.workspace.name}/{page}").status_code == 200
-        return (time.perf_counter() - started) * 1000
+        return (clock() - started) * 1000
 
-    started = time.perf_counter()
+    started = clock()
     while client.get(f"/w/{session.workspace.name}/insight/").context["counted_to"]:
         pass
-    found = {"insight/, counting for the first time": (time.perf_counter() - started) * 1000}
+    found = {"insight/, counting for the first time": (clock() - started) * 1000}
     found["200 turns and a 10 MB result"] = min(time_page(f"sessions/{session.pk}/") for _ in range(3))
     return found | {page: min(time_page(page) for _ in range(3)) for page in PAGES}
 
