@@ -14,7 +14,7 @@ UUID_PATTERN = "[0-9a-fA-F-]{36}"
 
 
 class VisitorBody(Body):
-    id: Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{1,200}$")] | int
+    id: Annotated[str, msgspec.Meta(min_length=1)] | int
     metadata: dict[str, Any] = {}
 
 
@@ -78,10 +78,11 @@ class Sessions(ApiViewSet):
             channel=Channel.API,
             audience="server",
             environment=body.environment,
-            visitor_id=str(body.visitor.id)[:200] if body.visitor else "",
+            visitor_id=str(body.visitor.id) if body.visitor else "",
             visitor_metadata=body.visitor.metadata if body.visitor else None,
             metadata=body.metadata,
             time_zone=body.time_zone,
+            key_name=self.key.prefix,
         )
         return present_session(session)
 

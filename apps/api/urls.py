@@ -18,9 +18,11 @@ from apps.api import (
     tool_releases,
     tools,
     turns,
+    visitors,
 )
 from apps.api.base.errors import unknown_route
 from apps.api.base.views import NAME
+from apps.api.openai.views import OpenAi
 
 TOOL = f"tools/(?P<tool>{NAME})"
 AGENT = f"agents/(?P<agent>{NAME})"
@@ -31,6 +33,7 @@ router = SimpleRouter()
 router.register(f"sessions/(?P<session_id>{sessions.UUID_PATTERN})/turns", turns.Turns, "turn")
 router.register(f"sessions/(?P<session_id>{sessions.UUID_PATTERN})/executions", executions.Executions, "execution")
 router.register("sessions", sessions.Sessions, "session")
+router.register("visitors", visitors.Visitors, "visitor")
 router.register("tools", tools.Tools, "tool")
 router.register(f"{TOOL}/commands", commands.Commands, "command")
 router.register(f"{TOOL}/releases", tool_releases.ToolReleases, "tool-release")
@@ -56,5 +59,7 @@ version_1 = [
 
 urlpatterns = [
     path("api/v1/", include((version_1, "api"))),
+    path("v1/chat/completions", OpenAi.as_view({"post": "complete"}), name="openai_completions"),
+    path("v1/models", OpenAi.as_view({"get": "list_models"}), name="openai_models"),
     re_path("^api/", unknown_route),
 ]

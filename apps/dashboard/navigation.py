@@ -24,11 +24,13 @@ MENU = [
     Entry("Build", "API functions", "dashboard:functions", "bolt"),
     Entry("Build", "Tools", "dashboard:tools", "wrench-screwdriver"),
     Entry("Observe", "Sessions", "dashboard:sessions", "chat-bubble-left-right"),
+    Entry("Observe", "Approvals", "dashboard:approvals", "check-badge"),
     Entry("Observe", "Insight", "dashboard:insight", "chart-bar"),
     Entry("Connect", "Models", "dashboard:models", "cpu-chip"),
     Entry("Connect", "Secrets", "dashboard:secrets", "lock-closed"),
     Entry("Connect", "API keys", "dashboard:api_keys", "key", Role.EDITOR),
     Entry("Workspace", "Team", "dashboard:team", "users"),
+    Entry("Workspace", "Limits and privacy", "dashboard:limits", "shield-check", Role.OWNER),
     Entry("Workspace", "Audit log", "dashboard:audit_log", "clipboard-document-list", Role.OWNER),
     Entry("Workspace", "Settings", "dashboard:workspace_settings", "cog-6-tooth", Role.OWNER),
 ]

@@ -13,6 +13,8 @@ workspace_pages: list[URLPattern | URLResolver] = [
     path("", include("apps.dashboard.tools.urls")),
     path("", include("apps.dashboard.chat.urls")),
     path("", include("apps.dashboard.sessions.urls")),
+    path("", include("apps.dashboard.approvals.urls")),
+    path("", include("apps.dashboard.limits.urls")),
     path("", include("apps.dashboard.insight.urls")),
     path("", include("apps.dashboard.hosted_models.urls")),
     path("", include("apps.dashboard.team.urls")),

@@ -23,6 +23,7 @@ CLOCK_WORDS = re.compile(r"\b(?:now|time|hours?|minutes?|mins?|heures?|horas?|st
 
 OUTCOMES = {
     "failed": "The call FAILED. Do not say that it worked, and do not make up a result.",
+    "pending": "This call has NOT been made yet. It waits for a member of the team to approve it.",
     "declined": "The user declined this call, so it was NOT made. Do not try it again.",
     "unknown": "No reply came, so it is UNKNOWN whether this took effect. Say so, and do not try it again.",
 }

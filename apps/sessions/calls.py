@@ -39,6 +39,7 @@ Runner = Callable[["Caller", Call], Result]
 
 CLIENT_KIND = "function"
 MAX_PARALLEL_CALLS = 8
+TEAMMATE_APPROVAL = timedelta(days=3)
 # One budget for all the scripts, or the task, of a turn.
 MAX_NESTED_CALLS = 40
 MAX_NESTED_DEPTH = 5
@@ -190,6 +191,9 @@ class Caller:
             return partial(Result, outcome="failed", error=f"{call.command} is switched off.")
         if self.replay:
             return partial(self.replay, call)
+        if offer.command.approval == "teammate" and call.status != CallStatus.SENDING:
+            call.status, call.expires_at = CallStatus.NEEDS_TEAMMATE, timezone.now() + TEAMMATE_APPROVAL
+            return None
         if offer.skill.tool.kind == CLIENT_KIND:
             call.status = CallStatus.NEEDS_CLIENT_RESULT
             return None
@@ -222,7 +226,8 @@ class Caller:
 
 
 def to_step(call: Call) -> Step:
-    return Step(call.command, call.open_arguments, str(call.status), call.result, call.error)
+    outcome = "pending" if call.status == CallStatus.NEEDS_TEAMMATE else str(call.status)
+    return Step(call.command, call.open_arguments, outcome, call.result, call.error)
 
 
 def settle(call: Call, result: Result) -> None:
@@ -234,7 +239,8 @@ def settle(call: Call, result: Result) -> None:
 
 def store_calls(calls: list[Call]) -> None:
     """Inserts or updates, in one query."""
-    changing = ["status", "result", "error", "method", "url", "request_headers", "request_body", "status_code", "ms"]
+    changing = ["status", "expires_at", "result", "error", "status_code", "ms"]
+    changing += ["method", "url", "request_headers", "request_body"]
     Call.unscoped.bulk_create(calls, update_conflicts=True, unique_fields=["id"], update_fields=changing)
 
 

@@ -1,23 +1,20 @@
 """Texts that an agent can search: the team's, which all its visitors see, and each visitor's own."""
 
-import math
 import re
-from collections import Counter
-from functools import reduce
-from operator import or_
+from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from apps.core.errors import Refused
 from apps.core.saving import save_valid
+from apps.core.waiting import run_off_loop
+from apps.inference.shortlist.lexical import WordIndex
 from apps.sessions.models import Document, Session
 from apps.tenants.audit import Actor, record_event
 
-MAX_OWN_DOCUMENTS = 200
-MAX_SEARCHED_WORDS = 12
-MAX_SEARCHED_DOCUMENTS = 500
+MAX_DOCUMENTS = 200
 FOUND_PASSAGES = 4
 # Whole sentences or lines, up to about a paragraph.
 PASSAGE = re.compile(r"\S.{0,600}(?:[.!?。](?=\s|$)|\n|\Z)|\S.{0,600}", re.DOTALL)
@@ -39,8 +36,7 @@ def list_shared(agent_id: int) -> QuerySet[Document]:
 
 def keep_for_visitor(session: Session, *, is_agents: bool, title: str, content: str) -> Document:
     """Even one saved among the agent's documents is this visitor's alone: nobody can alter what others see."""
-    if list_own(session, is_agents=is_agents).count() >= MAX_OWN_DOCUMENTS:
-        raise Refused("too_many_documents", f"A visitor can keep {MAX_OWN_DOCUMENTS} documents. Delete one first.")
+    _check_room(list_own(session, is_agents=is_agents))
     document = Document(title=title, content=content, **_owner_of(session, is_agents))
     save_valid(document)
     return document
@@ -48,6 +44,7 @@ def keep_for_visitor(session: Session, *, is_agents: bool, title: str, content: 
 
 @transaction.atomic
 def save_document(*, document: Document, actor: Actor) -> Document:
+    _check_room(list_shared(document.agent_id or 0).exclude(pk=document.pk))
     save_valid(document)
     record_event("document.saved", actor=actor, subject=document)
     return document
@@ -61,28 +58,25 @@ def delete_document(*, document: Document, actor: Actor) -> None:
 
 def search_documents(documents: QuerySet[Document], text: str) -> list[dict[str, Any]]:
     """The passages that share the most telling words with `text`, best first."""
-    words = sorted(set(_stems(text)), key=lambda word: (-len(word), word))[:MAX_SEARCHED_WORDS]
-    if not words:
-        return []
-    # SQLite's LIKE ignores case only in ASCII, so a word outside it cannot narrow the search.
-    if all(word.isascii() for word in words):
-        documents = documents.filter(reduce(or_, (Q(content__icontains=w) | Q(title__icontains=w) for w in words)))
+    passages, index = run_off_loop(_index_passages, tuple(documents.values_list("pk", "title", "content")))
+    scores = index.score(text) if index else ()
+    best = sorted(range(len(scores)), key=lambda row: -scores[row])[:FOUND_PASSAGES]
+    return [passages[row] for row in best if scores[row] > 0]
+
+
+@lru_cache(maxsize=16)
+def _index_passages(documents: tuple[tuple[int, str, str], ...]) -> tuple[list[dict[str, Any]], WordIndex | None]:
     passages = [
-        ({"id": pk, "title": title, "text": passage.strip()}, set(words).intersection(_stems(f"{title} {passage}")))
-        for pk, title, content in documents.values_list("pk", "title", "content")[:MAX_SEARCHED_DOCUMENTS]
+        {"id": pk, "title": title, "text": passage.strip()}
+        for pk, title, content in documents
         for passage in PASSAGE.findall(content)
     ]
-    uses = Counter(word for _, found in passages for word in found)
-    passages.sort(key=lambda each: -sum(math.log(1 + len(passages) / uses[word]) for word in each[1]))
-    return [passage for passage, found in passages[:FOUND_PASSAGES] if found]
+    return passages, WordIndex([f"{each['title']} {each['text']}" for each in passages]) if passages else None
 
 
-def _stems(text: str) -> list[str]:
-    # A word's start, so that "returns" finds "returned". Each Chinese or Japanese character counts as a word.
-    return [
-        word[:5] if word.isalpha() else word
-        for word in re.findall(r"[\u3040-\u9fff]|[^\W_]+?(?=s?\b)", text.casefold())
-    ]
+def _check_room(others: QuerySet[Document]) -> None:
+    if others.count() >= MAX_DOCUMENTS:
+        raise Refused("too_many_documents", f"There is room for {MAX_DOCUMENTS} documents. Delete one first.")
 
 
 def _owner_of(session: Session, is_agents: bool) -> dict[str, Any]:

@@ -26,8 +26,13 @@ LEFT_OPEN = {
 def wrap_up(turn: Turn) -> None:
     """Settles the calls that are still open, and writes the recap that later turns read."""
     for call in turn.call_list:
-        if not call.is_settled:
+        if call.status in LEFT_OPEN:
             call.status, call.error = LEFT_OPEN[CallStatus(call.status)]
+    write_recap(turn)
+    count_turn(turn)
+
+
+def write_recap(turn: Turn) -> None:
     turn.recap = [
         [
             s.name,
@@ -38,7 +43,6 @@ def wrap_up(turn: Turn) -> None:
         ]
         for s in map(to_step, turn.chosen_calls)
     ]
-    count_turn(turn)
 
 
 @transaction.atomic

@@ -16,6 +16,7 @@ from apps.inference.conversation import Exchange, Stage, Step
 from apps.sessions.calls import Caller, Replay, store_calls, to_step
 from apps.sessions.ending import wrap_up
 from apps.sessions.events import CallChanged, Ended, Event, Started, Text, wait_for_turn
+from apps.sessions.limits import count_finished
 from apps.sessions.models import CallStatus, Turn, TurnStatus
 from apps.sessions.pulse import keep_alive
 from apps.sessions.runners import RUNNERS
@@ -123,6 +124,7 @@ def _store(turn: Turn, stages: list[Stage]) -> None:
     turn.stages += msgspec.to_builtins(stages)
     turn.prompt_tokens += sum(stage.prompt_tokens for stage in stages)
     turn.completion_tokens += sum(stage.completion_tokens for stage in stages)
+    count_finished(turn, tokens=sum(stage.prompt_tokens + stage.completion_tokens for stage in stages))
     with transaction.atomic(savepoint=False):
         # No row is left if the conversation was erased while this turn ran.
         if Turn.unscoped.filter(pk=turn.pk).update(**{name: getattr(turn, name) for name in OUTCOME_FIELDS}):

@@ -22,10 +22,9 @@ from apps.sessions.models import Channel, Session, Visitor
 from apps.sessions.models.conversations import Described
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Workspace
-from apps.tenants.secrets import clean_secret_value
-from apps.tools.calling import secret_origins
 from apps.tools.definitions import check_tool
 from apps.tools.specs import ToolSpec
+from apps.tools.trying import open_typed_secrets
 
 
 def start_session(
@@ -39,6 +38,7 @@ def start_session(
     visitor_metadata: Mapping[str, Any] | None = None,
     metadata: Mapping[str, Any] | None = None,
     time_zone: str = "UTC",
+    key_name: str = "",
 ) -> Session:
     """The session keeps the release it starts on. The environment "draft" runs the draft, or `release` if given.
 
@@ -55,6 +55,7 @@ def start_session(
         channel=channel,
         audience=audience,
         time_zone=time_zone,
+        key_name=key_name,
     )
     targets = load_runtime(session).fixed_targets if metadata or visitor_metadata else {}
     _describe(session, metadata or {}, targets)
@@ -69,17 +70,12 @@ def start_trial_session(*, workspace: Workspace, tool: ToolSpec, secret_values: 
     check_tool(tool)
     tool = replace(tool, commands=tuple(command for command in tool.commands if command.enabled))
     spec = AgentSpec(name=tool.name, skills=(SkillSpec(tool.name, "", tool, "server"),))
-    secrets = {
-        name: OpenSecret(clean_secret_value(name, secret_values[name]), tuple(origins))
-        for name, origins in secret_origins(tool).items()
-        if name in secret_values
-    }
     return Session.unscoped.create(
         workspace=workspace,
         channel=Channel.PREVIEW,
         audience="server",
         trial_content=to_canonical_json(spec),
-        sealed_secrets=seal_secrets(secrets),
+        sealed_secrets=seal_secrets(open_typed_secrets(tool, secret_values)),
     )
 
 
@@ -122,6 +118,8 @@ def _find_deployment(agent: Agent, environment: str) -> Deployment:
 
 
 def _save_visitor(workspace_id: int, external_id: str, metadata: Mapping[str, Any], targets: Targets) -> Visitor:
+    if len(external_id) > 200 or not external_id.isprintable():
+        raise Refused("bad_visitor", "A visitor's id is up to 200 printable characters.", field="visitor")
     with transaction.atomic():
         visitors = Visitor.unscoped.select_for_update()
         visitor, _ = visitors.get_or_create(workspace_id=workspace_id, external_id=external_id)

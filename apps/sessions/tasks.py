@@ -3,15 +3,19 @@ from datetime import timedelta
 from celery import shared_task
 from django.utils import timezone
 
+from apps.core.counters import forget_expired_counters
 from apps.sessions.ending import end_dead_turns
 from apps.sessions.executions import list_unstarted, queue_execution
 from apps.sessions.models import Execution
+from apps.sessions.retention import apply_retention
 from apps.sessions.task_steps import run_execution
+from apps.sessions.team_approvals import end_overdue_calls
 
 
 @shared_task
 def sweep_turns() -> None:
     end_dead_turns()
+    end_overdue_calls()
     # The broker may have been down, or have lost the message.
     for execution_id in list_unstarted(queued_before=timezone.now() - timedelta(minutes=5)).values_list(
         "pk", flat=True
@@ -23,3 +27,9 @@ def sweep_turns() -> None:
 def execute(execution_id: int) -> None:
     if execution := Execution.unscoped.filter(pk=execution_id).first():
         run_execution(execution)
+
+
+@shared_task
+def remove_expired() -> None:
+    apply_retention()
+    forget_expired_counters()

@@ -1,7 +1,8 @@
 """Starts turns and takes them up again. A turn that comes back as the caller's to run goes to `run_turn`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +14,7 @@ from apps.core.errors import Refused
 from apps.core.fields import storable
 from apps.sessions.calls import settle, store_calls
 from apps.sessions.ending import end_if_dead, end_unfinished
+from apps.sessions.limits import admit_turn, count_finished
 from apps.sessions.models import CallStatus, Session, Turn, TurnStatus
 from apps.sessions.models.turns import REMEMBERED_TURNS
 from apps.tools.results import Result
@@ -34,9 +36,11 @@ def accept_message(*, session: Session, message: str, idempotency_key: str = "")
     if is_clear:
         turn.history = [row[2:] for row in reversed(rows)]
     if is_clear or _make_way(session.turns.get(number=rows[0][0])):
+        turn.admission = admit_turn(session)
         with suppress(IntegrityError):
             turn.save(force_insert=True)
             return turn, True
+        count_finished(turn, tokens=0)
     # Another request got there first. If that was this same message, its turn is the answer.
     if repeat := _find_repeat(session, message, idempotency_key):
         return repeat, False
@@ -61,16 +65,22 @@ def confirm_calls(*, turn: Turn, approve: bool, call_ids: Collection[Any] | None
     return turn
 
 
-@transaction.atomic
 def give_client_result(*, turn: Turn, call_id: Any, result: Any = None, error: str = "") -> Turn:
     """Takes what the client's function returned, or its error."""
+    outcome = Result(outcome="failed" if error else "done", value=result, error=error)
+    return give_client_results(turn=turn, results={str(call_id): outcome})
+
+
+@transaction.atomic
+def give_client_results(*, turn: Turn, results: Mapping[str, Result]) -> Turn:
     _resume(turn, TurnStatus.NEEDS_CLIENT_RESULT)
     waiting = {str(call.id): call for call in turn.call_list if call.status == CallStatus.NEEDS_CLIENT_RESULT}
-    if (call := waiting.get(str(call_id))) is None:
-        raise Refused("unknown_call", "No call with that id is waiting for a result.", field="call", status=409)
-    ms = round((timezone.now() - call.created_at).total_seconds() * 1000)
-    settle(call, Result(outcome="failed" if error else "done", value=result, error=error, ms=min(ms, 2**31 - 1)))
-    store_calls([call])
+    for call_id, result in results.items():
+        if (call := waiting.get(call_id)) is None:
+            raise Refused("unknown_call", "No call with that id is waiting for a result.", field="call", status=409)
+        ms = round((timezone.now() - call.created_at).total_seconds() * 1000)
+        settle(call, replace(result, ms=min(ms, 2**31 - 1)))
+    store_calls(list(waiting.values()))
     return turn
 
 

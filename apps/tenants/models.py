@@ -3,7 +3,7 @@ from typing import Any, ClassVar, Self
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import PermissionsMixin
 from django.core.exceptions import ValidationError
-from django.core.validators import RegexValidator
+from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
@@ -64,11 +64,35 @@ class Installation(models.Model):
         return cls.objects.first() or cls()
 
 
+def limit_field(name: str, help_text: str, default: int | None = None) -> Any:
+    validators = [MinValueValidator(1)]
+    return models.PositiveIntegerField(
+        name, null=True, blank=True, default=default, validators=validators, help_text=help_text
+    )
+
+
 class Workspace(models.Model):
     name = models.CharField(max_length=64, unique=True, validators=[validate_name], help_text="Used in URLs and files.")
     title = models.CharField(max_length=100, blank=True)
     is_suspended = models.BooleanField(
         "suspended", default=False, help_text="Its pages and keys are refused, and its data is kept."
+    )
+    # The operator's to set.
+    quota_turns_per_minute = limit_field("quota of messages a minute", "Blank for the installation's default.")
+    quota_concurrent_turns = limit_field("quota of answers at a time", "Blank for the installation's default.")
+    quota_daily_tokens = limit_field("quota of tokens a day", "Blank for the installation's default.")
+    # The owner's to set.
+    visitor_turns_per_minute = limit_field("messages a minute for each visitor", "Blank for no limit.", 30)
+    visitor_daily_tokens = limit_field("tokens a day for each visitor", "Blank for no limit.", 1_000_000)
+    key_turns_per_minute = limit_field("messages a minute for each key", "Blank for no limit.", 15_000)
+    key_daily_tokens = limit_field("tokens a day for each key", "Blank for no limit.")
+    daily_tokens = limit_field("tokens a day for the workspace", "Blank for as many as the operator allows.")
+    retention_days = models.PositiveSmallIntegerField(
+        "days to keep conversations",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Older turns, calls and visitors' documents are deleted for good. Blank keeps them.",
     )
     created_at = models.DateTimeField(auto_now_add=True)
 

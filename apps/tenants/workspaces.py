@@ -58,3 +58,9 @@ def has_role(actor: Actor, workspace_id: int, role: Role) -> bool:
         return True
     membership = Membership.objects.filter(workspace_id=workspace_id, user=actor).first()
     return membership is not None and Role(membership.role).includes(role)
+
+
+@transaction.atomic
+def set_limits(*, workspace: Workspace, actor: Actor, **limits: int | None) -> None:
+    Workspace.objects.filter(pk=workspace.pk).update(**limits)
+    record_event("workspace.limits_set", actor=actor, subject=workspace, **limits)

@@ -7,7 +7,7 @@ import msgspec
 from apps.core.outbound import SAFE_METHODS
 
 Location = Literal["path", "query", "querystring", "header", "cookie", "body"]
-Approval = Literal["by_method", "required", "read_only", "pre_approved"]
+Approval = Literal["by_method", "required", "teammate", "read_only", "pre_approved"]
 CredentialKind = Literal["bearer", "basic", "header", "query", "cookie", "oauth2_client", "oauth2_refresh"]
 
 

@@ -5,6 +5,8 @@ from config.settings.base import DATA_DIR, env
 # Seconds between runs. Keep them to an hour or less: the count starts again when a worker does.
 CELERY_BEAT_SCHEDULE = {
     "sweep turns": {"task": "apps.sessions.tasks.sweep_turns", "schedule": 30},
+    "report worker": {"task": "apps.launcher.tasks.report_worker", "schedule": 30},
+    "remove expired": {"task": "apps.sessions.tasks.remove_expired", "schedule": 900},
 }
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://localhost"

@@ -34,6 +34,8 @@ def handle_error(error: Exception, context: Any) -> Response | None:
         error = Refused(error.default_code, str(error.detail), status=error.status_code)
     if not isinstance(error, Refused):
         return None
+    if wait := error.details.get("retry_after_seconds"):
+        headers["Retry-After"] = str(wait)
     reply = ErrorReply(Error(error.code, error.message, error.field, error.details))
     return Response(reply, status=error.status, headers=headers)
 

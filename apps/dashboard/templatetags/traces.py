@@ -12,6 +12,7 @@ TONES = {
     "unknown": "warning",
     "needs_confirmation": "warning",
     "needs_client_result": "warning",
+    "needs_teammate": "warning",
     "declined": "neutral",
 }
 

@@ -16,6 +16,7 @@ EXPLAIN = "Tell me in one sentence what went wrong."
 # A small model cannot be trusted to admit these, so they are not left to it.
 ADMISSIONS = {
     "failed": "Sorry, that did not work.",
+    "pending": "That has not been done yet: it is waiting for someone on the team to approve it.",
     "declined": "All right, I have not done that.",
     "unknown": "I sent the request but got no reply, so I cannot tell whether it went through. "
     "Please check before trying again.",

@@ -43,7 +43,7 @@ class Channel(models.TextChoices):
 class SessionQuerySet(models.QuerySet["Session"]):
     def for_turns(self) -> "SessionQuerySet":
         """With all that a turn reads, in one query."""
-        related = self.select_related("agent", "release", "deployment", "visitor")
+        related = self.select_related("workspace", "agent", "release", "deployment", "visitor")
         return related.defer("release__content", "release__note", "agent__instructions")
 
 
@@ -61,6 +61,10 @@ class Session(Described):
     origin = models.ForeignKey(
         "self", models.CASCADE, null=True, blank=True, related_name="+", help_text="The one that started this task."
     )
+    key_name = models.CharField(max_length=12, blank=True, help_text="The start of the key that opened it, for limits.")
+    client = models.CharField(
+        max_length=32, blank=True, help_text="A hash of an anonymous visitor's address, for limits."
+    )
     time_zone = models.CharField(max_length=64, default="UTC")
     trial_content = models.TextField(blank=True, editable=False, help_text="An agent around a tool not yet saved.")
     sealed_secrets = CiphertextField(blank=True, editable=False, help_text="Secrets for this session's calls alone.")
@@ -73,6 +77,7 @@ class Session(Described):
         indexes = [
             models.Index(fields=["agent", "-created_at"], name="session_by_agent"),
             models.Index(fields=["workspace", "-created_at"], name="session_by_workspace"),
+            models.Index(fields=["-created_at"], name="newest_sessions"),
         ]
 
     def __str__(self) -> str:

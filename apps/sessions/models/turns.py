@@ -1,9 +1,11 @@
+from collections.abc import Sequence
 from functools import cached_property
 from uuid import uuid4
 
 from django.db import models
 from django.utils import timezone
 
+from apps.core.counters import Addition
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.sessions.models.conversations import Session
 from apps.tenants.models import WorkspaceOwned
@@ -42,6 +44,8 @@ class Turn(WorkspaceOwned):
     is_stop_requested = models.BooleanField(default=False)
 
     parent = "session"
+    # What to take off the counts of running turns when it stops.
+    admission: Sequence[Addition] = ()
 
     class Meta:
         ordering = ["number"]
@@ -53,6 +57,7 @@ class Turn(WorkspaceOwned):
         ]
         indexes = [
             models.Index(fields=["workspace", "-created_at"], name="turn_by_workspace"),
+            models.Index(fields=["-created_at"], name="newest_turns"),
             models.Index(fields=["alive_at"], condition=models.Q(status="running"), name="running_turns"),
         ]
 
@@ -83,6 +88,7 @@ class Turn(WorkspaceOwned):
 class CallStatus(models.TextChoices):
     NEEDS_CONFIRMATION = "needs_confirmation"
     NEEDS_CLIENT_RESULT = "needs_client_result"
+    NEEDS_TEAMMATE = "needs_teammate", "Waiting for the team"
     READY = "ready"
     SENDING = "sending"
     DONE = "done"
@@ -119,6 +125,12 @@ class Call(WorkspaceOwned):
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["turn", "position"], name="one_call_of_a_position")]
+        indexes = [models.Index(fields=["-created_at"], name="newest_calls")]
+        indexes = [
+            models.Index(
+                fields=["expires_at"], condition=models.Q(status__in=("needs_teammate", "sending")), name="open_calls"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.command

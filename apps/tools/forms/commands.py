@@ -23,6 +23,7 @@ APPROVALS = {
     "by_method": "Ask the visitor first, unless it is a GET",
     "required": "Always ask the visitor first",
     "read_only": "Never ask: it only reads",
+    "teammate": "Ask the visitor, then a teammate",
     "pre_approved": "Never ask: it writes, and is approved in advance",
 }
 

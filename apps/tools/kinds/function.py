@@ -30,5 +30,9 @@ class FunctionKind(ToolKind):
         command = Command(entry["name"], description, read_parameters(block.parameters or entry.get("parameters")))
         return Compiled(ToolSpec(command.name, self.name, description, commands=(command,)))
 
+    def check(self, tool: ToolSpec) -> None:
+        if any(command.approval == "teammate" for command in tool.commands):
+            raise refuse("approval", "A client's function cannot wait for a teammate, since the client will have gone.")
+
     def call(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
         return Result(outcome="failed", error=f"{command.name} is run by your own client, so Callboard cannot call it.")

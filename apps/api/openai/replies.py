@@ -1,0 +1,83 @@
+"""A turn in the shapes of OpenAI's chat protocol."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import Any
+
+from apps.sessions.events import Event, Started, Text
+from apps.sessions.models import Call, CallStatus, Turn
+from apps.sessions.presenting import present_call, to_json
+
+NOT_DONE = "This has not been done, because it needs an approval that cannot be given here: {}."
+
+
+def write_completion(turn: Turn, model: str, said_before: int) -> dict[str, Any]:
+    """`said_before` is how much of the answer an earlier request got, before a client function ran."""
+    message = {"role": "assistant", "content": turn.answer[said_before:] + _write_notice(turn)} | _write_tool_calls(
+        turn
+    )
+    choice = {"index": 0, "message": message, "finish_reason": _find_finish_reason(turn)}
+    return _write_head(turn, model, "chat.completion") | {"choices": [choice]} | _write_usage(turn) | _write_trace(turn)
+
+
+def write_chunks(turn: Turn, events: Generator[Event, None, None], model: str, with_usage: bool) -> Iterator[str]:
+    head = _write_head(turn, model, "chat.completion.chunk")
+
+    def chunk(delta: dict[str, Any], finish_reason: str | None = None, **more: Any) -> str:
+        return _data(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]} | more)
+
+    with closing(events):
+        for event in events:
+            if isinstance(event, Text):
+                yield chunk({"content": event.text})
+            elif isinstance(event, Started):
+                yield chunk({"role": "assistant", "content": ""})
+    if turn.error_code:
+        yield _data({"error": {"code": turn.error_code, "message": turn.error}} | _write_trace(turn))
+    else:
+        delta = {"content": _write_notice(turn)} | _write_tool_calls(turn)
+        yield chunk(delta, _find_finish_reason(turn), **_write_trace(turn))
+        if with_usage:
+            yield _data(head | {"choices": []} | _write_usage(turn))
+    yield "data: [DONE]\n\n"
+
+
+def _data(value: Any) -> str:
+    return f"data: {to_json(value)}\n\n"
+
+
+def _write_head(turn: Turn, model: str, kind: str) -> dict[str, Any]:
+    return {"id": f"chatcmpl-{turn.pk}", "object": kind, "created": int(turn.created_at.timestamp()), "model": model}
+
+
+def _write_usage(turn: Turn) -> dict[str, Any]:
+    usage = {"prompt_tokens": turn.prompt_tokens, "completion_tokens": turn.completion_tokens}
+    return {"usage": usage | {"total_tokens": sum(usage.values())}}
+
+
+def _write_trace(turn: Turn) -> dict[str, Any]:
+    """What really happened, and the ids with which Callboard's own API can approve a write."""
+    calls = [present_call(call) for call in turn.call_list]
+    return {"callboard": {"session": turn.session_id, "turn": turn.pk, "status": turn.status, "calls": calls}}
+
+
+def _list_calls(turn: Turn, status: CallStatus) -> list[Call]:
+    return [call for call in turn.call_list if call.status == status]
+
+
+def _write_notice(turn: Turn) -> str:
+    waiting = _list_calls(turn, CallStatus.NEEDS_CONFIRMATION)
+    return NOT_DONE.format(", ".join(call.command for call in waiting)) if waiting else ""
+
+
+def _write_tool_calls(turn: Turn) -> dict[str, Any]:
+    calls = [
+        {"index": index, "id": call.pk, "type": "function"}
+        | {"function": {"name": call.command, "arguments": to_json(call.arguments)}}
+        for index, call in enumerate(_list_calls(turn, CallStatus.NEEDS_CLIENT_RESULT))
+    ]
+    return {"tool_calls": calls} if calls else {}
+
+
+def _find_finish_reason(turn: Turn) -> str:
+    return "tool_calls" if _list_calls(turn, CallStatus.NEEDS_CLIENT_RESULT) else "stop"

@@ -1,0 +1,60 @@
+"""Reads a request of OpenAI's chat protocol. Its sampling settings are ignored: the agent's own apply."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from apps.core.errors import Refused
+
+
+class Part(msgspec.Struct):
+    type: Literal["text"]
+    text: str
+
+
+class Message(msgspec.Struct):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str | list[Part] | None = None
+    tool_call_id: str = ""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
+
+
+class StreamOptions(msgspec.Struct):
+    include_usage: bool = False
+
+
+class CompletionRequest(msgspec.Struct):
+    model: str
+    messages: list[Message]
+    stream: bool | None = False
+    stream_options: StreamOptions | None = None
+    user: str | None = None
+    metadata: dict[str, Any] | None = None
+    tools: list[Any] | None = None
+    n: Literal[1] | None = 1
+
+    def __post_init__(self) -> None:
+        if self.tools:
+            message = "An agent brings its own tools. Give it a client function instead of sending `tools`."
+            raise Refused("invalid", message, field="tools")
+        if not self.messages or self.messages[-1].role not in ("user", "tool"):
+            raise Refused("invalid", "The last message must be the user's, or a tool's result.", field="messages")
+
+    def list_results(self) -> list[Message]:
+        """The results of client functions that the request ends with."""
+        start = max((index for index, message in enumerate(self.messages) if message.role != "tool"), default=-1)
+        return self.messages[start + 1 :]
+
+    def read_history(self) -> list[tuple[str, list, str]]:
+        """The earlier messages as turns. A system message counts as the user's: only a release instructs the agent."""
+        turns: list[tuple[str, list, str]] = []
+        current = max((index for index, message in enumerate(self.messages) if message.role == "user"), default=0)
+        for message in self.messages[:current]:
+            if message.role == "assistant" and turns:
+                turns[-1] = (turns[-1][0], [], f"{turns[-1][2]}\n\n{message.text}".strip())
+            elif message.role not in ("assistant", "tool"):
+                turns.append((message.text, [], ""))
+        return turns

@@ -1,0 +1,89 @@
+from datetime import timedelta
+
+import pytest
+from django.apps import apps
+from django.utils import timezone
+
+from apps.sessions.documents import keep_for_visitor
+from apps.sessions.models import Call, Document, Session, Turn, Visitor
+from apps.sessions.starting import start_trial_session
+from apps.sessions.tasks import remove_expired
+from apps.tenants.models import AuditEvent
+from apps.tools.models import Tool
+from tests.support.model_server import calls, says
+
+ANN = "ann@example.com"
+
+
+@pytest.fixture
+def visit(api, agent, model_server):
+    def visit(visitor_id, city):
+        chat = api.start(visitor={"id": visitor_id, "metadata": {"home": city}})
+        model_server.script(calls("get_weather", city=city), says(f"Cold in {city}."))
+        chat.send(f"Weather in {city}?")
+        keep_for_visitor(Session.unscoped.get(pk=chat.session["id"]), is_agents=False, title=city, content=city)
+        return chat
+
+    return visit
+
+
+def dump_database():
+    return str([list(model._base_manager.values()) for model in apps.get_models()])
+
+
+def age(days, *models):
+    for model in models:
+        model.unscoped.update(created_at=timezone.now() - timedelta(days=days))
+
+
+def test_an_export_has_one_visitors_data_alone(api, dashboard, visit):
+    visit(ANN, "Oslo")
+    visit("bob", "Lima")
+    export = api("POST", "visitors/export/", {"id": ANN})
+    assert (export["metadata"], export["documents"][0]["content"]) == ({"home": "Oslo"}, "Oslo")
+    assert export["sessions"][0]["turns"][0]["calls"][0]["arguments"] == {"city": "Oslo"}
+    assert "Lima" not in str(export)
+    assert dashboard.post("/w/acme/limits/visitor/", {"id": ANN, "export": ""}).json() == export
+
+
+@pytest.mark.parametrize("door", ["api", "dashboard"])
+def test_erasure_leaves_nothing_of_them_anywhere_and_is_audited(api, dashboard, visit, door):
+    visit(ANN, "Oslo")
+    visit("bob", "Lima")
+    if door == "api":
+        api("POST", "visitors/erase/", {"id": ANN}, expect=204)
+    else:
+        dashboard.post("/w/acme/limits/visitor/", {"id": ANN, "erase": ""})
+    assert [text in dump_database() for text in (ANN, "Oslo", "Lima")] == [False, False, True]
+    assert AuditEvent.unscoped.filter(action="visitor.erased").exists()
+
+
+def test_conversations_are_kept_until_a_period_is_set(api, dashboard, visit):
+    visit(ANN, "Oslo")
+    api("POST", "agents/support/documents/", {"title": "Policy", "content": "The team's own."})
+    age(31, Session, Turn, Call, Document, Visitor)
+    visit("bob", "Lima")
+    remove_expired()
+    assert "Oslo" in dump_database()
+
+    dashboard.post("/w/acme/limits/", {"retention_days": 30})
+    remove_expired()
+    assert [text in dump_database() for text in (ANN, "Oslo", "Lima", "Policy")] == [False, False, True, True]
+
+
+def test_a_conversation_that_goes_on_loses_only_its_old_turns(dashboard, visit, model_server):
+    chat = visit(ANN, "Oslo")
+    age(31, Session, Turn)
+    model_server.script(says("Hi."), says("Bye."))
+    chat.send("hello")
+    dashboard.post("/w/acme/limits/", {"retention_days": 30})
+    remove_expired()
+    chat.send("goodbye")
+    assert list(Turn.unscoped.values_list("number", "message")) == [(2, "hello"), (3, "goodbye")]
+
+
+def test_a_preview_of_an_unsaved_tool_goes_after_a_day(workspace, chat):
+    start_trial_session(workspace=workspace, tool=Tool.unscoped.first().read_draft(), secret_values={})
+    age(2, Session)
+    remove_expired()
+    assert [str(pk) for pk in Session.unscoped.values_list("pk", flat=True)] == [chat.session["id"]]
