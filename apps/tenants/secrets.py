@@ -8,6 +8,7 @@ from apps.core.encryption import decrypt, encrypt
 from apps.core.errors import Refused
 from apps.core.fields import CiphertextField
 from apps.core.outbound import origin_of
+from apps.core.saving import delete_unused
 from apps.core.secrets import OpenSecret
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import SealedValue, Secret, Workspace
@@ -37,9 +38,10 @@ def clean_secret_value(name: str, value: str) -> str:
     return value
 
 
+@transaction.atomic
 def delete_secret(*, secret: SealedValue, actor: Actor) -> None:
     record_event("secret.deleted", actor=actor, subject=secret)
-    secret.delete()
+    delete_unused(secret)
 
 
 def open_secrets(workspace_id: int, names: list[str]) -> dict[str, OpenSecret]:

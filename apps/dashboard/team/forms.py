@@ -1,9 +1,8 @@
-import re
 from typing import Any
 
 from django import forms
 
-from apps.core.outbound import Failed, origin_of
+from apps.tenants.forms import SecretForm
 from apps.tenants.models import Role, Secret, Workspace, validate_name
 
 ROLE_HELP = "Viewers read. Editors also build and deploy. Owners also manage the team and the workspace."
@@ -38,27 +37,6 @@ class ApiKeyForm(forms.Form):
     def __init__(self, *args: Any, own_role: Role) -> None:
         super().__init__(*args)
         self.fields["role"].choices = [(role, role.label) for role in Role if own_role.includes(role)]  # type: ignore[attr-defined]
-
-
-class SecretForm(forms.Form):
-    value = forms.CharField(
-        widget=forms.PasswordInput({"autocomplete": "new-password"}), help_text="Stored encrypted, and never shown."
-    )
-    origins = forms.CharField(
-        label="May be sent to",
-        widget=forms.Textarea({"rows": 2, "placeholder": "https://api.example.com"}),
-        help_text="One address a line. Callboard sends the secret nowhere else.",
-    )
-
-    def clean_origins(self) -> list[str]:
-        entries = re.findall(r"[^\s,;]+", self.cleaned_data["origins"])
-        try:
-            origins = [origin_of(entry if "://" in entry else f"https://{entry}") for entry in entries]
-        except Failed as failure:
-            raise forms.ValidationError(failure.message) from None
-        if not origins or any("*" in origin for origin in origins):
-            raise forms.ValidationError("Name each host in full, such as https://api.example.com.")
-        return origins
 
 
 class NewSecretForm(SecretForm):

@@ -7,7 +7,8 @@ from django.views.decorators.http import require_POST
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
-from apps.dashboard.team.forms import NewSecretForm, SecretForm
+from apps.dashboard.team.forms import NewSecretForm
+from apps.tenants.forms import SecretForm
 from apps.tenants.models import Role, Secret, Workspace
 from apps.tenants.secrets import delete_secret, save_secret, seal_secret
 

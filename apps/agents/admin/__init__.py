@@ -1,0 +1,1 @@
+from apps.agents.admin import agents, hosted_models  # noqa: F401

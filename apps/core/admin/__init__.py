@@ -1,0 +1,1 @@
+"""What every app's Django admin is built from."""

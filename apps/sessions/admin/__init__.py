@@ -1,0 +1,1 @@
+from apps.sessions.admin import traces, usage, work  # noqa: F401

@@ -1,0 +1,72 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.html import format_html
+from unfold.decorators import display
+
+from apps.core.admin.base import ReadOnly
+from apps.core.admin.display import find_page
+from apps.sessions.documents import delete_document, save_document
+from apps.sessions.executions import describe_execution
+from apps.sessions.models import Document, Execution, Session, Visitor
+from apps.tenants.admin.owned import OwnedAdmin
+from apps.tenants.audit import record_event
+
+
+@admin.register(Visitor)
+class VisitorAdmin(OwnedAdmin, ReadOnly):
+    section = "Observe"
+    icon = "face"
+    is_deletable = True
+    list_display = ("external_id", "workspace", "created_at")
+    search_fields = ("external_id",)
+    sortable_by = ()
+    readonly_fields = ("conversations",)
+
+    @display(description="sessions")
+    def conversations(self, visitor: Visitor) -> str:
+        link = find_page(Session, "changelist", visitor__id__exact=visitor.pk)
+        return format_html('<a href="{}" class="text-link">List them</a>', link)
+
+    def delete_model(self, request: Any, obj: Visitor) -> None:
+        # Their own id must not outlive them in the audit log.
+        record_event("visitor.erased", actor=request.user, subject=obj.workspace, visitor=obj.pk)
+        obj.delete()
+
+
+@admin.register(Document)
+class DocumentAdmin(OwnedAdmin):
+    section = "Observe"
+    icon = "description"
+    list_display = ("title", "workspace", "agent", "visitor", "created_at")
+    related = ("workspace", "agent", "visitor")
+    search_fields = ("title",)
+    sortable_by = ()
+    add_fieldsets = [(None, {"fields": ("agent", "title", "content")})]
+    fields = ("workspace", "agent", "visitor", "session", "title", "content")
+    autocomplete_fields = ("agent",)
+    fixed_fields = ("workspace", "agent", "visitor", "session")
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return super().formfield_for_foreignkey(db_field, request, required=True, **kwargs)
+
+    def save(self, request: Any, form: Any, formsets: list[Any]) -> Document:
+        return save_document(document=form.instance, actor=request.user)
+
+    def delete_model(self, request: Any, obj: Document) -> None:
+        delete_document(document=obj, actor=request.user)
+
+
+@admin.register(Execution)
+class ExecutionAdmin(OwnedAdmin, ReadOnly):
+    section = "Observe"
+    icon = "play_circle"
+    list_display = ("__str__", "workspace", "created_at")
+    search_fields = ("task",)
+    sortable_by = ()
+    readonly_fields = ("state",)
+
+    def state(self, execution: Execution) -> str:
+        state = describe_execution(execution)
+        return f"{state['status'].capitalize()}. {state['error'] or state['output']}"

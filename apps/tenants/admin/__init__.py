@@ -1,0 +1,1 @@
+from apps.tenants.admin import workspaces, users, secrets, logs  # noqa: F401, I001 (the order of the side menu)

@@ -1,0 +1,34 @@
+from django.contrib import admin
+from django.contrib.admin.models import LogEntry
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from unfold.decorators import display
+
+from apps.core.admin.base import ReadOnly
+from apps.tenants.admin.owned import OwnedAdmin
+from apps.tenants.models import AuditEvent
+
+
+@admin.register(AuditEvent)
+class AuditEventAdmin(OwnedAdmin, ReadOnly):
+    icon = "assignment"
+    list_display = ("action", "subject", "actor", "workspace", "created_at")
+    search_fields = ("action", "subject", "actor")
+    sortable_by = ()
+
+
+@admin.register(LogEntry)
+class OperatorLogAdmin(ReadOnly):
+    """Changes to what no workspace owns: users, the installation, and workspaces themselves."""
+
+    icon = "history"
+    list_display = fields = ("action_time", "user", "action_flag", "object_repr", "change")
+    related = ("user",)
+    search_fields = ("object_repr", "user__email")
+
+    @display(description="change")
+    def change(self, entry: LogEntry) -> str:
+        return entry.get_change_message()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[LogEntry]:
+        return super().get_queryset(request).defer(None)

@@ -1,0 +1,56 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpResponse
+from unfold.decorators import action
+
+from apps.core.admin.base import ReadOnly
+from apps.tenants.admin.owned import OwnedAdmin
+from apps.tenants.forms import SecretForm
+from apps.tenants.keys import revoke_api_key
+from apps.tenants.models import ApiKey, Secret
+from apps.tenants.secrets import delete_secret, seal_secret
+
+
+class SecretRowForm(SecretForm, forms.ModelForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["origins"] = "\n".join(self.instance.origins)
+
+
+@admin.register(Secret)
+class SecretAdmin(OwnedAdmin):
+    icon = "lock"
+    form = SecretRowForm
+    list_display = ("name", "workspace", "origins", "updated_at")
+    search_fields = ("name",)
+    fields = ("workspace", "name", "value", "origins")
+    autocomplete_fields = ("workspace",)
+    fixed_fields = ("workspace", "name")
+
+    def save(self, request: Any, form: Any, formsets: list[Any]) -> Secret:
+        typed = form.cleaned_data
+        seal_secret(secret=form.instance, value=typed["value"], origins=typed["origins"], actor=request.user)
+        return form.instance
+
+    def delete_model(self, request: Any, obj: Secret) -> None:
+        delete_secret(secret=obj, actor=request.user)
+
+
+@admin.register(ApiKey)
+class ApiKeyAdmin(OwnedAdmin, ReadOnly):
+    icon = "key"
+    list_display = fields = ("prefix", "name", "workspace", "role", "created_at", "last_used_at", "revoked_at")
+    search_fields = ("name", "prefix")
+    actions_detail = ("revoke",)
+
+    @action(description="Revoke", icon="block", permissions=["operate"])
+    def revoke(self, request: Any, object_id: str) -> HttpResponse:
+        key = self.find_row(request, object_id)
+
+        def revoke() -> str:
+            revoke_api_key(key=key, actor=request.user)
+            return f"Revoked {key}."
+
+        return self.ask(request, key, "Revoke", revoke, explanation="Requests with this key are refused at once.")

@@ -1,0 +1,131 @@
+from typing import Any
+
+from allauth.account.models import EmailAddress
+from allauth.account.utils import filter_users_by_email
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
+from django import forms
+from django.contrib import admin
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.models import Group
+from django.contrib.auth.password_validation import validate_password
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from unfold.decorators import action, display
+
+from apps.core.admin.base import Admin, Listed
+from apps.core.errors import Refused
+from apps.tenants.admin.workspaces import Members
+from apps.tenants.audit import record_event
+from apps.tenants.members import remove_member
+from apps.tenants.models import User
+
+# Their own pages show tokens and two-factor secrets. What an operator needs of them is on the user's page.
+admin.site.unregister([Authenticator, EmailAddress, Group, SocialAccount, SocialApp, SocialToken])
+
+
+class Addresses(Listed):
+    model = EmailAddress
+    fields = ("email", "primary", "verified")
+    ordering = ("id",)
+    hide_title = True
+
+
+class SingleSignOns(Listed):
+    model = SocialAccount
+    verbose_name_plural = "single sign-on"
+    fields = ("provider", "uid", "last_login")
+    ordering = ("id",)
+    hide_title = True
+
+
+class UserForm(forms.ModelForm):
+    new_password = forms.CharField(
+        required=False,
+        strip=False,
+        validators=[validate_password],
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Left empty, it stays as it is. A new user without one has to reset it by mail.",
+    )
+
+    class Meta:
+        help_texts = {"is_staff": "Can see and change everything here.", "is_active": "When off, they cannot sign in."}
+
+    def clean_email(self) -> str:
+        email = self.cleaned_data["email"].lower()
+        if filter_users_by_email(email):
+            raise forms.ValidationError("Someone already has an account with this address.")
+        return email
+
+
+@admin.register(User)
+class UserAdmin(Admin):
+    icon = "person"
+    form = UserForm
+    list_display = ("email", "is_active", "is_staff", "has_two_factor", "last_login", "created_at")
+    list_filter = ("is_active", "is_staff")
+    search_fields = ordering = ("email",)
+    add_fieldsets = [(None, {"fields": ("email", "new_password", "is_staff")})]
+    fields = ("email", "new_password", "is_active", "is_staff", "has_two_factor", "last_login", "created_at")
+    actions_detail = ("reset_two_factor",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return (
+            super().get_queryset(request).annotate(is_guarded=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
+        )
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ("email", "has_two_factor", "last_login", "created_at") if obj else ()
+
+    def get_inlines(self, request: HttpRequest, obj: Any) -> Any:
+        return [Members, Addresses, SingleSignOns] if obj else []
+
+    @display(description="two-factor", boolean=True)
+    def has_two_factor(self, user: Any) -> bool:
+        return user.is_guarded
+
+    def save(self, request: Any, form: Any, formsets: list[Any]) -> User:
+        user, password = form.instance, form.cleaned_data["new_password"]
+        if not (user.is_active and user.is_staff):
+            _refuse_if_oneself(request, user)
+        if "is_staff" in form.changed_data:
+            user.is_superuser = user.is_staff
+        if password or user.pk is None:
+            user.set_password(password or None)
+        user.save()
+        if password and user == request.user:
+            update_session_auth_hash(request, user)
+        _tell_workspaces(request, user, form.changed_data)
+        return user
+
+    def delete_model(self, request: Any, obj: User) -> None:
+        _refuse_if_oneself(request, obj)
+        for member in obj.memberships.all():
+            remove_member(member=member, actor=request.user)
+        obj.delete()
+
+    @action(description="Turn off two-factor", icon="lock_reset", permissions=["change"])
+    def reset_two_factor(self, request: Any, object_id: str) -> HttpResponse:
+        user = self.find_row(request, object_id)
+
+        @transaction.atomic
+        def reset() -> str:
+            Authenticator.objects.filter(user=user).delete()
+            self.log_change(request, user, "Turned off two-factor sign-in.")
+            _tell_workspaces(request, user, ["two_factor"])
+            return f"{user} now signs in with a password alone."
+
+        explanation = "For someone who has lost their device and their recovery codes. Make sure who is asking."
+        return self.ask(request, user, "Turn off two-factor", reset, explanation=explanation)
+
+
+def _refuse_if_oneself(request: Any, user: User) -> None:
+    if user == request.user:
+        raise Refused("own_account", "That would lock you out. Have another operator do it.")
+
+
+def _tell_workspaces(request: Any, user: User, changed: list[str]) -> None:
+    for member in user.memberships.select_related("workspace") if changed else ():
+        details = {"member": user.email, "changed": changed}
+        record_event("member.account_changed", actor=request.user, subject=member.workspace, **details)

@@ -1,0 +1,28 @@
+"""The form for a secret, which the dashboard and Django admin share."""
+
+import re
+
+from django import forms
+
+from apps.core.outbound import Failed, origin_of
+
+
+class SecretForm(forms.Form):
+    value = forms.CharField(
+        widget=forms.PasswordInput({"autocomplete": "new-password"}), help_text="Stored encrypted, and never shown."
+    )
+    origins = forms.CharField(
+        label="May be sent to",
+        widget=forms.Textarea({"rows": 2, "placeholder": "https://api.example.com"}),
+        help_text="One address a line. Callboard sends the secret nowhere else.",
+    )
+
+    def clean_origins(self) -> list[str]:
+        entries = re.findall(r"[^\s,;]+", self.cleaned_data["origins"])
+        try:
+            origins = [origin_of(entry if "://" in entry else f"https://{entry}") for entry in entries]
+        except Failed as failure:
+            raise forms.ValidationError(failure.message) from None
+        if not origins or any("*" in origin for origin in origins):
+            raise forms.ValidationError("Name each host in full, such as https://api.example.com.")
+        return origins
