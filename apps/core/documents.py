@@ -14,6 +14,8 @@ from apps.core.errors import Refused
 
 OnRepeat = Callable[[str], None]
 
+# What a document copied from a chat or a README comes in.
+CODE_FENCE = re.compile(r"\s*+```\w*+(.*)```\s*+", re.DOTALL)
 JSON_START = re.compile(r'\s*(?:/[/*]|[\[{][\s\[{]*["\]}/])')
 COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 # A string, to be kept; or what people add to JSON by hand: a comment, or a comma after the last member.
@@ -29,6 +31,7 @@ NUMBER = re.compile(
     r"(?P<integer>[-+]?(?:0|[1-9][0-9]*)|0x[0-9a-fA-F]+|0o[0-7]+)"
     r"|[-+]?(?:\.[0-9]+|(?:0|[1-9][0-9]*)(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 )
+LOOKS_LIKE_SPACE = re.compile(r"^ *+[\t\xa0]|[:-]\xa0", re.MULTILINE)
 TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
 # About what the indentation and punctuation around a value take once an alias is written out.
 NODE_BYTES = 8
@@ -47,6 +50,8 @@ def load_document(data: bytes | str, *, on_repeat: OnRepeat | None = None) -> An
     A key given twice is refused, unless `on_repeat` is there to be told; then the last one counts.
     """
     text = decode_document(data)
+    if fenced := CODE_FENCE.fullmatch(text):
+        text = fenced[1]
     read = _read_json if JSON_START.match(text) else _read_yaml
     try:
         return read(text, on_repeat or _refuse_repeat)
@@ -76,6 +81,9 @@ def _read_json(text: str, on_repeat: OnRepeat) -> Any:
             on_repeat(f'The key "{key}" is given twice in one object.')
         return members
 
+    # Two bytes of brackets take some seventy in memory.
+    if (text.count("[") + text.count("{")) * NODE_BYTES > settings.MAX_DOCUMENT_BYTES:
+        raise _too_large(f"At {NODE_BYTES} bytes for each of its lists and objects, the document is")
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=make_object, parse_float=_read_float, parse_constant=str)
     try:
         try:
@@ -107,7 +115,10 @@ def _read_yaml(text: str, on_repeat: OnRepeat) -> Any:
     try:
         documents = _YamlBuilder(source, on_repeat, has_hidden=source != text).build_documents()
     except yaml.MarkedYAMLError as error:
-        raise _malformed_at(error.problem_mark, f"{error.problem} {error.context or ''}".strip()) from None
+        cause = f"{error.problem} {error.context or ''}".strip()
+        if LOOKS_LIKE_SPACE.search(source):
+            cause += ". Use plain spaces where there are tabs or no-break spaces"
+        raise _malformed_at(error.problem_mark, cause) from None
     except yaml.reader.ReaderError as error:
         before = source.encode()[: error.position].decode(errors="replace")
         raise _malformed("YAML", before.count("\n") + 1, len(before) - before.rfind("\n"), error.reason) from None

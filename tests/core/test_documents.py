@@ -76,6 +76,11 @@ def test_pasted_text_may_start_with_a_byte_order_mark():
     assert load_document("\ufeffa: 1") == {"a": 1}
 
 
+@pytest.mark.parametrize("text", ["```yaml\na: 1\n```\n", '\n```json\r\n{"a": 1}\r\n```'])
+def test_a_code_fence_is_not_part_of_the_document(text):
+    assert load_document(text) == {"a": 1}
+
+
 def test_json_as_people_edit_it():
     text = '// shop\n{"url": "http://x/*,]", /* old */ "ids": [1, 2, // more\n ],}'
     assert load_document(text) == {"url": "http://x/*,]", "ids": [1, 2]}
@@ -90,6 +95,7 @@ def test_json_gives_only_values_that_can_be_stored():
     [
         ('{"a": 1, // note\n "b": 2 "c": 3}', "JSON at line 2, column 9"),
         ("a: 1\n\tb: 2", "YAML at line 2, column 1"),
+        ("a:\xa01\nb: 2", "no-break spaces"),
         ("é: 1\nb: x\0y", "line 2, column 5"),
         ("a: 1\n---\nb: 2", "second document"),
         ("a: &a [*a]", "names no anchor"),
@@ -130,6 +136,11 @@ def test_size_limit_is_in_bytes(settings):
     settings.MAX_DOCUMENT_BYTES = 10
     assert load_document("é" * 5)
     assert "limit of 10 bytes" in refusal("é" * 6).message
+
+
+def test_a_flood_of_empty_lists_counts_as_too_large(settings):
+    settings.MAX_DOCUMENT_BYTES = 1000
+    assert refusal(json.dumps([[]] * 200)).code == "document_too_large"
 
 
 def doubling(template):

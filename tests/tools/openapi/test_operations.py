@@ -31,8 +31,10 @@ def test_every_kind_of_operation_and_nothing_else_is_a_command():
 
 def test_an_operation_that_cannot_be_called_blocks_no_other():
     needy = {"parameters": [parameter("API key", "header", required=True)]}
-    compiled = compile_paths({"/a": {"get": needy, "additionalOperations": {"CONNECT": {}}}, "/b": {"get": {}}})
-    assert [command.enabled for command in compiled.tool.commands] == [False, False, True]
+    lost = {"parameters": [parameter("id", "qeury", required=True)]}
+    item = {"get": needy, "put": lost, "additionalOperations": {"CONNECT": {}}}
+    compiled = compile_paths({"/a": item, "/b": {"get": {}}})
+    assert [command.enabled for command in compiled.tool.commands] == [False, False, False, True]
 
 
 def names_for(ids):

@@ -1,13 +1,12 @@
 """Turns one operation into a command."""
 
-import re
-
+import msgspec
 from msgspec.structs import replace
 
-from apps.tools.building.request import TRANSPORT_HEADERS
+from apps.tools.building.request import HTTP_TOKEN, METHOD, TRANSPORT_HEADERS
 from apps.tools.kinds.openapi.arguments import Argument, name_arguments
 from apps.tools.kinds.openapi.bodies import Body, read_body
-from apps.tools.kinds.openapi.document import Document, Node, Unsupported, as_text, is_true
+from apps.tools.kinds.openapi.document import BYTES_PER_STEP, Document, Node, Unsupported, as_text, is_true
 from apps.tools.kinds.openapi.media import choose_accept, is_xml, list_offers
 from apps.tools.kinds.openapi.parameters import Declared, fit_to_template, list_parameters, read_parameter
 from apps.tools.kinds.openapi.paths import Operation, read_template
@@ -19,8 +18,6 @@ from apps.tools.specs import Command, Location
 
 LOCATIONS: tuple[Location, ...] = ("path", "query", "querystring", "header", "cookie")
 RESERVED_HEADERS = TRANSPORT_HEADERS | {"accept", "content-type", "cookie", "proxy-authorization"}
-HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-METHOD = re.compile(r"(?!CONNECT$)[A-Z][A-Z-]{2,31}")
 
 
 class CommandReader:
@@ -29,6 +26,7 @@ class CommandReader:
         self.endpoint = endpoint
         self.is_endpoint_fixed = is_endpoint_fixed
         self.security = Security(document, endpoint)
+        self._arguments: dict[tuple[Schemas, Location, bytes], Argument] = {}
         shapes = Shapes(document)
         # XML's naming hints would only lengthen the prompt of a command that sends none.
         self.schemas = {is_for_xml: Schemas(shapes, is_for_xml=is_for_xml) for is_for_xml in (False, True)}
@@ -90,13 +88,22 @@ class CommandReader:
             for name, parameter in declared[location].items():
                 if schemes := self.security.find_schemes(location, name):
                     filled.append(schemes)
-                elif location == "header" and not HEADER_NAME.fullmatch(as_text(parameter["name"])):
+                elif location == "header" and not HTTP_TOKEN.fullmatch(as_text(parameter["name"])):
                     if is_true(parameter.get("required")):
                         raise Unsupported(f"It needs a header named {parameter['name']!r}, which HTTP forbids.")
                     self.document.report(f"HTTP forbids a header named {parameter['name']!r}, so it is left out.")
                 elif location != "header" or name not in RESERVED_HEADERS:
-                    arguments.append(read_parameter(schemas, location, parameter))
+                    arguments.append(self._read_once(schemas, location, parameter))
         return arguments, filled
+
+    def _read_once(self, schemas: Schemas, location: Location, parameter: Node) -> Argument:
+        """Large documents repeat the same few parameters on every operation."""
+        key = schemas, location, msgspec.json.encode(parameter)
+        self.document.spend(len(key[-1]) // BYTES_PER_STEP)
+        if key not in self._arguments:
+            self._arguments[key] = read_parameter(schemas, location, parameter)
+        self.document.spend_on(self._arguments[key].schema)
+        return self._arguments[key]
 
     def _write_parameters(self, arguments: dict[str, Argument], body: Body) -> Node:
         parameters: Node = {"type": "object", "properties": {name: a.schema for name, a in arguments.items()}}

@@ -13,7 +13,7 @@ from apps.tools.specs import Problem
 Node = dict[str, Any]
 
 MAX_PROBLEMS = 200
-# Schemas can be combined in far more ways than a document has bytes. Amazon EC2's takes about 200,000 steps.
+# Schemas can be combined in far more ways than a document has bytes. Amazon EC2's takes about 160,000 steps.
 MAX_STEPS = 4_000_000
 BYTES_PER_STEP = 64
 

@@ -53,7 +53,7 @@ def _list_flaws(root: Node) -> Iterator[Problem]:
     structure = create_validator(dict(validator.schema_validator.schema))  # type: ignore[arg-type]
     yield from _run([], partial(structure.iter_errors, root))
     # Its other checks name no place and stop at the first broken reference, so each part is checked by itself.
-    checks = validator.keyword_validators_registry
+    checks: Any = validator.keyword_validators_registry
     for path in as_mapping(root.get("paths")):
         if not path.startswith("x-"):
             yield from _run(["paths", path], partial(checks["path"], path, _descend(top, "paths", path)))

@@ -8,6 +8,7 @@ from typing import Any
 import re2
 from jsonschema_rs import Draft202012Validator
 
+from apps.core.schemas import RE2_OPTIONS
 from apps.tools.kinds.openapi.document import Node, as_list, as_text, is_true
 
 TYPES = {
@@ -32,8 +33,6 @@ UNPORTABLE = re.compile(r"\[\[|\[:\w+:\]|--|&&|~~|\|\|")
 ESCAPE_OR_CLASS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]")
 # No text has its start after a character, or its end before one.
 MISPLACED_ANCHOR = re.compile(r"(?:[\w/.-]|(?<!\?):)\^|\$[\w/:-]")
-QUIET = re2.Options()
-QUIET.log_errors = False
 
 
 def read_types(value: Any) -> list[str]:
@@ -109,7 +108,7 @@ def read_pattern(pattern: str) -> str:
     if len(pattern) > 2000 or UNPORTABLE.search(pattern) or MISPLACED_ANCHOR.search(ESCAPE_OR_CLASS.sub("x", pattern)):
         return ""
     try:
-        re2.compile(pattern, QUIET)
+        re2.compile(pattern, RE2_OPTIONS)
         re.compile(pattern)
         Draft202012Validator({"pattern": pattern})
     except (re2.error, re.error, ValueError, RecursionError, OverflowError):

@@ -5,7 +5,7 @@ from typing import Any
 
 from apps.tools.building.styles import STYLES
 from apps.tools.kinds.openapi.arguments import Argument
-from apps.tools.kinds.openapi.document import Document, Node, as_list, as_mapping, as_text, is_true
+from apps.tools.kinds.openapi.document import Document, Node, Unsupported, as_list, as_mapping, as_text, is_true
 from apps.tools.kinds.openapi.keywords import read_notes
 from apps.tools.kinds.openapi.paths import Operation, Template
 from apps.tools.kinds.openapi.schemas import Schemas
@@ -38,6 +38,8 @@ def list_parameters(document: Document, operation: Operation) -> Declared:
                 declared[location][name.lower()] = parameter | {"name": name}
             elif name and location in declared:
                 declared[location][name] = parameter
+            elif name and is_true(parameter.get("required")):
+                raise Unsupported(f"It needs {name} in `{location}`, which is not a part of a request.")
             elif parameter:
                 document.report(f"A parameter ({name or 'unnamed'}) lacks a name or a known `in`, so it is left out.")
     return declared
@@ -71,8 +73,7 @@ def read_parameter(schemas: Schemas, location: Location, parameter: Node) -> Arg
     source = schemas.document.follow(media).get("schema") if media_type else parameter.get("schema", parameter)
     schema = schemas.write_argument(source)
     if source is not parameter:
-        notes = read_notes({key: parameter[key] for key in NOTES if key in parameter}, [], [])
-        schema = schema | schemas.document.spend_on(notes)
+        schema = schema | read_notes({key: parameter[key] for key in NOTES if key in parameter}, [], [])
     if location == "path" and "enum" not in schema and (key := NOT_EMPTY.get(str(schema.get("type")))):
         schema = {**schema, key: schema.get(key, 1)}
     if location == "querystring":

@@ -12,6 +12,8 @@ from apps.tools.kinds.openapi.shapes import Shape, Shapes
 
 DEFINITION = re.compile(rb'"\$ref":"#/\$defs/([\w.-]+)"')
 NULL = {"type": "null"}
+# What a definition takes, beside its name, when only its type is kept.
+STUB_BYTES = 21
 
 
 class Schemas:
@@ -50,13 +52,14 @@ class Schemas:
         """Adds the named schemas that the parameters lead to, nearest first, until they fill `room` bytes."""
         names = self._names_in(msgspec.json.encode(parameters))
         definitions: Node = {}
+        found = set(names)
         for name in names:
-            if name in definitions:
-                continue
             if room > 0:
                 definitions[name], size, further = self._define(name)
-                room -= size
+                further = [other for other in further if other not in found]
+                found.update(further)
                 names += further
+                room -= size + sum(len(other) + STUB_BYTES for other in further)
             else:
                 definitions[name] = _write_types(self._named[name].types)
                 self.document.report("Its schemas are too large to keep whole, so the deepest are left open.")
