@@ -61,7 +61,8 @@ class Caller:
 
     @property
     def now(self) -> datetime:
-        return timezone.now().astimezone(ZoneInfo(self.session.time_zone))
+        # The turn's own time, which a check or a replay sets to the day that it was recorded.
+        return self.turn.created_at.astimezone(ZoneInfo(self.session.time_zone))
 
     @cached_property
     def model(self) -> Model:
@@ -212,6 +213,7 @@ class Caller:
         context = CallContext(
             secrets=secrets | open_sealed_secrets(self.session),
             workspace_id=call.workspace_id,
+            conversation_id=str(self.session.pk),
             idempotency_key=str(call.id),
         )
         return partial(call_command, tool, offer.command, call.arguments, context)

@@ -39,5 +39,6 @@ class WordIndex:
 
 
 def _stems(text: str) -> list[str]:
-    words = re.findall(r"\w+", spell_out(text))
+    # Chinese and Japanese put no spaces between words, so each character counts as one.
+    words = re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", spell_out(text))
     return [word.removesuffix("s")[:STEM_LETTERS] for word in words if word not in STOP_WORDS]
