@@ -3,10 +3,10 @@ from typing import Annotated, Any
 from uuid import UUID
 
 import msgspec
-from rest_framework.decorators import action
 
 from apps.agents.drafts import find_agent
-from apps.api.base.views import ApiViewSet, Body, listing, operation, present_row
+from apps.agents.files.form import Line
+from apps.api.base.views import ApiViewSet, Body, action, listing, operation, present_row
 from apps.checks.editing import MAX_CHECK_BYTES, delete_check, find_check, read_check, record_check, save_check
 from apps.checks.gate import gate_status
 from apps.checks.models import Check, CheckRun
@@ -16,7 +16,6 @@ from apps.checks.specs import CheckSpec
 from apps.core.versions import DRAFT
 
 ID_PATTERN = "[0-9]{1,18}"
-Line = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,100}$")]
 
 
 class CheckView(CheckSpec, frozen=True, kw_only=True, omit_defaults=False):

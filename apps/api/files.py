@@ -2,12 +2,11 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from django.conf import settings
-from rest_framework.decorators import action
 
 from apps.agents.files.reading import read_workspace
 from apps.agents.files.report import Report
 from apps.agents.files.sources import Sources
-from apps.api.base.views import ApiViewSet, operation
+from apps.api.base.views import ApiViewSet, action, operation
 from apps.checks.installations import check_key_fits
 from apps.checks.workspaces import ApplyOptions, apply_workspace, export_workspace
 from apps.core.documents import load_document

@@ -1,6 +1,7 @@
 """Makes, changes and deletes checks."""
 
 import json
+import re
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -80,7 +81,7 @@ def record_check(agent: Agent, session_id: Any) -> CheckSpec:
     for described in filter(None, (session.visitor, session)):
         fixed |= {key: fixed.get(key, {}) | values for key, values in described.fixed_arguments.items()}
     recorded = {
-        "name": Truncator(" ".join(turns[0].message.split())).chars(60),
+        "name": Truncator(re.sub(r"[\x00-\x20]+", " ", turns[0].message).strip()).chars(60),
         "turns": [_record_turn(turn) for turn in turns],
         "audience": session.audience,
         "metadata": session.metadata | ({METADATA_KEY: fixed} if fixed else {}),

@@ -39,8 +39,6 @@ class Check(WorkspaceOwned):
 
     def clean(self) -> None:
         super().clean()
-        if not self.name.isprintable():
-            raise ValidationError({"name": "A check's name is one line of text."})
         if Check.unscoped.filter(agent_id=self.agent_id, name=self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": f'There is already a check named "{self.name}".'})
         try:

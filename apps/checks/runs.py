@@ -11,16 +11,18 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from apps.agents.drafts import check_draft
+from apps.agents.files.form import hash_spec
 from apps.agents.models import Agent
 from apps.checks.models import UNFINISHED, CheckResult, CheckRun, Status
 from apps.checks.playing import play_check
 from apps.core.errors import Refused
-from apps.core.versions import DRAFT, hash_content, to_canonical_json
+from apps.core.versions import DRAFT
 from apps.sessions.ending import DEAD_AFTER
 from apps.tenants.audit import Actor, name_actor
 from apps.tenants.scoping import in_workspace
 
 MAX_UNFINISHED_RUNS = 10
+KEPT_RUNS = 200
 MAX_WAIT_FOR_WORKER = timedelta(minutes=30)
 
 
@@ -28,12 +30,12 @@ def hash_draft(agent: Agent) -> str:
     """The hash that a release would have if the draft and its draft tools were published now."""
     spec = agent.read_draft()
     hashes = {
-        skill.tool.name: hash_content(to_canonical_json(skill.tool.read_draft()))
+        skill.tool.name: hash_spec(skill.tool.read_draft())
         for skill in agent.skills.select_related("tool").defer("tool__source")
         if skill.tool
     }
     skills = tuple(replace(skill, sha256=hashes.get(skill.name, skill.sha256)) for skill in spec.skills)
-    return hash_content(to_canonical_json(replace(spec, skills=skills)))
+    return hash_spec(replace(spec, skills=skills))
 
 
 @transaction.atomic
@@ -57,6 +59,8 @@ def create_run(*, agent: Agent, version: str, actor: Actor, names: Collection[st
         CheckResult(workspace_id=run.workspace_id, run=run, name=c.name, content=c.content, sha256=c.sha256)
         for c in checks
     )
+    # Each holds a copy of every check, and a customer's CI starts one for each commit.
+    agent.check_runs.filter(pk__in=list(agent.check_runs.values_list("pk", flat=True)[KEPT_RUNS:])).delete()
     return run
 
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Meta
 
+from apps.agents.files.form import Line
 from apps.agents.specs import Audience
 from apps.tools.specs import Spec
 
@@ -32,7 +33,7 @@ class ExpectedTurn(Spec, frozen=True):
 
 
 class CheckSpec(Spec, frozen=True):
-    name: str
+    name: Line
     turns: Annotated[tuple[ExpectedTurn, ...], Meta(min_length=1, max_length=MAX_TURNS)]
     audience: Audience = "server"
     # The session's, with its fixed arguments.

@@ -1,4 +1,4 @@
-"""The server's side of workspace files: applies one whole, with its checks, and exports one."""
+"""The server's side of workspace files: applies one whole, with its documents and checks, and exports one."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from django.db import transaction
 
 from apps.agents.files.applying import Applier
 from apps.agents.files.exporting import describe_workspace
-from apps.agents.files.form import AgentEntry, WorkspaceFile, at
+from apps.agents.files.form import AgentEntry, DocumentEntry, WorkspaceFile, at
 from apps.agents.files.reading import read_list
 from apps.agents.files.report import Held, Report
 from apps.agents.files.writing import write_workspace
@@ -20,6 +20,8 @@ from apps.checks.runs import hash_draft
 from apps.checks.specs import CheckSpec
 from apps.core.errors import Refused
 from apps.core.saving import save_valid
+from apps.sessions.documents import delete_document, list_shared, save_document
+from apps.sessions.models import Document
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Role, Workspace
 from apps.tenants.scoping import in_workspace
@@ -30,7 +32,7 @@ class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     # The environment to publish to, or "" to change drafts alone.
     deploy: str = ""
     dry_run: bool = False
-    # Deletes the agents, tools and checks that the file does not name.
+    # Deletes the agents, tools, documents and checks that the file does not name.
     prune: bool = False
     # Deploys although checks have not passed.
     override: bool = False
@@ -46,6 +48,7 @@ def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor)
         agents = applier.apply()
         for agent, entry in zip(agents, file.agents, strict=True):
             with at(f"agents.{agent}"):
+                _apply_documents(agent, entry, options.prune, actor, report)
                 _apply_checks(agent, entry, options.prune, actor, report)
         if options.prune:
             applier.prune()
@@ -55,13 +58,14 @@ def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor)
     return report
 
 
-@transaction.atomic
 def export_workspace(workspace: Workspace) -> dict[str, Any]:
     file = describe_workspace(workspace)
     entries = {entry.name: entry for entry in file.agents}
-    checks = Check.unscoped.filter(workspace=workspace, agent__name__in=entries)
-    for agent, name, content in sorted(checks.values_list("agent__name", "name", "content")):
-        entries[agent].checks.append({"name": name, **content})
+    for agent in Agent.unscoped.filter(workspace=workspace, name__in=entries).only("name"):
+        documents = sorted(list_shared(agent.pk).values_list("title", "pk", "content"))
+        entries[agent.name].documents = [DocumentEntry(title, content) for title, _, content in documents]
+        checks = sorted(agent.checks.values_list("name", "content"))
+        entries[agent.name].checks = [{"name": name, **content} for name, content in checks]
     return write_workspace(file)
 
 
@@ -69,6 +73,8 @@ def _apply_workspace_row(file: WorkspaceFile, actor: Actor, report: Report) -> W
     rows = Workspace.objects.filter(name=file.workspace)
     # Two files are applied one after the other. This kind of lock does not hold up conversations.
     workspace = rows.select_for_update(no_key=True).first() or Workspace(name=file.workspace)
+    if workspace.pk is None and (twin := Workspace.objects.filter(name__iexact=file.workspace).first()):
+        raise Refused("invalid", f"workspace: There is one named {twin.name}. Write it in the same letter case.")
     if file.title not in ("", workspace.title) and not has_role(actor, workspace.pk, Role.OWNER):
         report.notes.append("The workspace keeps its title, which only an owner can change.")
         return workspace
@@ -78,6 +84,26 @@ def _apply_workspace_row(file: WorkspaceFile, actor: Actor, report: Report) -> W
         save_valid(workspace)
         record_event("workspace.created" if is_new else "workspace.retitled", actor=actor, subject=workspace)
     return workspace
+
+
+def _apply_documents(agent: Agent, entry: AgentEntry, prune: bool, actor: Actor, report: Report) -> None:
+    """Matches them by title, and those that share one in order."""
+    unmatched = list(list_shared(agent.pk).order_by("pk"))
+    for wanted in entry.documents:
+        if document := next((document for document in unmatched if document.title == wanted.title), None):
+            unmatched.remove(document)
+        with at(f"documents.{wanted.title[:100]}"):
+            _apply_document(document or Document(workspace=agent.workspace, agent=agent), wanted, actor, report)
+    for document in unmatched if prune else ():
+        report.changes.append(f'- document "{document.title}" of {agent}')
+        delete_document(document=document, actor=actor)
+
+
+def _apply_document(document: Document, entry: DocumentEntry, actor: Actor, report: Report) -> None:
+    subject = f'document "{entry.title}" of {document.agent}'
+    with report.changing(subject, lambda: Document.unscoped.filter(pk=document.pk).values("content").first()):
+        document.title, document.content = entry.title, entry.content
+        save_document(document=document, actor=actor)
 
 
 def _apply_checks(agent: Agent, entry: AgentEntry, prune: bool, actor: Actor, report: Report) -> None:

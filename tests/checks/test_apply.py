@@ -2,8 +2,10 @@ import pytest
 
 from apps.agents.models import Agent, AgentRelease, Deployment
 from apps.checks.models import Check
+from apps.core.documents import load_document
 from apps.core.errors import Refused
 from apps.inference.models import HostedModel
+from apps.sessions.models import Document, Visitor
 from apps.tenants.models import AuditEvent, Secret, Workspace
 from apps.tools.models import Tool, ToolRelease
 from apps.tools.releases import publish_tool
@@ -87,6 +89,7 @@ def test_a_dry_run_shows_the_difference_and_changes_nothing(apply, file):
         (lambda f: f.update(agent=[]), "agent: This key is not known. Did you mean agents?"),
         (lambda f: f.pop("workspace"), "workspace: Name the workspace"),
         (lambda f: f.update(workspace="a b"), "workspace: Use up to 64 letters"),
+        (lambda f: f.update(title="Acme\0"), "title: Expected `str` matching"),
         (lambda f: f.update(tools={"a": 1}), "tools: Expected `array`, got `object`"),
         (lambda f: f["tools"].append(f["tools"][0]), "tools[2]: The name weather is given twice"),
         (lambda f: f["tools"][1]["openapi"].update(file="no.yaml"), "tools[1]: shop: no.yaml cannot be read"),
@@ -96,11 +99,12 @@ def test_a_dry_run_shows_the_difference_and_changes_nothing(apply, file):
         (lambda f: f["agents"][0].pop("name"), "agents[0]: Object missing required field `name`"),
         (lambda f: f["agents"][0]["skills"].append("shp"), "agents.support: skills.shp: The workspace has no tool"),
         (lambda f: f["agents"][0].update(model="big"), "agents.support: This workspace has no model called big"),
-        (lambda f: f["agents"][0].update(skills=["weather"]), "metadata: x-tool-parameters: openapi:orderStatus"),
+        (lambda f: f["agents"][0].update(skills=["weather"]), "agents.support: x-tool-parameters: openapi"),
         (lambda f: f["agents"][0].update(skills=[{"tool": "shop", "commands": ["x"]}]), "skills.shop: The skill shop"),
         (lambda f: f["agents"][0].update(skills=[{"tool": "shop", "release": 7}]), "shop has no release 7"),
         (lambda f: f["agents"][0].update(deployments={"prod": {}}), "agents.support: deployments.prod: This key"),
         (lambda f: f["agents"][0].update(checks=[{"name": "a"}]), "agents.support: checks.a: turns: Expected"),
+        (lambda f: f["agents"][0].update(documents=[{"title": "a"}]), "agents.support: documents[0]: Give its text"),
         (lambda f: f["secrets"].update(other={"env": "UNSET"}), "secrets.other: The environment variable UNSET"),
         (lambda f: f["secrets"].update(other="hunter2"), "secrets.other: Say where its value is"),
         (lambda f: f.pop("secrets"), "tools.shop: There is no secret named shop_token"),
@@ -128,6 +132,11 @@ def test_what_the_file_does_not_name_is_deleted_only_on_request(apply, file):
         "- tool spare",
     ]
     assert (Agent.unscoped.count(), Tool.unscoped.count(), Check.unscoped.count()) == (1, 2, 0)
+
+
+def test_a_workspace_in_another_letter_case_is_not_made_twice(apply, workspace):
+    with pytest.raises(Refused, match="There is one named acme"):
+        apply("workspace: ACME")
 
 
 def test_a_key_in_a_definition_becomes_a_secret(apply, file, customer_api):
@@ -176,6 +185,40 @@ def test_a_deployment_has_its_own_url_and_secret(apply, file, start_api, model_s
     apply(file, deploy="staging")
     look_up_order(model_server, environment="staging")
     assert staging.last.headers["Authorization"] == "Bearer staging-token"
+
+
+def test_a_task_can_leave_together_with_its_skill(apply, file):
+    task = {"name": "forecast", "steps": [{"command": "weather", "arguments": {"city": "Oslo"}}]}
+    file["agents"][0]["tasks"] = [task]
+    apply(file, deploy="production")
+    assert AgentRelease.unscoped.get().spec.tasks[0].steps[0].arguments == {"city": "Oslo"}
+    assert load_document(command("export", "acme"))["agents"][0]["tasks"][0]["steps"] == task["steps"]
+    file["agents"][0]["skills"] = ["shop"]
+    with pytest.raises(Refused, match="weather"):
+        apply(file)
+    del file["agents"][0]["tasks"]
+    assert apply(file).changes == ["~ agent support", "    - tasks > forecast", "    - skills > weather"]
+
+
+def test_documents_are_the_teams_and_never_a_visitors(apply, file, write):
+    write("Free for\r\n30 days.", "returns.md")
+    file["agents"][0]["documents"] = [{"title": "Returns", "file": "returns.md"}, {"title": "Hours", "content": "9-5"}]
+    apply(file)
+    agent = Agent.unscoped.get()
+    visitor = Visitor.unscoped.create(workspace=agent.workspace, external_id="ada")
+    private = Document.unscoped.create(agent=agent, visitor=visitor, title="Hours", content="Private")
+    assert apply(file).changes == []
+    assert load_document(command("export", "acme"))["agents"][0]["documents"] == [
+        {"title": "Hours", "content": "9-5"},
+        {"title": "Returns", "content": "Free for\n30 days."},
+    ]
+    file["agents"][0]["documents"] = [{"title": "Hours", "content": "9-6"}]
+    assert apply(file, prune=True).changes == [
+        '~ document "Hours" of support',
+        '    ~ content: "9-5" -> "9-6"',
+        '- document "Returns" of support',
+    ]
+    assert Document.unscoped.get(pk=private.pk).content == "Private"
 
 
 def test_a_skill_can_be_narrowed(apply, file):

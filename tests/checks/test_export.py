@@ -1,9 +1,6 @@
 import json
-import os
-import subprocess
-import sys
+import re
 
-from django.conf import settings
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +12,7 @@ from apps.tools.models import Tool
 from apps.tools.releases import publish_tool
 from tests.checks.conftest import ENVIRON, command, order_check
 from tests.support.building import function_entry, make_tool
+from tests.support.processes import Callboard
 
 TEXTS = st.text() | st.sampled_from(["1e3", "0o17", "007", "no", "~", "<<", "a\n  b\n", " a\nb", "\ta\n", "2026-01-01"])
 VALUES = st.recursive(
@@ -22,11 +20,7 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
     max_leaves=8,
 )
-PRINT_HASHES = """
-from apps.agents.models import AgentRelease
-for release in AgentRelease.unscoped.order_by("name"):
-    print(release.name, release.sha256, sorted(pin.release.sha256 for pin in release.pins.all()))
-"""
+PUBLISHED = re.compile(r"Publish (\w+) release 1 \((\w{12})\)")
 
 
 @given(VALUES)
@@ -74,26 +68,16 @@ def test_a_global_tool_is_copied_where_there_is_none(apply, file, other_workspac
 
 
 def test_another_installation_gets_the_same_hashes(write, file, tmp_path):
-    def callboard(home, *arguments):
-        environ = os.environ | ENVIRON | {"CALLBOARD_HOME": str(tmp_path / home)}
-        environ = {name: value for name, value in environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
-        argv = [sys.executable, settings.BASE_DIR / "manage.py", *arguments]
-        done = subprocess.run(argv, env=environ, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
+    first, second = (Callboard(tmp_path / name, **ENVIRON) for name in ("first", "second"))
     file["agents"][0] |= {"checks": [order_check()], "instructions": "Grüße 👋\n\n  indented \n"}
-    callboard("first", "apply", write(file), "--deploy", "staging")
+    published = first.run("apply", write(file), "--deploy", "staging").stdout
     file["tools"][0]["description"] = "Newer than what support pins."
-    callboard(
-        "first", "apply", write(file | {"agents": [{"name": "sales", "skills": ["weather"]}]}), "--deploy=staging"
-    )
-    exported = callboard("first", "export", "acme")
+    file["agents"] = [{"name": "sales", "skills": ["weather"]}]
+    published += first.run("apply", write(file), "--deploy", "staging").stdout
+    exported = first.run("export", "acme").stdout
     (tmp_path / "shop.yaml").unlink()
 
-    callboard("second", "apply", write(exported, "exported.yaml"), "--deploy", "staging")
-    assert callboard("second", "export", "acme") == exported
-    first, second = (callboard(home, "shell", "-v0", "-c", PRINT_HASHES) for home in ("first", "second"))
-    assert first == second
-    assert "support" in first
-    assert "sales" in first
+    republished = second.run("apply", write(exported, "exported.yaml"), "--deploy", "staging").stdout
+    assert len(PUBLISHED.findall(published)) == 2
+    assert dict(PUBLISHED.findall(republished)) == dict(PUBLISHED.findall(published))
+    assert second.run("export", "acme").stdout == exported

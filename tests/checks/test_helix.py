@@ -3,7 +3,7 @@ import pytest
 from apps.agents.models import Agent
 from apps.core.errors import Refused
 from apps.tenants.models import Secret, Workspace
-from tests.checks.conftest import SHOP_DOCUMENT
+from tests.checks.conftest import SHOP_DOCUMENT, command
 from tests.support.api_client import ApiClient
 from tests.support.model_server import calls, says
 
@@ -54,3 +54,17 @@ def test_a_fault_names_its_place(apply, app):
     del app["assistants"][0]["apis"][0]["schema"]
     with pytest.raises(Refused, match=r"acme.yaml: assistants\[0\]: apis\[0\]: schema: Give the OpenAPI document"):
         apply(app)
+
+
+def test_scripts_come_from_text_or_from_each_file_that_matches(apply, app, write):
+    for name in ("joke", "poem"):
+        write(f"Description: Writes a {name}.\n\nWrite a {name}.", f"{name}.gpt")
+    summary = {"name": "Sum up", "description": "Summarises a text.", "content": "Param: text: The text\n\nSum it up."}
+    app["assistants"][0] |= {"apis": None, "gptscripts": [{"file": "*.gpt"}, summary]}
+    apply(app, deploy="production")
+    assert [(skill.name, skill.tool.description) for skill in Agent.unscoped.get().read_draft().skills] == [
+        ("Sum_up", "Summarises a text."),
+        ("joke", "Writes a joke."),
+        ("poem", "Writes a poem."),
+    ]
+    assert apply(command("export", "acme_shop"), deploy="production").changes == []

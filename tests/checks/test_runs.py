@@ -7,7 +7,7 @@ from django.utils import timezone
 from apps.agents.deployments import switch_command
 from apps.agents.drafts import save_agent
 from apps.checks.models import CheckRun
-from apps.checks.runs import MAX_UNFINISHED_RUNS
+from apps.checks.runs import KEPT_RUNS, MAX_UNFINISHED_RUNS
 from apps.sessions.models import Turn, Visitor
 from tests.checks.conftest import add_check, order_check
 from tests.support.api_client import ApiClient
@@ -159,6 +159,15 @@ def test_a_run_in_a_slow_turn_is_not_taken_for_dead(api, agent, run, model_serve
     run()
     CheckRun.unscoped.update(status="running", alive_at=timezone.now() - timedelta(hours=1))
     assert api("GET", RUNS)["results"][0]["status"] == "running"
+
+
+def test_old_runs_make_way(api, agent):
+    add_check(agent, order_check())
+    CheckRun.unscoped.bulk_create(
+        CheckRun(workspace=agent.workspace, agent=agent, status="passed") for _ in range(KEPT_RUNS)
+    )
+    newest = api("POST", RUNS)
+    assert (CheckRun.unscoped.count(), CheckRun.unscoped.first().pk) == (KEPT_RUNS, newest["id"])
 
 
 def test_a_workspace_cannot_fill_the_queue(api, agent):

@@ -3,17 +3,19 @@
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from apps.agents.drafts import check_draft, delete_agent, remove_skill, save_agent, save_skill
 from apps.agents.endpoints import set_base_url
-from apps.agents.files.exporting import describe_model
-from apps.agents.files.form import AGENT_FIELDS, AgentEntry, DeploymentEntry, ModelEntry, WorkspaceFile, at
+from apps.agents.files.exporting import describe_fields, describe_model
+from apps.agents.files.form import AGENT_FIELDS, AgentEntry, DeploymentEntry, ModelEntry, WorkspaceFile, at, hash_spec
 from apps.agents.files.report import Report
 from apps.agents.files.secrets import apply_deployment_secret, apply_secrets, check_secrets_known, refuse_unknown_secret
 from apps.agents.files.skills import find_global_release, find_version
 from apps.agents.models import Agent, Skill
 from apps.core.errors import Refused
 from apps.core.saving import save_valid
-from apps.core.versions import hash_content, to_canonical_json
+from apps.core.versions import hash_content
 from apps.inference.hosted import save_hosted_model
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor
@@ -33,6 +35,8 @@ class Applier:
         self.tools = Tool.unscoped.filter(workspace=workspace)
         self.agents = Agent.unscoped.filter(workspace=workspace)
         self.global_releases: dict[tuple[str, str], ToolRelease] = {}
+        # Reading a large draft is slow, and many agents may use it.
+        self.draft_hashes: dict[str, str] = {}
 
     def apply(self) -> list[Agent]:
         """Returns the file's agents, in its order."""
@@ -85,9 +89,14 @@ class Applier:
     def _apply_tool(self, compiled: Compiled) -> None:
         spec, rows = compiled.tool, self.tools.filter(name=compiled.tool.name)
         check_secrets_known(self.file, spec, self.workspace)
+        tool = rows.first()
+        if tool and compiled.source in ("", tool.source) and compiled.source_url in ("", tool.source_url):
+            if self._hash_draft(tool) == hash_spec(spec):
+                return
+            del self.draft_hashes[tool.name]
         with self.report.changing(f"tool {spec.name}", lambda: next(map(_read_tool, rows.all()), None)):
             save_tool(
-                tool=rows.first() or Tool(workspace=self.workspace),
+                tool=tool or Tool(workspace=self.workspace),
                 spec=spec,
                 actor=self.actor,
                 source=compiled.source or None,
@@ -107,9 +116,9 @@ class Applier:
                 fields = {name: getattr(entry, name) for name in AGENT_FIELDS}
                 agent = save_agent(agent=rows.first() or Agent(workspace=self.workspace), actor=self.actor, **fields)
                 self._apply_skills(agent, entry, versions)
-                if entry.metadata or agent.metadata:
-                    with at("metadata"):
-                        save_agent(agent=agent, actor=self.actor, metadata=entry.metadata)
+                if entry.metadata or agent.metadata or entry.tasks or agent.tasks:
+                    tasks = msgspec.to_builtins(entry.tasks)
+                    save_agent(agent=agent, actor=self.actor, metadata=entry.metadata, tasks=tasks)
             agent = rows.get()
             check_draft(agent)
             for environment, deployment in entry.deployments.items():
@@ -131,7 +140,7 @@ class Applier:
             before = _read_skill(skill)
             if isinstance(version, ToolRelease):
                 skill.tool, skill.release = None, version
-            elif not _pins_draft(skill, version):
+            elif not self._pins_draft(skill, version):
                 skill.tool, skill.release = version, None
             for name in SKILL_FIELDS:
                 setattr(skill, name, getattr(wanted, name))
@@ -152,13 +161,15 @@ class Applier:
             with at(f"secrets.{name}"):
                 save(name=name, value=secret.value, report=self.report)
 
+    def _pins_draft(self, skill: Skill, tool: Tool) -> bool:
+        """A pinned release that equals the draft is what deploying the file would pin again."""
+        release = skill.release
+        return release is not None and release.tool_id == tool.pk and release.sha256 == self._hash_draft(tool)
 
-def _pins_draft(skill: Skill, tool: Tool) -> bool:
-    """A pinned release that equals the draft is what deploying the file would pin again."""
-    release = skill.release
-    if release is None or release.tool_id != tool.pk:
-        return False
-    return release.sha256 == hash_content(to_canonical_json(tool.read_draft()))
+    def _hash_draft(self, tool: Tool) -> str:
+        if tool.name not in self.draft_hashes:
+            self.draft_hashes[tool.name] = hash_spec(tool.read_draft())
+        return self.draft_hashes[tool.name]
 
 
 def _read_tool(tool: Tool) -> dict[str, Any]:
@@ -169,8 +180,7 @@ def _read_tool(tool: Tool) -> dict[str, Any]:
 
 def _read_agent(agent: Agent) -> dict[str, Any]:
     skills = agent.skills.select_related("tool", "release").defer("tool__source", "release__content")
-    fields = {name: getattr(agent, name) for name in (*AGENT_FIELDS, "metadata")}
-    return fields | {"skills": {skill.name: _read_skill(skill) for skill in skills}}
+    return describe_fields(agent) | {"skills": {skill.name: _read_skill(skill) for skill in skills}}
 
 
 def _read_skill(skill: Skill) -> dict[str, Any]:

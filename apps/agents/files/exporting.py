@@ -1,6 +1,9 @@
 """Describes a workspace's drafts as a file, with no secret's value."""
 
 from itertools import count
+from typing import Any
+
+import msgspec
 
 from apps.agents.files.form import (
     AGENT_FIELDS,
@@ -10,9 +13,10 @@ from apps.agents.files.form import (
     SecretEntry,
     SkillEntry,
     WorkspaceFile,
+    hash_spec,
 )
 from apps.agents.models import Agent, Skill
-from apps.core.versions import hash_content, to_canonical_json
+from apps.agents.specs import TaskSpec
 from apps.inference.models import HostedModel
 from apps.tenants.models import Secret, Workspace
 from apps.tools.models import Tool
@@ -21,6 +25,11 @@ from apps.tools.specs import Compiled
 
 def describe_workspace(workspace: Workspace) -> WorkspaceFile:
     return _Exporter(workspace).describe()
+
+
+def describe_fields(agent: Agent) -> dict[str, Any]:
+    fields = {name: getattr(agent, name) for name in (*AGENT_FIELDS, "metadata")}
+    return fields | {"tasks": msgspec.convert(agent.tasks, list[TaskSpec])}
 
 
 def describe_model(hosted: HostedModel) -> ModelEntry:
@@ -36,7 +45,7 @@ class _Exporter:
         self.tools = {
             t.pk: Compiled(t.read_draft(), source=t.source) for t in Tool.unscoped.filter(workspace=workspace)
         }
-        self.draft_hashes = {pk: hash_content(to_canonical_json(c.tool)) for pk, c in self.tools.items()}
+        self.draft_hashes = {pk: hash_spec(c.tool) for pk, c in self.tools.items()}
         self.releases: dict[str, Compiled] = {}
         self.needed_secrets = {name for compiled in self.tools.values() for name in compiled.tool.secret_names}
         self.variables: set[str] = set()
@@ -66,7 +75,7 @@ class _Exporter:
 
     def describe_agent(self, agent: Agent) -> AgentEntry:
         skills = sorted(map(self.describe_skill, agent.skills.all()), key=lambda skill: skill.tool)
-        return AgentEntry(**{name: getattr(agent, name) for name in (*AGENT_FIELDS, "metadata")}, skills=skills)
+        return AgentEntry(**describe_fields(agent), skills=skills)
 
     def describe_skill(self, skill: Skill) -> SkillEntry:
         release = skill.release
@@ -78,7 +87,7 @@ class _Exporter:
             audience=skill.audience,  # type: ignore[arg-type]
             fixed_only=skill.fixed_only,
         )
-        if release and release.sha256 != self.draft_hashes.get(release.tool_id):
+        if release and release.sha256 != self.draft_hashes.get(release.tool_id or 0):
             # Named by its content, since its number means nothing to another installation.
             entry.release = key = f"{release.name}@{release.sha256[:12]}"
             self.releases[key] = Compiled(release.spec)

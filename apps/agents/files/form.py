@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
+from apps.agents.specs import TaskSpec
 from apps.core.errors import Refused
+from apps.core.versions import hash_content, to_canonical_json
 from apps.tools.entries import Block
-from apps.tools.specs import Compiled
+from apps.tools.specs import Compiled, Spec
+
+Line = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]*$")]
 
 
 class SecretEntry(Block, omit_defaults=True):
@@ -23,11 +27,11 @@ class SecretEntry(Block, omit_defaults=True):
 
 
 class ModelEntry(Block, omit_defaults=True):
-    name: str
-    url: str
-    model: str
+    name: Line
+    url: Line
+    model: Line
     protocol: Literal["chat", "responses"] = "chat"
-    secret: str = ""
+    secret: Line = ""
 
 
 class SkillEntry(Block, omit_defaults=True):
@@ -46,15 +50,24 @@ class DeploymentEntry(Block, omit_defaults=True):
     secrets: dict[str, SecretEntry] = {}
 
 
+class DocumentEntry(Block, omit_defaults=True):
+    title: str
+    # One of these. Reading a file turns `file` into `content`.
+    content: str = ""
+    file: str = ""
+
+
 class AgentEntry(Block, omit_defaults=True):
     name: str
     description: str = ""
     instructions: str = ""
     targets: list[str] = []
     constraints: list[str] = []
-    model: str = ""
+    model: Line = ""
     skills: list[SkillEntry] = []
     metadata: dict[str, Any] = {}
+    tasks: list[TaskSpec] = []
+    documents: list[DocumentEntry] = []
     deployments: dict[str, DeploymentEntry] = {}
     # Read by the layer that owns checks.
     checks: list[Any] = []
@@ -62,7 +75,7 @@ class AgentEntry(Block, omit_defaults=True):
 
 class WorkspaceFile(Block, omit_defaults=True):
     workspace: str
-    title: str = ""
+    title: Line = ""
     secrets: dict[str, SecretEntry] = {}
     models: list[ModelEntry] = []
     tools: list[Compiled] = []
@@ -71,8 +84,13 @@ class WorkspaceFile(Block, omit_defaults=True):
     agents: list[AgentEntry] = []
 
 
-# The fields of an AgentEntry that are columns of an Agent too. Metadata is saved apart, once the skills are there.
+# The fields of an AgentEntry that are columns of an Agent too, apart from those that name its skills' commands.
 AGENT_FIELDS = ("name", "description", "instructions", "targets", "constraints", "model")
+
+
+def hash_spec(spec: Spec) -> str:
+    """The hash that a release of it has."""
+    return hash_content(to_canonical_json(spec))
 
 
 @contextmanager

@@ -5,7 +5,16 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from apps.agents.files.form import AgentEntry, DeploymentEntry, ModelEntry, SecretEntry, SkillEntry, WorkspaceFile, at
+from apps.agents.files.form import (
+    AgentEntry,
+    DeploymentEntry,
+    DocumentEntry,
+    ModelEntry,
+    SecretEntry,
+    SkillEntry,
+    WorkspaceFile,
+    at,
+)
 from apps.agents.files.sources import Sources
 from apps.agents.models import Environment
 from apps.core.documents import decode_document
@@ -24,7 +33,7 @@ def read_workspace(document: Any, sources: Sources, workspace: str = "") -> Work
         raise refuse("", "A workspace file is a mapping, with `workspace`, `tools` and `agents`.")
     check_keys(document, WorkspaceFile.__struct_fields__, "")
     if not (workspace := workspace or document.get("workspace", "")):
-        raise refuse("workspace", "Name the workspace, as in `workspace: acme`.")
+        raise refuse("workspace", "Name the workspace, as in `workspace: acme`, or give --workspace.")
     releases = _read_mapping(document.get("tool_releases"), "tool_releases")
     parts = {
         "workspace": _check_name(workspace, "workspace"),
@@ -84,6 +93,7 @@ def _read_agent(entry: Any, sources: Sources) -> AgentEntry:
     check_keys(deployments, Environment.values, "deployments")
     parts = {
         "skills": read_list(entry.get("skills"), "skills", _read_skill, "tool"),
+        "documents": _read_documents(entry.get("documents"), sources),
         "deployments": {name: _read_deployment(name, value, sources) for name, value in deployments.items()},
     }
     agent = read_block(entry | parts, AgentEntry, "")
@@ -93,6 +103,18 @@ def _read_agent(entry: Any, sources: Sources) -> AgentEntry:
 def _read_skill(entry: Any) -> SkillEntry:
     skill = read_block({"tool": entry} if isinstance(entry, str) else entry, SkillEntry, "")
     return replace(skill, tool=_check_name(skill.tool, "tool"))
+
+
+def _read_documents(entries: Any, sources: Sources) -> list[DocumentEntry]:
+    documents = []
+    for index, entry in enumerate(read_block(entries or [], list[Any], "documents")):
+        with at(f"documents[{index}]"):
+            document = read_block(entry, DocumentEntry, "")
+            if bool(document.content) == bool(document.file):
+                raise refuse("", "Give its text in one of `content` and `file`.")
+            content = document.content or decode_document(sources.read_file(document.file)).replace("\r\n", "\n")
+            documents.append(DocumentEntry(document.title, content))
+    return documents
 
 
 def _read_deployment(environment: str, entry: Any, sources: Sources) -> DeploymentEntry:

@@ -25,8 +25,8 @@ def apply_secrets(
     """`tools` are all that the file defines or gives to an agent."""
     needed: dict[str, set[str]] = defaultdict(set)
     for tool in tools:
-        for name, origins in secret_origins(tool).items():
-            needed[name].update(origins)
+        for name, found in secret_origins(tool).items():
+            needed[name].update(found)
     for model in file.models:
         with at(f"models.{model.name}: url"):
             needed[model.secret].add(origin_of(model.url))

@@ -2,11 +2,11 @@
 
 from django.db.models import Q
 
-from apps.agents.files.form import SkillEntry, WorkspaceFile
+from apps.agents.files.form import SkillEntry, WorkspaceFile, hash_spec
 from apps.agents.files.report import Report
 from apps.agents.files.secrets import check_secrets_known
 from apps.core.errors import Refused
-from apps.core.versions import hash_content, to_canonical_json
+from apps.core.versions import to_canonical_json
 from apps.tenants.audit import Actor, name_actor, record_event
 from apps.tenants.models import Workspace
 from apps.tools.drafts import save_tool
@@ -62,4 +62,4 @@ def find_version(
 def _hash_pinned(entry: SkillEntry, file: WorkspaceFile) -> str:
     if entry.release not in file.tool_releases:
         raise Refused("unknown_release", f"release: {entry.release} is neither a number nor a key of `tool_releases`.")
-    return hash_content(to_canonical_json(file.tool_releases[str(entry.release)].tool))
+    return hash_spec(file.tool_releases[str(entry.release)].tool)

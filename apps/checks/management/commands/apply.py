@@ -15,9 +15,10 @@ from apps.tenants.models import Role, User
 from apps.tenants.sign_in_links import make_sign_in_path
 from apps.tenants.workspaces import find_workspace
 
+SERVED_AT = "http://127.0.0.1:8000"
 FLAGS = {
     "dry_run": "Show what would change, and change nothing.",
-    "prune": "Delete the agents, tools and checks that the file does not name.",
+    "prune": "Delete the agents, tools, documents and checks that the file does not name.",
     "override": "Deploy without passing checks. Takes an owner, and is audited.",
 }
 
@@ -74,7 +75,7 @@ def _add_owner(name: str, email: str) -> list[str]:
     lines = [f"+ owner {email}"]
     if user is None:
         user = User.objects.create_user(email)
-        lines.append(f"They sign in once at {settings.PUBLIC_URL or 'http://127.0.0.1:8000'}{make_sign_in_path(user)}")
+        lines.append(f"They sign in once at {settings.PUBLIC_URL or SERVED_AT}{make_sign_in_path(user)}")
     workspace.memberships.update_or_create(user=user, defaults={"role": Role.OWNER})
     record_event("member.role_changed", actor=None, subject=workspace, member=user.email, role=Role.OWNER)
     return lines
