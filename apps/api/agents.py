@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 from django_filters import rest_framework as filters
 from msgspec import UNSET, UnsetType
-from rest_framework.decorators import action
 
 from apps.agents.deployments import switch_command
 from apps.agents.drafts import delete_agent, find_agent, save_agent
@@ -17,7 +16,7 @@ from apps.agents.releases import (
     read_agent_version,
 )
 from apps.agents.specs import AgentSpec, TaskSpec
-from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, listing, operation, present_row
+from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, action, listing, operation, present_row
 from apps.api.versions import NUMBER, TWO_VERSIONS, Diff, NewRelease, ReleaseView, compare_versions
 
 

@@ -4,13 +4,12 @@ from typing import Annotated, Any
 import msgspec
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from rest_framework.decorators import action
 
 from apps.agents.deployments import roll_back, stop_canary
 from apps.agents.drafts import find_agent
 from apps.agents.endpoints import set_base_url
 from apps.agents.models import Deployment, Environment
-from apps.api.base.views import ApiViewSet, Body, Name, listing, operation, present_row
+from apps.api.base.views import ApiViewSet, Body, Name, action, listing, operation, present_row
 from apps.checks.gate import deploy_release, start_canary
 
 ENVIRONMENT = "|".join(Environment.values)

@@ -9,9 +9,8 @@ from django.shortcuts import get_object_or_404
 from django_filters import rest_framework as filters
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
-from rest_framework.decorators import action
 
-from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, listing, operation, present_row
+from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, action, listing, operation, present_row
 from apps.api.versions import TWO_VERSIONS, Diff, compare_versions
 from apps.core.errors import Refused
 from apps.core.waiting import run_off_loop

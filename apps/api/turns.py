@@ -5,9 +5,8 @@ from uuid import UUID
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework.decorators import action
 
-from apps.api.base.views import ApiViewSet, Body, listing, operation
+from apps.api.base.views import ApiViewSet, Body, action, listing, operation
 from apps.api.sessions import UUID_PATTERN
 from apps.sessions.events import Event, wait_for_turn
 from apps.sessions.following import follow_turn
@@ -18,7 +17,7 @@ from apps.sessions.starting import find_session
 from apps.sessions.turns import accept_message, confirm_calls, find_turn, give_client_result, request_stop
 
 EVENT_STREAM = "text/event-stream"
-AS_JSON_OR_EVENTS = {"reply": TurnView, "responses": {(200, EVENT_STREAM): OpenApiTypes.STR}}
+AS_JSON_OR_EVENTS: dict[str, Any] = {"reply": TurnView, "responses": {(200, EVENT_STREAM): OpenApiTypes.STR}}
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", str, OpenApiParameter.HEADER, description="A retry with the same key gets the same turn."
 )

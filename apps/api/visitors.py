@@ -1,6 +1,4 @@
-from rest_framework.decorators import action
-
-from apps.api.base.views import ApiViewSet, Body, operation
+from apps.api.base.views import ApiViewSet, Body, action, operation
 from apps.sessions.models import Visitor
 from apps.sessions.retention import VisitorExport, erase_visitor, export_visitor, find_visitor
 

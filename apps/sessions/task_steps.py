@@ -36,7 +36,7 @@ def _run_steps(execution: Execution, caller: Caller) -> Generator[Event, None, T
         if step.prompt:
             facts = fit_reply({"input": data["input"], "steps": data["steps"]}, PROMPT_DATA_BYTES, step.prompt)
             words = caller.ask_model(caller.runtime.get_catalogue(()), step.prompt, Exchange(facts))
-            output = "".join(map(str, words)).strip()
+            output: Any = "".join(map(str, words)).strip()
         else:
             call = caller.call_unattended(step.command, _fill_arguments(step, data, number))
             yield CallChanged(call)

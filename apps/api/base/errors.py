@@ -29,7 +29,7 @@ def handle_error(error: Exception, context: Any) -> Response | None:
         error = Refused("not_found", str(error) or "There is no such thing in this workspace.", status=404)
     elif isinstance(error, ValidationError) and isinstance(error.detail, dict):
         field, messages = next(iter(error.detail.items()))
-        error = Refused("invalid", " ".join(map(str, messages)), field=field)
+        error = Refused("invalid", " ".join(map(str, messages)), field=str(field))
     elif isinstance(error, APIException):
         error = Refused(error.default_code, str(error.detail), status=error.status_code)
     if not isinstance(error, Refused):

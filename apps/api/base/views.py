@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import decorators
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -30,6 +31,9 @@ PAGING = [
     OpenApiParameter("cursor", str, description="From the `next` link of the page before."),
     OpenApiParameter("limit", str, description="Rows a page: 50 unless given, and at most 200."),
 ]
+
+# DRF's own, whose types expect a plain view rather than an operation.
+action: Callable[..., Callable[[Any], Any]] = decorators.action
 
 
 class Body(msgspec.Struct, forbid_unknown_fields=True):
@@ -72,7 +76,7 @@ class ApiViewSet(GenericViewSet):
 
     def page(self, rows: QuerySet, present: Callable[[Any], Any]) -> dict[str, Any]:
         # django-filter would skip it, so `?visitor=` from an unset variable would list everyone's.
-        if empty := [name for name, value in self.request.query_params.items() if not value.strip()]:
+        if empty := [name for name, value in self.request.query_params.items() if not str(value).strip()]:
             raise Refused("invalid", f"The parameter {empty[0]} has no value.", field=empty[0])
         pages = Pages()
         pages.ordering = self.ordering

@@ -84,7 +84,7 @@ def _get_execution(session: Session, execution_id: int) -> Any:
     return _describe(execution)
 
 
-DOCUMENT_OPERATIONS = {
+DOCUMENT_OPERATIONS: dict[str, Callable[..., Any]] = {
     "list": _list_documents,
     "search": _search_documents,
     "create": _create_document,
@@ -93,7 +93,7 @@ DOCUMENT_OPERATIONS = {
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{
-        f"{resource}/doc/{name}": partial(operation, resource == "agent")  # type: ignore[arg-type]
+        f"{resource}/doc/{name}": partial(operation, resource == "agent")
         for resource in ("user", "agent")
         for name, operation in DOCUMENT_OPERATIONS.items()
     },
