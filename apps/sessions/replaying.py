@@ -13,12 +13,12 @@ SENT = (CallStatus.DONE, CallStatus.FAILED, CallStatus.UNKNOWN)
 
 
 def start_replay(original: Session) -> Session:
-    """For the same visitor, with the same fixed arguments."""
+    """For the same visitor and fixed arguments. It repeats their words, so it is deleted with the original."""
     if original.agent is None:
         raise Refused("no_agent", "This conversation was not with an agent, so there is no draft to replay it on.")
     kept = ("workspace_id", "agent", "visitor", "audience", "time_zone", "metadata", "fixed_arguments")
     fields = {name: getattr(original, name) for name in kept}
-    return Session.unscoped.create(environment=DRAFT, channel=Channel.CHECK, **fields)
+    return Session.unscoped.create(environment=DRAFT, channel=Channel.CHECK, origin=original, **fields)
 
 
 def replay_turn(*, original: Turn, replay: Session) -> Turn:

@@ -111,7 +111,7 @@ def compare_canary(deployment: Deployment) -> list[dict[str, Any]]:
     """The deployed release and then the canary, over the newest conversations since the canary began."""
     since = Session.unscoped.filter(agent=deployment.agent_id, created_at__gte=deployment.canary_since)
     newest = since.filter(environment=deployment.environment).order_by("-created_at")[:COMPARED_SESSIONS]
-    sessions = Counter(newest.values_list("release", flat=True))
+    sessions: Counter[int | None] = Counter(newest.values_list("release", flat=True))
     ids = newest.values("pk")
     turns = _sum(Turn.unscoped.filter(session__in=ids), TURN_SUMS, "session__release")
     calls = _sum(REQUESTED_CALLS.filter(turn__session__in=ids), CALL_SUMS, "turn__session__release")

@@ -38,7 +38,7 @@ class Chat {
     if (!message.trim()) return;
     this.work(async () => {
       await this.start();
-      const response = await this.request(this.turnsUrl, new URLSearchParams({ message }));
+      const response = await this.request(this.turnsUrl, new URLSearchParams({ message }), this.running.signal);
       // Only now, so that a refused message stays in the box.
       this.draft.value = this.draft.value.replace(message, "");
       this.log.querySelectorAll("[data-waiting]").forEach((form) => form.remove());
@@ -48,7 +48,7 @@ class Chat {
 
   resume(form, button) {
     this.work(async () => {
-      const response = await this.request(form.getAttribute("action"), new FormData(form, button));
+      const response = await this.request(form.getAttribute("action"), new FormData(form, button), this.running.signal);
       const paused = form.closest("article");
       paused.remove();
       this.draft.focus();
@@ -73,6 +73,7 @@ class Chat {
   async start() {
     const { include, startUrl, chatUrl } = this.root.dataset;
     const fields = new FormData(include ? document.querySelector(include) : undefined);
+    fields.delete("csrfmiddlewaretoken");
     const state = JSON.stringify([...fields].map(([name, value]) => [name, value.name ?? value]));
     if (this.turnsUrl && state === this.state) return;
     const { id } = await (await this.request(startUrl, fields, this.running.signal)).json();
@@ -88,6 +89,7 @@ class Chat {
     const { signal } = this.running;
     // A dropped stream is read again from the start. The turn itself goes on at the server.
     if (!(await this.draw(response, live).catch(() => false))) {
+      if (!this.turnUrl) throw new TypeError("The stream ended before the turn began.");
       await this.draw(await this.request(`${this.turnUrl}events/`, undefined, signal), live);
     }
     const html = await (await this.request(this.turnUrl, undefined, signal)).text();
@@ -103,7 +105,6 @@ class Chat {
     const text = live.querySelector("[data-text]");
     const calls = new Map();
     for await (const [type, data] of readEvents(response)) {
-      if (this.running.signal.aborted) return false;
       if (type === "ended") return true;
       this.change(() => {
         if (type === "started") {
@@ -133,6 +134,7 @@ class Chat {
     this.setRunning(new AbortController());
     this.find("problem").hidden = true;
     await job().catch((error) => this.running.signal.aborted || this.report(error));
+    this.log.querySelector("[data-working]")?.remove();
     this.turnUrl = null;
     this.setRunning(null);
   }

@@ -1,5 +1,7 @@
 """The draft's skills. These views answer htmx, so that what is typed in the rest of the page stays."""
 
+from typing import Any
+
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 from django.http import HttpResponse
@@ -58,9 +60,9 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, skill_id: int)
 @require_POST
 def update(request: MemberRequest, workspace: Workspace, name: str, skill_id: int) -> HttpResponse:
     agent = find_agent(name)
-    skill = get_object_or_404(agent.skills, pk=skill_id, release__tool__isnull=False)
-    releases = ToolRelease.unscoped.available_to(workspace)
-    skill.release = get_object_or_404(releases, tool=skill.release.tool_id, number=read_number(request, "number"))
+    skill = get_object_or_404(agent.skills, pk=skill_id)
+    releases = ToolRelease.unscoped.available_to(workspace).filter(tool__releases__skills=skill)
+    skill.release = get_object_or_404(releases, number=read_number(request, "number"))
     try:
         save_skill(skill=skill, actor=request.user, revision=read_number(request, "revision"))
     except Refused as refusal:
@@ -93,7 +95,7 @@ def _show_skills(request: MemberRequest, agent: Agent) -> HttpResponse:
     return retarget(render(request, "agents/skills_changed.html", context), "#skills")
 
 
-def _list_usable_tools(agent: Agent) -> QuerySet[Tool]:
+def _list_usable_tools(agent: Agent) -> QuerySet[Any]:
     """Another workspace's draft is private, so its tool goes by the name in its newest release."""
     releases = ToolRelease.unscoped.filter(tool=OuterRef("pk"))
     is_used = Exists(agent.skills.filter(Q(tool=OuterRef("pk")) | Q(release__tool=OuterRef("pk"))))

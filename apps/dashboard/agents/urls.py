@@ -1,4 +1,4 @@
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from apps.dashboard.agents import deploying, deployments, drafts, endpoints, releases, skills
 
@@ -9,7 +9,7 @@ environment_pages = [
     path("stop-canary/", deployments.end_canary, name="agent_stop_canary"),
 ]
 
-agent_pages = [
+agent_pages: list[URLPattern | URLResolver] = [
     path("", drafts.draft, name="agent"),
     path("preview/", drafts.start_preview, name="agent_preview"),
     path("delete/", drafts.delete, name="agent_delete"),

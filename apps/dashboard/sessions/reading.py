@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.contrib import messages
 from django.db.models import TextField
 from django.db.models.functions import Cast
 from django.http import HttpResponse
@@ -12,7 +13,7 @@ from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.sessions.models import Call, Channel, Turn
 from apps.sessions.replaying import replay_turn, start_replay
-from apps.sessions.starting import find_session
+from apps.sessions.starting import delete_session, find_session
 from apps.sessions.transcripts import read_turns
 from apps.tenants.models import Role, Workspace
 
@@ -24,6 +25,14 @@ def show(request: MemberRequest, workspace: Workspace, session_id: UUID) -> Http
     session = find_session(workspace.pk, session_id)
     page = paginate(request, read_turns(session), order_by="number", size=TURNS_A_PAGE)
     return render(request, "sessions/session.html", {"session": session, "page": page})
+
+
+@workspace_view()
+@require_POST
+def delete(request: MemberRequest, workspace: Workspace, session_id: UUID) -> HttpResponse:
+    delete_session(session=find_session(workspace.pk, session_id), actor=request.user)
+    messages.success(request, "Deleted the conversation.")
+    return redirect("dashboard:sessions", workspace.name)
 
 
 @workspace_view()
@@ -51,7 +60,7 @@ def begin_replay(request: MemberRequest, workspace: Workspace, session_id: UUID)
 def replay(request: MemberRequest, workspace: Workspace, session_id: UUID, replay_id: UUID) -> HttpResponse:
     """The page posts once for each turn, so that a long replay shows its progress and stops when the page is left."""
     session = find_session(workspace.pk, session_id)
-    again = get_object_or_404(workspace.session_set, pk=replay_id, agent=session.agent_id, channel=Channel.CHECK)
+    again = get_object_or_404(workspace.session_set, pk=replay_id, origin=session, channel=Channel.CHECK)
     if request.method != "POST":
         return render(request, "sessions/replay.html", {"session": session, "following": session.turns.first()})
     number = request.POST.get("number", "")

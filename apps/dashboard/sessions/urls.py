@@ -7,6 +7,7 @@ urlpatterns = [
     path("agents/<slug:name>/sessions/", listing.of_agent, name="agent_sessions"),
     re_path(r"^sessions/export\.(?P<extension>csv|jsonl)$", listing.export, name="sessions_export"),
     path("sessions/<uuid:session_id>/", reading.show, name="session"),
+    path("sessions/<uuid:session_id>/delete/", reading.delete, name="session_delete"),
     path("sessions/<uuid:session_id>/replay/", reading.begin_replay, name="session_begin_replay"),
     path("sessions/<uuid:session_id>/replay/<uuid:replay_id>/", reading.replay, name="session_replay"),
     path("turns/<uuid:turn_id>/stages/", reading.stages, name="turn_stages"),

@@ -150,3 +150,11 @@ def test_a_replay_runs_the_draft_and_sends_nothing(dashboard, agent, refund, mod
     assert "Different calls" in dashboard.post(url, {"number": 2}).text
     assert len(customer_api.received) == 2
     assert openings(dashboard) == ["Weather in Oslo?"]
+
+
+def test_deleting_a_conversation_deletes_its_replays(dashboard, agent):
+    url = f"{SESSIONS}{converse(agent).pk}/"
+    dashboard.post(f"{url}replay/")
+    assert Session.unscoped.count() == 2
+    dashboard.post(f"{url}delete/")
+    assert not Session.unscoped.exists()
