@@ -7,7 +7,7 @@ from apps.agents.specs import StepSpec, TaskSpec
 from apps.core.errors import Refused
 from apps.core.schemas import check_schema
 from apps.tools.entries import NAME
-from apps.tools.soundness import check_result_path
+from apps.tools.result_paths import check_result_path
 
 MAX_STEPS = 25
 

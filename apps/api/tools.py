@@ -16,9 +16,12 @@ from apps.core.errors import Refused
 from apps.core.waiting import run_off_loop
 from apps.tools.definitions import compile_entry
 from apps.tools.drafts import delete_tool, save_tool
+from apps.tools.kinds.mcp import McpKind
+from apps.tools.mcp_servers import import_server
 from apps.tools.models import Tool
 from apps.tools.releases import read_tool_version
 from apps.tools.specs import Credential, Problem
+from apps.tools.trying import open_tool_secrets
 
 # A document inside a JSON string grows by its escapes.
 MAX_DEFINITION_BYTES = 2 * settings.MAX_DOCUMENT_BYTES
@@ -123,8 +126,20 @@ class Tools(ApiViewSet):
         """Compares two versions."""
         return compare_versions(self.request, partial(read_tool_version, find_tool(name)))
 
+    @operation(parameters=[IF_MATCH])
+    @action(["post"], detail=True)
+    def reimport(self, name: str) -> SavedTool:
+        """Reads an MCP server's tools again, and keeps the edits to the draft's commands."""
+        tool = find_tool(name)
+        revision = self.revision or tool.revision
+        problems = import_server(tool=tool, spec=tool.read_draft(), actor=self.key, revision=revision)
+        return present_row(SavedTool, find_tool(name), problems=problems)
+
     def _define(self, tool: Tool, body: ToolDefinition) -> SavedTool:
-        compiled = run_off_loop(compile_entry, body.definition, body.read_file)
+        secrets = partial(open_tool_secrets, self.workspace.pk, body.secrets)
+        compile_it = partial(compile_entry, body.definition, body.read_file, secrets)
+        # Asking an MCP server for its tools needs the event loop.
+        compiled = compile_it() if McpKind.name in body.definition else run_off_loop(compile_it)
         save_tool(
             tool=tool,
             spec=compiled.tool,

@@ -22,6 +22,7 @@ from apps.api import (
 )
 from apps.api.base.errors import unknown_route
 from apps.api.base.views import NAME
+from apps.api.mcp import Mcp
 from apps.api.openai.views import OpenAi
 
 TOOL = f"tools/(?P<tool>{NAME})"
@@ -61,5 +62,6 @@ urlpatterns = [
     path("api/v1/", include((version_1, "api"))),
     path("v1/chat/completions", OpenAi.as_view({"post": "complete"}), name="openai_completions"),
     path("v1/models", OpenAi.as_view({"get": "list_models"}), name="openai_models"),
+    re_path(f"^mcp/(?P<agent>{NAME})/?$", Mcp.as_view({"post": "exchange"}), name="mcp"),
     re_path("^api/", unknown_route),
 ]

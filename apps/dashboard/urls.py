@@ -11,6 +11,7 @@ workspace_pages: list[URLPattern | URLResolver] = [
     path("", include("apps.dashboard.documents.urls")),
     path("", include("apps.dashboard.checks.urls")),
     path("", include("apps.dashboard.tools.urls")),
+    path("", include("apps.dashboard.gallery.urls")),
     path("", include("apps.dashboard.chat.urls")),
     path("", include("apps.dashboard.sessions.urls")),
     path("", include("apps.dashboard.approvals.urls")),

@@ -39,6 +39,7 @@ def start_session(
     metadata: Mapping[str, Any] | None = None,
     time_zone: str = "UTC",
     key_name: str = "",
+    is_stored: bool = True,
 ) -> Session:
     """The session keeps the release it starts on. The environment "draft" runs the draft, or `release` if given.
 
@@ -61,7 +62,8 @@ def start_session(
     _describe(session, metadata or {}, targets)
     if visitor_id:
         session.visitor = _save_visitor(agent.workspace_id, visitor_id, visitor_metadata or {}, targets)
-    session.save(force_insert=True)
+    if is_stored:
+        session.save(force_insert=True)
     return session
 
 

@@ -1,6 +1,7 @@
 """Runs one command. Chat, Test, checks and the command line all come through here."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from msgspec import structs
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.schemas import check_arguments
+from apps.core.secrets import OpenSecret
 from apps.tools.context import CallContext
 from apps.tools.credentials import OAUTH_KINDS
 from apps.tools.kinds import KINDS
@@ -71,6 +73,12 @@ def secret_origins(tool: ToolSpec) -> dict[str, list[str]]:
         for name in credential.secret_names:
             origins.setdefault(name, set()).update(origin_of(url) for url in urls if "://" in url)
     return {name: sorted(found) for name, found in origins.items()}
+
+
+def bind_secrets(tool: ToolSpec, values: Mapping[str, str]) -> dict[str, OpenSecret]:
+    """Someone who supplies a value knows it, and so may send it wherever the tool now points."""
+    origins = secret_origins(tool)
+    return {name: OpenSecret(values[name], tuple(origins[name])) for name in origins if values.get(name)}
 
 
 def _pick_fields(result: Result, command: Command) -> Result:

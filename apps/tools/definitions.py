@@ -1,19 +1,27 @@
 """Reads and writes the entries of a workspace file's `tools`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
 
 from apps.core.errors import Refused
+from apps.core.secrets import Secrets
 from apps.tools.auth_entries import read_auth
+from apps.tools.calling import bind_secrets
+from apps.tools.context import CallContext
 from apps.tools.entries import Block, check_keys, read_block, refuse
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.base import ReadFile, ToolKind
+from apps.tools.kinds.mcp import McpKind
 from apps.tools.soundness import check_tool
 from apps.tools.specs import Approval, Command, Compiled, Credential, ToolSpec
 
 __all__ = ["check_tool", "compile_entry", "write_entry"]
+
+# Gives a tool's secrets, for an entry whose server has to be asked what commands it has.
+OpenSecrets = Callable[[ToolSpec], Secrets]
 
 
 class CommandSettings(Block):
@@ -38,7 +46,7 @@ SETTING_KEYS = ("enabled", "timeout", "result_path", "examples", "approval")
 COMMON_KEYS = ("auth", "commands", "compiled", *SETTING_KEYS)
 
 
-def compile_entry(entry: Any, read_file: ReadFile) -> Compiled:
+def compile_entry(entry: Any, read_file: ReadFile, open_secrets: OpenSecrets = lambda tool: {}) -> Compiled:
     """Raises Refused, with a message that starts with the tool's name and the place at fault."""
     if not isinstance(entry, dict):
         raise refuse("", "A tool must be a mapping, with a `name` and a `type`.")
@@ -47,7 +55,7 @@ def compile_entry(entry: Any, read_file: ReadFile) -> Compiled:
     if not name:
         raise refuse("name", "A tool needs a name.")
     try:
-        compiled = _compile({**entry, "name": name}, read_file)
+        compiled = _compile({**entry, "name": name}, read_file, open_secrets)
         check_tool(compiled.tool)
     except Refused as refusal:
         message = f"{name[:64]}: {refusal.message}"
@@ -64,7 +72,7 @@ def write_entry(tool: ToolSpec, source: str = "") -> dict[str, Any]:
     return {**entry, "compiled": {**fields, "source": source} if source else fields}
 
 
-def _compile(entry: dict[str, Any], read_file: ReadFile) -> Compiled:
+def _compile(entry: dict[str, Any], read_file: ReadFile, open_secrets: OpenSecrets) -> Compiled:
     kind = _find_kind(entry)
     own_keys = () if "compiled" in entry else (kind.name, *kind.entry_keys)
     check_keys(entry, ("name", "type", "description", *own_keys, *COMMON_KEYS), "")
@@ -77,8 +85,12 @@ def _compile(entry: dict[str, Any], read_file: ReadFile) -> Compiled:
         own = {key: value for key, value in entry.items() if key not in COMMON_KEYS}
         compiled = kind.compile({**own, "type": kind.name, "description": description.strip()}, read_file)
     credentials = (*compiled.tool.credentials, *read_auth(entry.get("auth"), compiled.offered_credentials))
-    commands = _apply_settings(entry, compiled.tool.commands)
-    return replace(compiled, tool=replace(compiled.tool, credentials=credentials, commands=commands))
+    compiled = replace(compiled, tool=replace(compiled.tool, credentials=credentials))
+    if isinstance(kind, McpKind) and "compiled" not in entry:
+        check_tool(compiled.tool)
+        secrets = {**open_secrets(compiled.tool), **bind_secrets(compiled.tool, compiled.secret_values)}
+        compiled = kind.discover(compiled, CallContext(secrets=secrets))
+    return replace(compiled, tool=replace(compiled.tool, commands=_apply_settings(entry, compiled.tool.commands)))
 
 
 def _find_kind(entry: dict[str, Any]) -> ToolKind:

@@ -49,22 +49,22 @@ class KeyFinder:
             return False
         scheme = prefix.strip().lower() if is_header and name.lower() == "authorization" else ""
         if scheme == "bearer":
-            self.credentials.append(Credential("bearer", self._name_secret("token", key)))
+            self.credentials.append(Credential("bearer", self.name_secret("token", key)))
         elif scheme == "basic" and (login := _decode_login(key)):
             self.take_login(login)
         else:
             kind: Any = location if location in ("header", "cookie") else "query"
             moved: Any = "" if location == kind else location
-            self.credentials.append(Credential(kind, self._name_secret(name, key), name, prefix=prefix, location=moved))
+            self.credentials.append(Credential(kind, self.name_secret(name, key), name, prefix=prefix, location=moved))
         return True
 
     def take_login(self, login: str) -> None:
         """`user:password`. The user stays in the secret unless it is plainly just a name."""
         user, _, password = login.partition(":")
         if len(password) > 1 and not (_is_key("", user) or RANDOM_VALUE.fullmatch(user) or UNFILLED.fullmatch(user)):
-            self.credentials.append(Credential("basic", self._name_secret("password", password), user))
+            self.credentials.append(Credential("basic", self.name_secret("password", password), user))
         else:
-            self.credentials.append(Credential("basic", self._name_secret("login", login if password else user)))
+            self.credentials.append(Credential("basic", self.name_secret("login", login if password else user)))
 
     def take_from_path(self, origin: str, route: str) -> str:
         """The path with a {placeholder} for each segment that is a key."""
@@ -72,12 +72,12 @@ class KeyFinder:
         for index, segment in enumerate(map(unquote, segments)):
             is_token = WEBHOOK_URL.search(origin + route) and RANDOM_VALUE.fullmatch(segment)
             if is_token or UNFILLED.fullmatch(segment) or KEY_VALUE.fullmatch(segment):
-                name, secret = f"url_key_{index}", self._name_secret("url_key", segment)
+                name, secret = f"url_key_{index}", self.name_secret("url_key", segment)
                 self.credentials.append(Credential("query", secret, name, location="path"))
                 segments[index] = f"{{{name}}}"
         return "/".join(segments)
 
-    def _name_secret(self, label: str, key: str) -> str:
+    def name_secret(self, label: str, key: str) -> str:
         if unfilled := UNFILLED.fullmatch(key):
             written = next(filter(None, unfilled.groups()))
             if written in self.aliases:

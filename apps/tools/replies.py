@@ -1,12 +1,14 @@
 """Reads an API's reply into a value that a model can be shown."""
 
 import codecs
+import html
 from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
 from typing import Any
 
 import msgspec
+import nh3
 
 from apps.core.outbound import Response
 from apps.tools.building.styles import is_json
@@ -27,12 +29,20 @@ def read_reply(response: Response) -> Any:
     if "\0" in text or (media_type.startswith(BINARY_TYPES) and not media_type.endswith("+xml")):
         return f"A file of type {media_type}, {len(response.body):,} bytes long. Its content is not shown."
     # Many APIs label JSON as text. A bare number there stays text: it may be a code or a version.
-    if is_json(media_type) or text.lstrip().startswith(("{", "[")):
-        with suppress(msgspec.DecodeError, RecursionError):
-            value = msgspec.json.decode(text)
-            if text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value):
-                return value
+    return read_json(text) if is_json(media_type) or text.lstrip().startswith(("{", "[")) else text
+
+
+def read_json(text: str) -> Any:
+    """Its value, or the text itself if it is not JSON."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        value = msgspec.json.decode(text)
+        if text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value):
+            return value
     return text
+
+
+def strip_html(text: str) -> str:
+    return " ".join(html.unescape(nh3.clean(text.replace("<", " <"), tags=set())).split())
 
 
 def _is_shallow(value: Any) -> bool:

@@ -3,10 +3,7 @@
 import re
 from collections import Counter
 
-import jmespath
 from django.conf import settings
-from jmespath.exceptions import JMESPathError
-from jmespath.functions import Functions
 
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
@@ -17,6 +14,7 @@ from apps.tools.building.url import list_placeholders
 from apps.tools.credentials import OAUTH_KINDS
 from apps.tools.entries import NAME
 from apps.tools.kinds import KINDS
+from apps.tools.result_paths import check_result_path
 from apps.tools.specs import Command, Credential, ToolSpec
 
 NAME_RULE = "Use up to 64 letters, digits, underscores and hyphens"
@@ -125,17 +123,6 @@ def _check_url(url: str, field: str) -> None:
         origin_of(url)
     except Refused as refusal:
         raise _refuse(field, refusal.message) from None
-
-
-def check_result_path(expression: str) -> None:
-    try:
-        nodes = [jmespath.compile(expression).parsed]
-    except (JMESPathError, RecursionError) as error:
-        raise _refuse("result_path", f"The JMESPath is not valid: {str(error).splitlines()[0].rstrip(':')}") from None
-    for node in nodes:
-        is_known = node["type"] != "function_expression" or node["value"] in Functions.FUNCTION_TABLE
-        _require(is_known, "result_path", f"JMESPath has no function {node.get('value')}().")
-        nodes += [child for child in node["children"] if isinstance(child, dict)]
 
 
 def _require(condition: object, field: str, message: str) -> None:

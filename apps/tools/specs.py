@@ -60,6 +60,7 @@ class Command(Spec, frozen=True):
     # Empty for a command that is not an HTTP request.
     method: str = ""
     # Appended to the base URL. Holds {placeholders}, and may end in a static query string.
+    # For a tool of an MCP server, the name that the server knows it by.
     path: str = ""
     # The operation's own server, where a document gives it one that differs from the tool's.
     base_url: str = ""

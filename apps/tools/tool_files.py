@@ -11,7 +11,7 @@ from django.conf import settings
 from apps.core.documents import load_document
 from apps.core.errors import Refused
 from apps.core.secrets import OpenSecret
-from apps.tools.calling import secret_origins
+from apps.tools.calling import bind_secrets
 from apps.tools.definitions import compile_entry
 from apps.tools.entries import make_name, refuse
 from apps.tools.function_json import list_functions
@@ -34,11 +34,8 @@ class ToolFile:
 
     def open_secrets(self, compiled: Compiled) -> dict[str, OpenSecret]:
         """Each from the file itself, or else from the environment."""
-        secrets = {}
-        for name, origins in secret_origins(compiled.tool).items():
-            if value := compiled.secret_values.get(name) or os.environ.get(self.find_variable(name), "").strip():
-                secrets[name] = OpenSecret(value, tuple(origins))
-        return secrets
+        values = {name: os.environ.get(self.find_variable(name), "").strip() for name in compiled.tool.secret_names}
+        return bind_secrets(compiled.tool, values | compiled.secret_values)
 
     def find_variable(self, secret: str) -> str:
         declared = self.secrets.get(secret)
@@ -59,14 +56,16 @@ def read_tool_file(path: Path) -> ToolFile:
     if repeats:
         raise refuse("", f"{repeats[0]} Remove one of them.")
     entries = document["tools"] if "tools" in keys else [document] if "name" in keys or "function" in keys else document
+    file = ToolFile([], document["secrets"] if "secrets" in keys and isinstance(document["secrets"], dict) else {})
     if keys & OPENAI_KEYS or (isinstance(entries, list) and entries and all(map(_is_function_json, entries))):
         commands = list_functions(document)
         tools = [Compiled(ToolSpec(c.name, FunctionKind.name, c.description, commands=(c,))) for c in commands]
     else:
-        tools = [compile_entry(entry, read_beside) for entry in entries] if isinstance(entries, list) else []
+        entries = entries if isinstance(entries, list) else []
+        tools = [compile_entry(entry, read_beside, lambda tool: file.open_secrets(Compiled(tool))) for entry in entries]
     if not tools:
         raise refuse("", "This file holds no OpenAPI document, tool definition or function JSON.")
-    return ToolFile(tools, document["secrets"] if "secrets" in keys and isinstance(document["secrets"], dict) else {})
+    return ToolFile(tools, file.secrets)
 
 
 def _is_function_json(entry: Any) -> bool:

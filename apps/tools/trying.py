@@ -10,7 +10,7 @@ from apps.core.waiting import release_connection
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Workspace
 from apps.tenants.secrets import clean_secret_value, open_secrets
-from apps.tools.calling import call_command, secret_origins
+from apps.tools.calling import bind_secrets, call_command
 from apps.tools.context import CallContext
 from apps.tools.definitions import check_tool
 from apps.tools.results import Result
@@ -29,16 +29,16 @@ def try_command(
     """Really sends it, with no approval and also when it is switched off. Secrets not typed come from the workspace."""
     tool = replace(tool, commands=(command,))
     check_tool(tool)
-    secrets = open_secrets(workspace.pk, tool.secret_names) | open_typed_secrets(tool, secret_values or {})
+    secrets = open_tool_secrets(workspace.pk, secret_values or {}, tool)
     record_event("tool.tested", actor=actor, subject=workspace, tool=tool.name, command=command.name)
     release_connection()
     return call_command(tool, command, arguments, CallContext(secrets=secrets, workspace_id=workspace.pk))
 
 
+def open_tool_secrets(workspace_id: int, typed: Mapping[str, str], tool: ToolSpec) -> dict[str, OpenSecret]:
+    return open_secrets(workspace_id, tool.secret_names) | open_typed_secrets(tool, typed)
+
+
 def open_typed_secrets(tool: ToolSpec, values: Mapping[str, str]) -> dict[str, OpenSecret]:
-    """Someone who types a value knows it, and so may send it wherever the tool now points."""
-    return {
-        name: OpenSecret(clean_secret_value(name, values[name]), tuple(origins))
-        for name, origins in secret_origins(tool).items()
-        if name in values
-    }
+    names = [name for name in tool.secret_names if name in values]
+    return bind_secrets(tool, {name: clean_secret_value(name, values[name]) for name in names})

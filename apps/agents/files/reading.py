@@ -1,6 +1,7 @@
 """Reads a workspace file into a value that holds all it refers to. It needs no database."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from apps.agents.models import Environment
 from apps.core.documents import decode_document
 from apps.core.errors import Refused
 from apps.tenants.secrets import clean_secret_value
+from apps.tools.calling import bind_secrets
 from apps.tools.definitions import compile_entry
 from apps.tools.entries import NAME, check_keys, read_block, refuse
 from apps.tools.specs import Compiled
@@ -35,12 +37,14 @@ def read_workspace(document: Any, sources: Sources, workspace: str = "") -> Work
     if not (workspace := workspace or document.get("workspace", "")):
         raise refuse("workspace", "Name the workspace, as in `workspace: acme`, or give --workspace.")
     releases = _read_mapping(document.get("tool_releases"), "tool_releases")
+    secrets = _read_secrets(document.get("secrets"), sources)
+    compile_tool = partial(_compile, sources, {name: secret.value for name, secret in secrets.items()})
     parts = {
         "workspace": _check_name(workspace, "workspace"),
-        "secrets": _read_secrets(document.get("secrets"), sources),
+        "secrets": secrets,
         "models": read_list(document.get("models"), "models", lambda entry: read_block(entry, ModelEntry, "")),
-        "tools": _read_tools(document.get("tools"), sources),
-        "tool_releases": {key: _compile(entry, f"tool_releases.{key}", sources) for key, entry in releases.items()},
+        "tools": _read_tools(document.get("tools"), compile_tool),
+        "tool_releases": {key: compile_tool(entry, f"tool_releases.{key}") for key, entry in releases.items()},
         "agents": read_list(document.get("agents"), "agents", lambda entry: _read_agent(entry, sources)),
     }
     return _take_literal_keys(read_block(document | parts, WorkspaceFile, ""))
@@ -73,18 +77,18 @@ def _check_name(name: Any, where: str) -> str:
     return name
 
 
-def _read_tools(entries: Any, sources: Sources) -> list[Compiled]:
+def _read_tools(entries: Any, compile_tool: Callable[[Any, str], Compiled]) -> list[Compiled]:
     tools: dict[str, Compiled] = {}
     for index, entry in enumerate(read_block(entries or [], list[Any], "tools")):
-        compiled = _compile(entry, f"tools[{index}]", sources)
+        compiled = compile_tool(entry, f"tools[{index}]")
         with at(f"tools[{index}]"):
             _add_once(tools, compiled.tool.name, compiled)
     return list(tools.values())
 
 
-def _compile(entry: Any, where: str, sources: Sources) -> Compiled:
+def _compile(sources: Sources, secrets: dict[str, str], entry: Any, where: str) -> Compiled:
     with at(where):
-        return compile_entry(entry, sources.read_file)
+        return compile_entry(entry, sources.read_file, partial(bind_secrets, values=secrets))
 
 
 def _read_agent(entry: Any, sources: Sources) -> AgentEntry:

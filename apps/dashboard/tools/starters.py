@@ -49,6 +49,12 @@ STARTERS = [
     Starter("API function", "One HTTP request, from a form or a cURL command.", "bolt", "dashboard:new_function"),
     Starter("OpenAPI", "A whole API, from its OpenAPI or Swagger document.", "globe-alt", "dashboard:new_openapi_tool"),
     Starter("OpenAI functions", "Pulled from your OpenAI account, or pasted as JSON.", "sparkles", "dashboard:openai"),
+    Starter("Integration", "Wikipedia, Slack, GitHub, Jira and more, ready-made.", "puzzle-piece", "dashboard:gallery"),
+    Starter("MCP server", "The tools of a remote MCP server.", "server-stack", "dashboard:new_mcp_tool"),
+    Starter(
+        "System tool", "Documents, memory and tasks, run by Callboard.", "cog-6-tooth", "dashboard:new_system_tool"
+    ),
+    Starter("GPTScript", "A .gpt script, pasted or uploaded.", "command-line", "dashboard:new_script"),
     Starter("Client function", "A signature that your own code runs.", "code-bracket", example=CLIENT_FUNCTION),
     Starter("Tool file", "A tool of any type, written in YAML.", "document-text", example=ANY_TOOL),
 ]

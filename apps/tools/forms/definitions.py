@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.secrets import Secrets
 from apps.core.waiting import run_off_loop
 from apps.tools.definitions import compile_entry
 from apps.tools.forms.credentials import list_saved_secrets
@@ -13,6 +14,7 @@ from apps.tools.forms.fields import RevisionField, SecretField, TextField
 from apps.tools.forms.refusals import show_refusal
 from apps.tools.models import Tool
 from apps.tools.specs import Compiled, ToolSpec
+from apps.tools.trying import open_tool_secrets
 
 SECRET_PREFIX = "secret-"
 
@@ -43,7 +45,7 @@ class DefinitionForm(forms.Form):
             entry = run_off_loop(load_document, self.cleaned_data["definition"])
             # Any other form of entry may fetch a document, which needs the event loop.
             is_spelled_out = isinstance(entry, dict) and "compiled" in entry
-            compile_it = partial(compile_entry, entry, _refuse_file)
+            compile_it = partial(compile_entry, entry, _refuse_file, self._open_secrets)
             self.compiled = run_off_loop(compile_it) if is_spelled_out else compile_it()
         except Refused as refusal:
             self.add_error("definition", refusal.message)
@@ -52,8 +54,7 @@ class DefinitionForm(forms.Form):
 
     def build(self) -> Compiled:
         assert self.compiled
-        names = self.compiled.tool.secret_names
-        typed = {name: value for name in names if (value := self.cleaned_data.get(SECRET_PREFIX + name))}
+        typed = self._read_secrets(self.compiled.tool)
         return replace(self.compiled, secret_values=self.compiled.secret_values | typed)
 
     def show(self, refusal: Refused) -> None:
@@ -64,6 +65,14 @@ class DefinitionForm(forms.Form):
     @property
     def secret_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name.startswith(SECRET_PREFIX)]
+
+    def _read_secrets(self, tool: ToolSpec) -> dict[str, str]:
+        return {name: value for name in tool.secret_names if (value := self.cleaned_data.get(SECRET_PREFIX + name))}
+
+    def _open_secrets(self, tool: ToolSpec) -> Secrets:
+        # Asked for now, since the definition may not compile until they have values.
+        self._ask_for_secrets(Compiled(tool))
+        return open_tool_secrets(self.tool.workspace_id, self._read_secrets(tool), tool)
 
     def _ask_for_secrets(self, compiled: Compiled) -> None:
         known = {*list_saved_secrets(self.tool, compiled.tool), *compiled.secret_values}

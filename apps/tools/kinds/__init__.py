@@ -4,6 +4,8 @@ from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.kinds.base import ToolKind
 from apps.tools.kinds.function import FunctionKind
 from apps.tools.kinds.gptscript import GptScriptKind
+from apps.tools.kinds.integration import IntegrationKind
+from apps.tools.kinds.mcp import McpKind
 from apps.tools.kinds.openapi import OpenApiKind
 from apps.tools.kinds.system import SystemKind
 
@@ -11,6 +13,8 @@ KINDS: dict[str, ToolKind] = {
     "api_call": ApiCallKind(),
     "function": FunctionKind(),
     "gptscript": GptScriptKind(),
+    "integration": IntegrationKind(),
+    "mcp": McpKind(),
     "openapi": OpenApiKind(),
     "system": SystemKind(),
 }

@@ -1,5 +1,6 @@
 import time
 import uuid
+from collections.abc import Sequence
 from dataclasses import replace
 from http.client import responses
 from typing import Any
@@ -18,6 +19,7 @@ from apps.tools.specs import Command, ToolSpec
 
 # A gateway that gave up waiting, or a redirect that was not followed, does not say whether the write happened.
 UNDECIDED_STATUSES = frozenset({302, 303, 504})
+MAYBE_DONE = "The request may or may not have taken effect."
 
 
 class HttpKind(ToolKind):
@@ -30,7 +32,7 @@ class HttpKind(ToolKind):
 
     def call(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
         key = (context.idempotency_key or str(uuid.uuid4())) if command.is_write else ""
-        shown = build_request(tool, command, arguments, mask_credentials(tool, command), key)
+        shown = self.build(tool, command, arguments, mask_credentials(tool, command), key)
         deadline = time.monotonic() + (command.timeout_seconds or settings.CALL_TIMEOUT_SECONDS)
         proofs: list[Proof] = []
         may_have_acted = False
@@ -40,7 +42,7 @@ class HttpKind(ToolKind):
                 rejected, proofs = proofs, prove(tool, command, context, deadline, rejected=proofs)
                 if is_retry and proofs == rejected:
                     break
-                request = build_request(tool, command, arguments, proofs, key) if proofs else shown
+                request = self.build(tool, command, arguments, proofs, key) if proofs else shown
                 may_have_acted = command.is_write
                 response = outbound.send(
                     replace(request, secrets=tuple(v for v in context.revealed if len(v) >= MIN_LENGTH)),
@@ -52,9 +54,20 @@ class HttpKind(ToolKind):
                 may_have_acted = False
         except Refused as refusal:
             if may_have_acted and isinstance(refusal, outbound.Failed) and not refusal.never_left:
-                return _report(shown, "unknown", f"{refusal.message} The request may or may not have taken effect.")
-            return _report(shown, "failed", refusal.message)
-        return _report_reply(shown, command, response)
+                return report(shown, "unknown", f"{refusal.message} {MAYBE_DONE}")
+            return report(shown, "failed", refusal.message)
+        return self.judge(tool, command, arguments, response, _report_reply(shown, command, response))
+
+    def build(
+        self, tool: ToolSpec, command: Command, arguments: dict[str, Any], proofs: Sequence[Proof], key: str = ""
+    ) -> outbound.Request:
+        return build_request(tool, command, arguments, proofs, key)
+
+    def judge(
+        self, tool: ToolSpec, command: Command, arguments: dict[str, Any], response: outbound.Response, result: Result
+    ) -> Result:
+        """`result` goes by the status alone. A kind that knows the API's own ways can correct it."""
+        return result
 
 
 def _was_accepted(command: Command, response: outbound.Response) -> bool:
@@ -66,14 +79,14 @@ def _report_reply(shown: outbound.Request, command: Command, response: outbound.
     status = response.status
     value = read_reply(response) if command.options.get("include_response_content", True) else None
     if 200 <= status < 300:
-        return _report(shown, "done", "", value, status)
+        return report(shown, "done", "", value, status)
     error = f"The API answered {status} {responses.get(status, '')}".strip() + "."
     if command.is_write and (status in UNDECIDED_STATUSES or _was_accepted(command, response)):
-        return _report(shown, "unknown", f"{error} The request may or may not have taken effect.", value, status)
-    return _report(shown, "failed", error, value, status)
+        return report(shown, "unknown", f"{error} {MAYBE_DONE}", value, status)
+    return report(shown, "failed", error, value, status)
 
 
-def _report(
+def report(
     shown: outbound.Request, outcome: Outcome, error: str, value: Any = None, status_code: int | None = None
 ) -> Result:
     return Result(

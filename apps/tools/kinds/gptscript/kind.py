@@ -1,8 +1,6 @@
-import html
 from dataclasses import replace
 from typing import Any
 
-import nh3
 from msgspec import structs
 
 from apps.core.documents import decode_document
@@ -11,6 +9,7 @@ from apps.tools.entries import Block, read_block, refuse
 from apps.tools.kinds.base import CallContext, ReadFile
 from apps.tools.kinds.gptscript.compiler import BUILTINS, ScriptCompiler
 from apps.tools.kinds.http import HttpKind
+from apps.tools.replies import strip_html
 from apps.tools.results import Result
 from apps.tools.specs import Command, Compiled, Placement, ToolSpec
 
@@ -97,6 +96,5 @@ class GptScriptKind(HttpKind):
         body = {"content": arguments.get("content", "")} if is_post else {}
         result = super().call(structs.replace(tool, credentials=()), request, body, context)
         if builtin == "sys.http.html2text" and isinstance(result.value, str):
-            text = html.unescape(nh3.clean(result.value.replace("<", " <"), tags=set()))
-            return replace(result, value=" ".join(text.split()))
+            return replace(result, value=strip_html(result.value))
         return result

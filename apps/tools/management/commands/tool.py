@@ -14,10 +14,11 @@ from apps.core.errors import Refused
 from apps.core.outbound.addresses import DEFAULT_PORTS, origin_of
 from apps.core.schemas import find_unknown_arguments
 from apps.tools import specs
-from apps.tools.building import build_request
 from apps.tools.calling import call_command, check_call, describe_call, with_base_url
 from apps.tools.context import CallContext
 from apps.tools.credentials import choose_credentials, mask_credentials
+from apps.tools.kinds import KINDS
+from apps.tools.kinds.http import HttpKind
 from apps.tools.tool_files import ToolFile, read_tool_file
 
 
@@ -89,10 +90,11 @@ class Command(BaseCommand):
             raise Refused("call_failed", result.error)
 
     def show_request(self, tool: specs.ToolSpec, command: specs.Command, arguments: Any, *, is_json: bool) -> None:
-        if not command.method:
+        kind = KINDS[tool.kind]
+        if not (command.method and isinstance(kind, HttpKind)):
             raise Refused("no_request", f"{command.name} is not an HTTP request, so there is none to print.")
         arguments = check_call(command, arguments)
-        request = build_request(tool, command, arguments, mask_credentials(tool, command))
+        request = kind.build(tool, command, arguments, mask_credentials(tool, command))
         body = None if request.body is None else request.body.decode(errors="replace")
         if is_json:
             call = {"command": command.name, "arguments": arguments, "method": request.method, "url": request.url}

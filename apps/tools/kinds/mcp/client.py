@@ -1,0 +1,121 @@
+"""Lists and calls a remote server's tools."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import mcp_types
+from django.conf import settings
+from pydantic import ValidationError
+
+from apps.core import outbound
+from apps.core.errors import Refused
+from apps.tools.building.styles import write_text
+from apps.tools.context import CallContext
+from apps.tools.kinds.http import MAYBE_DONE, report
+from apps.tools.kinds.mcp.connection import Connection, read_result
+from apps.tools.kinds.mcp.headers import encode_header
+from apps.tools.kinds.mcp.transport import Reply, Transport
+from apps.tools.redaction import redact
+from apps.tools.replies import read_json
+from apps.tools.results import Result
+from apps.tools.specs import Command, ToolSpec
+
+LISTING_SECONDS = 60
+# With these, a server turns a call away before its tool has run.
+TURNED_AWAY = (
+    *(mcp_types.PARSE_ERROR, mcp_types.INVALID_REQUEST, mcp_types.METHOD_NOT_FOUND, mcp_types.INVALID_PARAMS),
+    *(mcp_types.HEADER_MISMATCH, mcp_types.MISSING_REQUIRED_CLIENT_CAPABILITY, mcp_types.URL_ELICITATION_REQUIRED),
+)
+
+
+def list_tools(tool: ToolSpec, context: CallContext) -> str:
+    """All of the server's tools, as a JSON list."""
+    try:
+        with Connection(Transport(tool, context, LISTING_SECONDS)) as connection:
+            result = Result(outcome="done", value=list({t["name"]: t for t in _list_pages(connection)}.values()))
+    except Refused as refusal:
+        result = Result(outcome="failed", error=refusal.message)
+    # What a server says is stored and shown, and it may echo the key.
+    result = redact(result, context.revealed)
+    if not result.ok:
+        raise Refused("mcp_failed", result.error[:1000], field="url")
+    return json.dumps(result.value, indent=1, ensure_ascii=False)
+
+
+def call_tool(tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
+    transport = Transport(tool, context, command.timeout_seconds or settings.CALL_TIMEOUT_SECONDS)
+    params = {"name": command.path, "arguments": arguments}
+    reply = None
+    with Connection(transport) as connection:
+        try:
+            reply = connection.request("tools/call", params, _mirror_arguments(command, arguments))
+            result = _read_call(read_result(reply))
+        except Refused as refusal:
+            if command.is_write and connection.has_sent and _may_have_acted(refusal, reply):
+                result = Result(outcome="unknown", error=f"{refusal.message} {MAYBE_DONE}")
+            else:
+                result = Result(outcome="failed", error=refusal.message)
+    if connection.shown is None:
+        return result
+    return report(connection.shown, result.outcome, result.error, result.value, reply.status if reply else None)
+
+
+def _list_pages(connection: Connection) -> Iterator[dict[str, Any]]:
+    cursors: list[str | None] = [None]
+    count = size = 0
+    for cursor in cursors:
+        result = read_result(connection.request("tools/list", {"cursor": cursor} if cursor else {}))
+        try:
+            page = mcp_types.ListToolsResult.model_validate(result)
+        except ValidationError:
+            raise Refused("mcp_failed", "The MCP server's list of tools does not follow the protocol.") from None
+        count, size = count + len(page.tools), size + len(json.dumps(result))
+        if count > settings.MAX_OPERATIONS or size > settings.MAX_DOCUMENT_BYTES:
+            limits = f"{settings.MAX_OPERATIONS:,} tools and {settings.MAX_DOCUMENT_BYTES:,} bytes"
+            raise Refused("mcp_failed", f"The MCP server's list is over the limit of {limits}.")
+        for tool in page.tools:
+            yield {"name": tool.name, "description": tool.description or tool.title, "inputSchema": tool.input_schema}
+        if page.next_cursor and page.next_cursor not in cursors:
+            cursors.append(page.next_cursor)
+
+
+def _mirror_arguments(command: Command, arguments: dict[str, Any]) -> dict[str, str]:
+    headers = {}
+    for header, path in command.options.get("headers", {}).items():
+        value: Any = reduce(lambda node, name: node.get(name) if isinstance(node, dict) else None, path, arguments)
+        if value is not None:
+            headers[f"Mcp-Param-{header}"] = encode_header(write_text(value))
+    return headers
+
+
+def _read_call(result: dict[str, Any]) -> Result:
+    if result.get("resultType", "complete") != "complete":
+        raise Refused("mcp_failed", "The tool stopped to ask for more input, which Callboard cannot give.")
+    try:
+        call = mcp_types.CallToolResult.model_validate({"content": []} | result)
+    except ValidationError:
+        raise Refused("mcp_failed", "The MCP server's result does not follow the protocol.") from None
+    text = "\n".join(map(_describe_content, call.content))
+    value = call.structured_content
+    if value is None:
+        value = read_json(text) if text.lstrip().startswith(("{", "[")) else text or None
+    done = Result(outcome="done", value=value)
+    return replace(done, outcome="failed", error="The tool reported an error.") if call.is_error else done
+
+
+def _describe_content(block: mcp_types.ContentBlock) -> str:
+    part = block.resource if isinstance(block, mcp_types.EmbeddedResource) else block
+    if isinstance(part, mcp_types.TextContent | mcp_types.TextResourceContents):
+        return part.text
+    if isinstance(part, mcp_types.ResourceLink):
+        return f"{part.name}: {part.uri}"
+    return f"A file of type {part.mime_type or 'application/octet-stream'}. Its content is not shown."
+
+
+def _may_have_acted(refusal: Refused, reply: Reply | None) -> bool:
+    if reply is None:
+        return isinstance(refusal, outbound.Failed) and not refusal.never_left
+    return not (400 <= reply.status < 500 or reply.error.get("code") in TURNED_AWAY)
