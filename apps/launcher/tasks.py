@@ -2,7 +2,7 @@ from celery import shared_task
 from django.core.cache import cache
 from django.utils import timezone
 
-WORKER_SEEN_KEY = "worker seen"
+WORKER_SEEN_KEY = "worker-seen"
 
 
 @shared_task

@@ -4,7 +4,6 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from unfold.admin import StackedInline
 from unfold.decorators import action
 
 from apps.agents.deployments import switch_command
@@ -12,9 +11,9 @@ from apps.agents.drafts import check_draft, delete_agent, remove_skill, save_age
 from apps.agents.forms import AgentForm, NewAgentForm
 from apps.agents.models import Agent, AgentRelease, Deployment, Pin, Skill
 from apps.agents.releases import delete_agent_release, publish_agent, publish_agent_with_tools
-from apps.core.admin.base import Listed
+from apps.core.admin.base import Edited, Listed
 from apps.core.admin.display import slim
-from apps.core.admin.forms import PostedRows
+from apps.core.admin.forms import Dressed, PostedRows
 from apps.tools.admin.versions import DraftAdmin, ReleaseAdmin, Releases
 from apps.tools.forms.fields import RevisionField
 from apps.tools.forms.releases import PublishForm
@@ -34,10 +33,14 @@ class SwitchForm(forms.Form):
     is_on = forms.BooleanField(label="Switched on", required=False)
 
 
-class Skills(StackedInline):
+class SkillForm(Dressed, forms.ModelForm):
+    class Meta:
+        widgets = dict.fromkeys(("commands", "fixed_only"), forms.Textarea({"rows": 2}))
+
+
+class Skills(Edited):
     model = Skill
-    formset = PostedRows
-    extra = 0
+    form = SkillForm
     fields = ("release", "tool", "audience", "commands", "fixed_only")
     autocomplete_fields = ("release", "tool")
 

@@ -14,11 +14,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.text import capfirst
-from unfold.admin import ModelAdmin, TabularInline
+from unfold.admin import ModelAdmin, StackedInline, TabularInline
 from unfold.paginator import InfinitePaginator
 
 from apps.core.admin.display import find_page, list_shown_fields, slim
-from apps.core.admin.forms import Dressed, ask_for_secrets_again, dress, show_refusal
+from apps.core.admin.forms import Dressed, PostedRows, ask_for_secrets_again, dress, show_refusal
 from apps.core.errors import Refused
 
 MAX_COUNTED = 1_000
@@ -179,6 +179,14 @@ class ReadOnly(Admin):
     def has_operate_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """For actions, which change a row that has no form."""
         return super().has_change_permission(request)
+
+
+class Edited(StackedInline):
+    """A row's children as forms, which its admin's `save` takes care of."""
+
+    formset = PostedRows
+    extra = 0
+    template_before = "admin/row_errors.html"
 
 
 class Listed(TabularInline):

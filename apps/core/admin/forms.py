@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.core.exceptions import NON_FIELD_ERRORS
 from unfold import widgets
 from unfold.forms import PaginationInlineFormSet
@@ -25,6 +26,9 @@ def dress(form: forms.BaseForm) -> None:
             field.widget = widgets.UnfoldAdminSelectWidget(choices=widget.choices)
         elif type(widget) is forms.CheckboxInput:
             field.widget = widgets.UnfoldBooleanSwitchWidget()
+        elif isinstance(widget, RelatedFieldWidgetWrapper):
+            # Its links would add, change or delete the chosen row in a window of their own.
+            field.widget = widget.widget
         elif isinstance(widget, forms.Textarea):
             widget.attrs.setdefault("class", " ".join(widgets.TEXTAREA_CLASSES))
         elif isinstance(widget, forms.widgets.Input):

@@ -10,8 +10,8 @@ from apps.core.admin.display import find_page
 from apps.sessions.documents import delete_document, save_document
 from apps.sessions.executions import describe_execution
 from apps.sessions.models import Document, Execution, Session, Visitor
+from apps.sessions.retention import erase_visitor
 from apps.tenants.admin.owned import OwnedAdmin
-from apps.tenants.audit import record_event
 
 
 @admin.register(Visitor)
@@ -30,9 +30,7 @@ class VisitorAdmin(OwnedAdmin, ReadOnly):
         return format_html('<a href="{}" class="text-link">List them</a>', link)
 
     def delete_model(self, request: Any, obj: Visitor) -> None:
-        # Their own id must not outlive them in the audit log.
-        record_event("visitor.erased", actor=request.user, subject=obj.workspace, visitor=obj.pk)
-        obj.delete()
+        erase_visitor(visitor=obj, actor=request.user)
 
 
 @admin.register(Document)
@@ -69,4 +67,4 @@ class ExecutionAdmin(OwnedAdmin, ReadOnly):
 
     def state(self, execution: Execution) -> str:
         state = describe_execution(execution)
-        return f"{state['status'].capitalize()}. {state['error'] or state['output']}"
+        return f"{state.status.capitalize()}. {state.error or state.output}"

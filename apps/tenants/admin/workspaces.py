@@ -60,6 +60,13 @@ class WorkspaceAdmin(Admin):
     add_fieldsets = [(None, {"fields": ("title", "owner")})]
     readonly_fields: tuple[Any, ...] = ("name", "created_at")
 
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj is None:
+            return self.add_fieldsets
+        about = (*self.readonly_fields, "title", "is_suspended")
+        limits = [f.name for f in self.opts.fields if f.editable and not f.primary_key and f.name not in about]
+        return [(None, {"fields": about}), ("Quotas and limits", {"fields": limits})]
+
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         return super().get_form(request, obj, change, **kwargs if obj else kwargs | {"form": NewWorkspaceForm})
 

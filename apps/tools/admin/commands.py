@@ -5,8 +5,8 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from unfold.admin import StackedInline
 
+from apps.core.admin.base import Edited
 from apps.core.admin.display import find_page, show_value
 from apps.core.admin.forms import Dressed, PostedRows
 from apps.core.errors import Refused
@@ -27,11 +27,9 @@ class InlineParameterForm(Dressed, ParameterForm):
         self.fields["schema"].help_text = "More JSON Schema, such as an enum or the fields of an object."
 
 
-class Parameters(StackedInline):
+class Parameters(Edited):
     model = Parameter
     form = InlineParameterForm
-    formset = PostedRows
-    extra = 0
     fieldsets = [
         (None, {"fields": (("name", "type", "sent_in"), "description", "test_value", "required")}),
         ("Schema and style", {"fields": ("schema", "placement"), "classes": ("collapse",)}),

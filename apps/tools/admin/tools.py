@@ -108,9 +108,7 @@ class ToolAdmin(DraftAdmin):
     def save(self, request: Any, form: Any, formsets: list[Any]) -> Tool:
         typed = form.cleaned_data
         # Not the form's instance, which already holds what was typed.
-        tool = Tool(pk=form.instance.pk, workspace=form.instance.workspace)
-        if tool.pk:
-            tool.lock()
+        tool = self.get_object(request, form.instance.pk) if form.instance.pk else Tool(workspace=typed["workspace"])
         built = form.build(tool.read_draft() if tool.pk else ToolSpec("", typed["kind"]))
         save_tool(
             tool=tool,

@@ -1,0 +1,91 @@
+"""A workspace with a row of every model, and every kind of secret."""
+
+from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
+from django.apps import apps
+from django.contrib.admin.models import CHANGE, LogEntry
+
+from apps.agents.drafts import save_agent
+from apps.agents.embeds import rotate_signing_secret, save_embed
+from apps.agents.endpoints import set_deployment_secret
+from apps.agents.models import Embed
+from apps.checks.runs import create_run
+from apps.core.encryption import encrypt
+from apps.core.fields import CiphertextField
+from apps.inference.hosted import save_hosted_model
+from apps.inference.models import HostedModel
+from apps.sessions.models import Document, Execution, Session, Visitor
+from apps.tenants.invitations import invite
+from apps.tenants.keys import create_api_key
+from apps.tenants.models import ApiKey, Installation, Invitation, User
+from apps.tenants.workspaces import create_workspace
+from tests.checks.conftest import add_check
+from tests.support.building import deploy, function_entry, make_agent, make_tool
+
+# Every secret that is typed here starts with this.
+HUSH = "hush-"
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def fill_workspace(name):
+    owner = User.objects.create_user(f"owner@{name}.example", f"{HUSH}password")
+    workspace = create_workspace(title=name, owner=owner)
+    Installation.load().save()
+    LogEntry.objects.log_actions(owner.pk, [owner], CHANGE, "Changed.")
+    _add_sign_in_methods(owner)
+    create_api_key(workspace=workspace, actor=None, name=MARKUP)
+    invite(workspace=workspace, email="new@acme.example", role="editor", actor=owner)
+    hosted = HostedModel(workspace=workspace, name="big", base_url="https://models.example/v1", model_id="big-1")
+    save_hosted_model(hosted=hosted, key=f"{HUSH}model", actor=None)
+    entry = function_entry(
+        "weather", "https://api.example/now", description=MARKUP, auth={"bearer": "k"}, city="string"
+    )
+    agent = make_agent(workspace, make_tool(workspace, entry, secrets={"k": f"{HUSH}tool"}))
+    deploy(agent)
+    release = deploy(save_agent(agent=agent, actor=None, instructions=f"You help customers.\n{MARKUP}"))
+    set_deployment_secret(agent=agent, environment="production", name="k", value=f"{HUSH}deployed", actor=None)
+    embed = save_embed(embed=Embed(agent=agent, environment="production"), actor=None, title=MARKUP)
+    rotate_signing_secret(embed=embed, actor=None)
+    add_check(agent, {"name": MARKUP, "turns": [{"message": "Hello"}]})
+    create_run(agent=agent, version="2", actor=None)
+    _add_conversation(release)
+    return workspace
+
+
+def _add_sign_in_methods(user):
+    EmailAddress.objects.create(user=user, email=user.email, primary=True)
+    Authenticator.objects.create(user=user, type="totp", data={"secret": f"{HUSH}totp"})
+    account = SocialAccount.objects.create(user=user, provider="sso", uid=user.email, extra_data={"t": f"{HUSH}claim"})
+    app = SocialApp.objects.create(provider="openid_connect", name="sso", secret=f"{HUSH}app")
+    SocialToken.objects.create(account=account, app=app, token=f"{HUSH}token")
+
+
+def _add_conversation(release):
+    workspace, agent = release.workspace, release.agent
+    visitor = Visitor.unscoped.create(workspace=workspace, external_id=MARKUP, metadata={"note": MARKUP})
+    session = Session.unscoped.create(
+        workspace=workspace,
+        agent=agent,
+        release=release,
+        visitor=visitor,
+        channel="api",
+        audience="server",
+        sealed_secrets=encrypt(f"{HUSH}session"),
+    )
+    turn = session.turns.create(number=1, status="completed", message=f"Weather? {MARKUP}", answer="It is 21 degrees.")
+    request = {"method": "GET", "url": "https://api.example/now?city=Paris", "arguments": {"city": "Paris"}}
+    turn.calls.create(position=0, command="weather", status="done", status_code=200, result={"c": MARKUP}, **request)
+    Document.unscoped.create(agent=agent, title=MARKUP, content=MARKUP)
+    Execution.unscoped.create(session=session, task="report")
+
+
+def list_secrets():
+    found = [HUSH, *User.objects.values_list("password", flat=True)]
+    for model in (ApiKey, Invitation):
+        found += model.unscoped.values_list("sha256", flat=True)
+    for model in apps.get_models():
+        for field in model._meta.fields:
+            if isinstance(field, CiphertextField):
+                found += filter(None, model._base_manager.values_list(field.name, flat=True))
+    return found
