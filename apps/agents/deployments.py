@@ -12,6 +12,16 @@ from apps.core.saving import save_valid
 from apps.tenants.audit import Actor, record_event
 
 
+def find_live_deployment(agent: Agent, environment: str) -> Deployment:
+    deployments = agent.deployments.select_related("release", "canary_release")
+    deployments = deployments.defer("release__content", "canary_release__content")
+    try:
+        return deployments.get(environment=environment, release__isnull=False)
+    except Deployment.DoesNotExist:
+        message = f"{agent} is not deployed to {environment}. Publish it and deploy the release."
+        raise Refused("not_deployed", message, field="environment", status=409) from None
+
+
 def lock_deployment(agent: Agent, environment: str) -> Deployment:
     """The environment's row, made if need be, and locked until the transaction ends."""
     if environment not in Environment.values:

@@ -24,7 +24,7 @@ def resolve_endpoint(
         return tool, open_secrets(owner_id, names)
     own = {}
     if deployment:
-        tool = _as_deployed(tool, deployment)
+        tool = as_deployed(tool, deployment)
         own = {secret.name: secret.open() for secret in deployment.secrets.filter(name__in=names)} if names else {}
     return tool, own | open_secrets(workspace_id, [name for name in names if name not in own])
 
@@ -58,7 +58,7 @@ def set_base_url(*, agent: Agent, environment: str, skill: str, url: str, actor:
 def set_deployment_secret(*, agent: Agent, environment: str, name: str, value: str, actor: Actor) -> DeploymentSecret:
     """Saves a value for the hosts that the environment sends this secret to now, so set its URLs first."""
     deployment = lock_deployment(agent, environment)
-    tools = [_as_deployed(skill.tool, deployment) for skill in list_deployed_skills(deployment)]
+    tools = [as_deployed(skill.tool, deployment) for skill in list_deployed_skills(deployment)]
     if not (origins := {origin for tool in tools for origin in secret_origins(tool).get(name, ())}):
         raise Refused("unknown_secret", f"No skill of {agent} uses a secret named {name}.", field="name")
     secret = deployment.secrets.filter(name=name).first() or DeploymentSecret(
@@ -68,7 +68,7 @@ def set_deployment_secret(*, agent: Agent, environment: str, name: str, value: s
     return secret
 
 
-def _as_deployed(tool: ToolSpec, deployment: Deployment) -> ToolSpec:
+def as_deployed(tool: ToolSpec, deployment: Deployment) -> ToolSpec:
     url = deployment.base_urls.get(tool.name)
     return with_base_url(tool, url) if url else tool
 

@@ -1,9 +1,13 @@
+from collections.abc import Iterable
+from typing import Any
+
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from msgspec.structs import replace
 
 from apps.agents.drafts import check_draft, save_skill
 from apps.agents.models import Agent, AgentRelease, Pin, Skill
-from apps.agents.specs import AgentSpec
+from apps.agents.specs import AgentSpec, Audience
 from apps.core.errors import Refused
 from apps.core.saving import delete_unused
 from apps.core.versions import DRAFT, hash_content, to_canonical_json
@@ -24,15 +28,7 @@ def publish_agent(*, agent: Agent, actor: Actor, note: str = "", only_if_changed
     newest = agent.releases.defer("content").first()
     if only_if_changed and newest and newest.sha256 == hash_content(content):
         return newest
-    release = agent.releases.create(
-        name=agent.name, number=agent.take_number(), note=note, content=content, published_by=name_actor(actor)
-    )
-    Pin.unscoped.bulk_create(
-        Pin(workspace_id=agent.workspace_id, agent_release=release, release_id=pinned)
-        for pinned in agent.skills.values_list("release", flat=True)
-    )
-    record_event("agent.published", actor=actor, subject=release)
-    return release
+    return _add_release(agent, content, agent.skills.values_list("release", flat=True), actor, note)
 
 
 @transaction.atomic
@@ -46,6 +42,27 @@ def publish_agent_with_tools(*, agent: Agent, actor: Actor, note: str = "") -> A
             skill.tool = None
             save_skill(skill=skill, actor=actor)
     return publish_agent(agent=agent, actor=actor, note=note)
+
+
+@transaction.atomic
+def publish_audience(*, release: AgentRelease, skill: str, audience: Audience, actor: Actor) -> AgentRelease:
+    """A release that differs from `release` in one skill's audience alone, so no other edit of the draft ships.
+
+    The draft gets that audience too, or the next publish would undo it.
+    """
+    agent, spec = release.agent, release.spec
+    agent.lock()
+    if all(each.name != skill for each in spec.skills):
+        raise Refused("unknown_skill", f"{release} has no skill named {skill}.", status=404)
+    for drafted in agent.skills.filter(Q(tool__name=skill) | Q(release__name=skill)):
+        drafted.audience = audience
+        save_skill(skill=drafted, actor=actor)
+    skills = tuple(replace(each, audience=audience) if each.name == skill else each for each in spec.skills)
+    content = to_canonical_json(replace(spec, skills=skills))
+    if same := agent.releases.filter(sha256=hash_content(content)).first():
+        return same
+    note = f"Release {release.number}, with the audience of {skill} set to {audience}."
+    return _add_release(agent, content, release.pins.values_list("release", flat=True), actor, note)
 
 
 @transaction.atomic
@@ -78,3 +95,14 @@ def list_uses(release: ToolRelease) -> list[tuple[str, str]]:
     pins = release.pins.filter(workspace=release.workspace_id).order_by("-agent_release")
     releases = pins.values_list("agent_release__agent__name", "agent_release__number")
     return [*((name, DRAFT) for name in drafts), *((name, str(number)) for name, number in releases)]
+
+
+def _add_release(agent: Agent, content: str, pinned_ids: Iterable[Any], actor: Actor, note: str) -> AgentRelease:
+    release = agent.releases.create(
+        name=agent.name, number=agent.take_number(), note=note, content=content, published_by=name_actor(actor)
+    )
+    Pin.unscoped.bulk_create(
+        Pin(workspace_id=agent.workspace_id, agent_release=release, release_id=pinned) for pinned in pinned_ids
+    )
+    record_event("agent.published", actor=actor, subject=release)
+    return release

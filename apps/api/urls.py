@@ -63,5 +63,6 @@ urlpatterns = [
     path("v1/chat/completions", OpenAi.as_view({"post": "complete"}), name="openai_completions"),
     path("v1/models", OpenAi.as_view({"get": "list_models"}), name="openai_models"),
     re_path(f"^mcp/(?P<agent>{NAME})/?$", Mcp.as_view({"post": "exchange"}), name="mcp"),
+    path("", include("apps.api.widget.urls")),
     re_path("^api/", unknown_route),
 ]

@@ -85,7 +85,8 @@ class Caller:
     @cached_property
     def withheld(self) -> frozenset[str]:
         agent = self.session.agent
-        return self.runtime.find_withheld(self.session.audience, agent.switched_off if agent else [])
+        withheld = self.runtime.find_withheld(self.session.audience, agent.switched_off if agent else [])
+        return withheld.union(self.session.withheld) if self.session.withheld else withheld
 
     def ask_model(
         self, catalogue: Catalogue, instructions: str, current: Exchange, **more: Any

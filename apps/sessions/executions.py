@@ -18,7 +18,7 @@ from apps.sessions.starting import load_runtime
 # A task acts for the visitor who started it, and can do no more than they can.
 INHERITED = (
     *("workspace_id", "agent_id", "release_id", "deployment_id", "environment", "audience", "visitor_id"),
-    *("time_zone", "metadata", "fixed_arguments", "sealed_secrets", "key_name", "client"),
+    *("time_zone", "metadata", "fixed_arguments", "sealed_secrets", "withheld", "key_name", "client"),
 )
 
 

@@ -19,7 +19,7 @@ from apps.sessions.presenting import present_turn, to_json
 SESSIONS_AT_ONCE = 200
 TURNS_AT_ONCE = 100
 SESSION_COLUMNS = ("session", "agent", "release", "environment", "channel", "visitor")
-TURN_COLUMNS = ("number", "created_at", "status", "message", "answer", "error", "ms")
+TURN_COLUMNS = ("number", "created_at", "status", "message", "answer", "error", "feedback", "ms")
 TOKEN_COLUMNS = ("prompt_tokens", "completion_tokens")
 CALL_COLUMNS = ("command", "arguments", "method", "url", "status", "status_code", "ms")
 # Some spreadsheets skip leading space, and read the full-width forms of these signs as the signs.

@@ -50,6 +50,15 @@ def admit_turn(session: Session) -> list[Addition]:
     return _undo([addition for addition in additions if addition.key.startswith("running:")])
 
 
+def admit_session(workspace_id: int, visitor: str) -> None:
+    """Counts a conversation that a browser starts, or refuses it with a 429."""
+    now, most = int(time.time()), settings.VISITOR_SESSIONS_PER_MINUTE
+    [total] = add_to_counters([_count(f"sessions:{workspace_id}:{visitor}", 1, MINUTE, now)])
+    if total > most:
+        message = f"You have reached the limit of {most:,} new conversations a minute. Try again shortly."
+        raise Refused("limit_reached", message, status=429, retry_after_seconds=MINUTE - now % MINUTE)
+
+
 def count_finished(turn: Turn, tokens: int) -> None:
     now = int(time.time())
     budgets = [allowance for allowance in _list_allowances(turn.session) if allowance.daily_tokens and tokens]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, cast
 from uuid import UUID
 
 import msgspec
@@ -45,6 +45,7 @@ class TurnView(msgspec.Struct):
     message: str
     ms: int
     created_at: datetime
+    feedback: Literal["up", "down"] | None
 
 
 def present_call(call: Call) -> CallView:
@@ -61,6 +62,7 @@ def present_turn(turn: Turn) -> TurnView:
         message=turn.message,
         ms=turn.ms,
         created_at=turn.created_at,
+        feedback=cast(Any, turn.feedback or None),
     )
 
 

@@ -20,6 +20,7 @@ CALLS = Call.unscoped.filter(turn__session=OuterRef("pk"))
 TURN_FAILED = Exists(TURNS.filter(status=TurnStatus.FAILED))
 CALL_FAILED = Exists(CALLS.filter(status__in=(CallStatus.FAILED, CallStatus.UNKNOWN)))
 WAITING = Exists(TURNS.filter(status__in=(TurnStatus.NEEDS_CONFIRMATION, TurnStatus.NEEDS_CLIENT_RESULT)))
+RATED = {feedback: Exists(TURNS.filter(feedback=feedback)) for feedback in ("up", "down")}
 OUTCOMES = {
     "no_failure": ~TURN_FAILED & ~CALL_FAILED,
     "turn_failed": TURN_FAILED,
@@ -39,6 +40,7 @@ class Search:
     release: str = ""
     command: str = ""
     outcome: str = ""
+    feedback: str = ""
     # Unset, every channel but checks.
     channel: str = ""
     since: date | None = None
@@ -55,6 +57,8 @@ def find_sessions(search: Search) -> QuerySet[Session]:
         sessions = sessions.filter(Exists(CALLS.filter(command__iexact=search.command)))
     if search.outcome:
         sessions = sessions.filter(OUTCOMES[search.outcome])
+    if search.feedback:
+        sessions = sessions.filter(RATED[search.feedback])
     return sessions.filter(_match_text(search.text)) if search.text else sessions
 
 
@@ -81,6 +85,8 @@ def summarise_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
             turn_failed=TURN_FAILED,
             call_failed=CALL_FAILED,
             is_waiting=WAITING,
+            is_liked=RATED["up"],
+            is_disliked=RATED["down"],
         )
     )
 

@@ -9,9 +9,9 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from msgspec.structs import replace
 
-from apps.agents.deployments import choose_release
+from apps.agents.deployments import choose_release, find_live_deployment
 from apps.agents.fixed_arguments import METADATA_KEY, Targets, check_fixed_arguments
-from apps.agents.models import Agent, AgentRelease, Deployment
+from apps.agents.models import Agent, AgentRelease
 from apps.agents.runtime import Runtime, load_draft, load_release, load_spec
 from apps.agents.specs import AgentSpec, Audience, SkillSpec
 from apps.core.encryption import decrypt, encrypt
@@ -39,6 +39,7 @@ def start_session(
     metadata: Mapping[str, Any] | None = None,
     time_zone: str = "UTC",
     key_name: str = "",
+    client: str = "",
     is_stored: bool = True,
 ) -> Session:
     """The session keeps the release it starts on. The environment "draft" runs the draft, or `release` if given.
@@ -46,7 +47,7 @@ def start_session(
     Both kinds of metadata can fix arguments, so they must come from the workspace and never from a browser.
     """
     _check_time_zone(time_zone)
-    deployment = None if environment == DRAFT else _find_deployment(agent, environment)
+    deployment = None if environment == DRAFT else find_live_deployment(agent, environment)
     session = Session(
         workspace_id=agent.workspace_id,
         agent=agent,
@@ -57,6 +58,7 @@ def start_session(
         audience=audience,
         time_zone=time_zone,
         key_name=key_name,
+        client=client,
     )
     targets = load_runtime(session).fixed_targets if metadata or visitor_metadata else {}
     _describe(session, metadata or {}, targets)
@@ -107,16 +109,6 @@ def seal_secrets(secrets: Mapping[str, OpenSecret]) -> str:
 def open_sealed_secrets(session: Session) -> dict[str, OpenSecret]:
     sealed = json.loads(decrypt(session.sealed_secrets)) if session.sealed_secrets else {}
     return {name: OpenSecret(value, tuple(origins)) for name, (value, origins) in sealed.items()}
-
-
-def _find_deployment(agent: Agent, environment: str) -> Deployment:
-    deployments = agent.deployments.select_related("release", "canary_release")
-    deployments = deployments.defer("release__content", "canary_release__content")
-    try:
-        return deployments.get(environment=environment, release__isnull=False)
-    except Deployment.DoesNotExist:
-        message = f"{agent} is not deployed to {environment}. Publish it and deploy the release."
-        raise Refused("not_deployed", message, field="environment", status=409) from None
 
 
 def _save_visitor(workspace_id: int, external_id: str, metadata: Mapping[str, Any], targets: Targets) -> Visitor:

@@ -89,6 +89,11 @@ def request_stop(turn: Turn) -> None:
     Turn.unscoped.filter(pk=turn.pk, status=TurnStatus.RUNNING).update(is_stop_requested=True)
 
 
+def rate_turn(turn: Turn, feedback: str) -> None:
+    """`feedback` is "up", "down", or "" to take it back."""
+    Turn.unscoped.filter(pk=turn.pk).update(feedback=feedback)
+
+
 def find_turn(session: Session, turn_id: Any) -> Turn:
     try:
         turn = session.turns.get(pk=turn_id)

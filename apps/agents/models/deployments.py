@@ -1,3 +1,5 @@
+from typing import cast
+
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator
 from django.db import models
@@ -49,6 +51,11 @@ class Deployment(WorkspaceOwned):
 
     def __str__(self) -> str:
         return f"{self.agent} in {self.environment}"
+
+    @property
+    def live_release(self) -> AgentRelease:
+        """For one that is known to have a release."""
+        return cast(AgentRelease, self.release)
 
     def clean(self) -> None:
         super().clean()

@@ -27,6 +27,7 @@ class SearchForm(forms.Form):
     outcome = forms.ChoiceField(
         required=False, choices=[("", "Any"), *((name, name.replace("_", " ").capitalize()) for name in OUTCOMES)]
     )
+    feedback = forms.ChoiceField(required=False, choices=[("", "Any"), ("up", "Thumbs up"), ("down", "Thumbs down")])
     channel = forms.ChoiceField(required=False, choices=[("", "All but checks"), *Channel.choices])
     since = forms.DateField(label="From (UTC)", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To (UTC)", required=False, widget=forms.DateInput({"type": "date"}))

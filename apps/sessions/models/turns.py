@@ -42,6 +42,7 @@ class Turn(WorkspaceOwned):
     alive_at = models.DateTimeField(default=timezone.now, help_text="When a process last worked on it.")
     followed_at = models.DateTimeField(null=True, blank=True, help_text="When a resumed stream last read it.")
     is_stop_requested = models.BooleanField(default=False)
+    feedback = models.CharField(max_length=4, blank=True, choices=[("up", "Thumbs up"), ("down", "Thumbs down")])
 
     parent = "session"
     # What to take off the counts of running turns when it stops.
@@ -125,11 +126,11 @@ class Call(WorkspaceOwned):
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["turn", "position"], name="one_call_of_a_position")]
-        indexes = [models.Index(fields=["-created_at"], name="newest_calls")]
         indexes = [
+            models.Index(fields=["-created_at"], name="newest_calls"),
             models.Index(
                 fields=["expires_at"], condition=models.Q(status__in=("needs_teammate", "sending")), name="open_calls"
-            )
+            ),
         ]
 
     def __str__(self) -> str:

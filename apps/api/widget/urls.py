@@ -1,0 +1,14 @@
+from django.urls import path
+
+from apps.api.widget import pages
+from apps.api.widget.views import Widget
+
+ACTIONS = ("open", "start", "send", "follow", "confirm", "result", "stop", "rate", "close")
+
+app_name = "widget"
+
+urlpatterns = [
+    path("widget.js", pages.script, name="script"),
+    path("chat/<slug:key>/", pages.shared_page, name="page"),
+    *(path(f"widget/<slug:key>/{action}/", Widget.as_view({"post": action}), name=action) for action in ACTIONS),
+]
