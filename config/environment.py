@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-FERNET_KEY = re.compile(r"[\w+/-]{43}=", re.ASCII)
+FERNET_KEY = re.compile(r"[\w-]{43}=", re.ASCII)
 HOST_AND_PORT = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\]):\d{1,5}")
 
 
@@ -50,7 +50,7 @@ RULES: dict[str, tuple[Callable[[str], bool], str]] = {
     "CALLBOARD_ALLOWED_NETWORKS": (are_networks, "a list such as 10.0.0.0/8,orders.internal:8080"),
     "CALLBOARD_ENCRYPTION_KEYS": (
         lambda text: all(map(FERNET_KEY.fullmatch, text.replace(",", " ").split())),
-        "a list of keys, each made by `openssl rand -base64 32`",
+        "a list of keys, each made by `openssl rand -base64 32 | tr +/ _-`",
     ),
     "CALLBOARD_LOG_LEVEL": (
         lambda text: text.upper() in logging.getLevelNamesMapping(),

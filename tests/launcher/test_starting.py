@@ -50,6 +50,7 @@ def test_a_bad_setting_is_a_message(callboard):
         ("CALLBOARD_MODEL_URL", "str", "gpu:30000"),
         ("CALLBOARD_ALLOWED_NETWORKS", "str", "10.0.0.0/8, orders.internal"),
         ("CALLBOARD_ENCRYPTION_KEYS", "str", "too-short"),
+        ("CALLBOARD_ENCRYPTION_KEYS", "str", "+" * 43 + "="),
         ("CALLBOARD_LOG_LEVEL", "str", "loud"),
     ],
 )
