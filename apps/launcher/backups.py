@@ -154,7 +154,7 @@ def _fill(tables: dict[str, type[Model]], lines: Iterator[Any]) -> int:
             cursor.execute(statement)
         for label, group in groupby(lines, itemgetter(0)):
             columns, quote = _columns(tables[label]), connection.ops.quote_name
-            names, marks = ", ".join(quote(field.column) for field in columns), ", ".join(["%s"] * len(columns))
+            names, marks = ", ".join(quote(str(field.column)) for field in columns), ", ".join(["%s"] * len(columns))
             # Not bulk_create, which would set each `auto_now` time to now.
             insert = f"INSERT INTO {quote(tables[label]._meta.db_table)} ({names}) VALUES ({marks})"
             rows = ([_to_column(*cell) for cell in zip(columns, values, strict=True)] for _, values in group)

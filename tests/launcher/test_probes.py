@@ -2,9 +2,13 @@ import json
 import logging
 
 import pytest
+from django.core.management import call_command
 from django.urls import include, path
+from prometheus_client import REGISTRY
 
 from config.logs import JsonFormatter, prepare_record
+from tests.support.building import deploy, function_entry, make_agent, make_tool
+from tests.support.model_server import calls, says
 
 
 def break_down(request, token):
@@ -35,6 +39,20 @@ def test_metrics_need_the_operators_token(client, settings, token, header, statu
     reply = client.get("/metrics", headers={"Authorization": header})
     assert reply.status_code == status
     assert (b"callboard_request_seconds" in reply.content) == (status == 200)
+
+
+def test_turns_calls_and_tokens_are_counted(workspace, model_server, customer_api):
+    samples = [
+        ("callboard_turn_seconds_count", {"status": "completed", "error_code": ""}),
+        ("callboard_call_seconds_count", {"status": "done"}),
+        ("callboard_tokens_total", {"kind": "prompt"}),
+    ]
+    before = [REGISTRY.get_sample_value(*sample) or 0 for sample in samples]
+    deploy(make_agent(workspace, make_tool(workspace, function_entry("lookup", customer_api.url))))
+    model_server.script(calls("lookup"), says("Done."))
+    call_command("chat", "acme/support", "Look it up")
+    added = [REGISTRY.get_sample_value(*sample) - count for sample, count in zip(samples, before, strict=True)]
+    assert added == [1, 1, 200]
 
 
 @pytest.mark.urls(__name__)
