@@ -5,8 +5,9 @@ from typing import Any
 
 from django.db import transaction
 
+from apps.agents.deployments import find_live_deployment
 from apps.agents.endpoints import as_deployed
-from apps.agents.models import Agent, Deployment, Embed
+from apps.agents.models import Deployment, Embed
 from apps.agents.reach import find_needs
 from apps.agents.runtime import load_release
 from apps.core.encryption import encrypt

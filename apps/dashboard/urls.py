@@ -10,6 +10,7 @@ workspace_pages: list[URLPattern | URLResolver] = [
     path("", include("apps.dashboard.agents.urls")),
     path("", include("apps.dashboard.documents.urls")),
     path("", include("apps.dashboard.checks.urls")),
+    path("", include("apps.dashboard.embed.urls")),
     path("", include("apps.dashboard.tools.urls")),
     path("", include("apps.dashboard.gallery.urls")),
     path("", include("apps.dashboard.chat.urls")),

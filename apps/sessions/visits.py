@@ -17,7 +17,7 @@ from apps.core.errors import Refused
 from apps.core.secrets import OpenSecret
 from apps.sessions.identities import Identity
 from apps.sessions.limits import admit_session
-from apps.sessions.models import Call, CallStatus, Channel, Session
+from apps.sessions.models import Call, CallStatus, Channel, Session, TurnStatus
 from apps.sessions.starting import load_runtime, open_sealed_secrets, seal_secrets, start_session
 
 CONVERSATION_LIFE = timedelta(days=1)
@@ -51,6 +51,7 @@ def resume_visit(*, embed: Embed, identity: Identity, token: str) -> Session:
 def close_visit(*, embed: Embed, token: str) -> None:
     """Takes no identity, since the visitor has usually signed out by now."""
     session = _find_session(embed, token)
+    session.turns.filter(status=TurnStatus.RUNNING).update(is_stop_requested=True)
     changes: dict[str, Any] = {"is_closed": True}
     # A write that the visitor approved still needs their API token when a teammate gets to it.
     is_needed = Call.unscoped.filter(turn__session=session, status=CallStatus.NEEDS_TEAMMATE).exists()

@@ -103,17 +103,20 @@ class Widget(ViewSet):
         return super().finalize_response(request, response, *args, **kwargs)
 
     @operation()
-    def open(self, key: str, body: Proofs) -> dict:
-        """The widget's look, and the conversation so far unless it is over."""
-        reply = {"appearance": self.embed.appearance, "max_characters": settings.MAX_MESSAGE_CHARACTERS, "turns": None}
+    def open(self, key: str) -> dict:
+        return {"appearance": self.embed.appearance, "max_characters": settings.MAX_MESSAGE_CHARACTERS}
+
+    @operation()
+    def history(self, key: str, body: Proofs) -> dict:
+        """A conversation that is over is no error here, since returning visitors bring one as a matter of course."""
         try:
             session = self._resume(body)
         except Refused as refusal:
             if refusal.code != "conversation_over":
                 raise
-            return reply
+            return {"turns": None}
         turns = session.turns.defer("stages", "recap").prefetch_related("calls").reverse()[:SHOWN_TURNS]
-        return reply | {"turns": [show_turn(turn) for turn in reversed(turns)]}
+        return {"turns": [show_turn(turn) for turn in reversed(turns)]}
 
     @operation(status=201)
     def start(self, key: str, body: Start) -> dict:

@@ -1,0 +1,56 @@
+"""The table of what anonymous and signed visitors can use."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from apps.agents.models import Embed
+from apps.agents.offers import Offer
+from apps.agents.reach import Needs, find_needs
+from apps.agents.runtime import Runtime
+from apps.agents.specs import SkillSpec
+
+MAX_SHOWN_COMMANDS = 25
+
+
+@dataclass(frozen=True, slots=True)
+class CommandReach:
+    offer: Offer
+    # For each audience, "" if it cannot use the command, and otherwise on what terms it can.
+    anonymous: str
+    signed: str
+
+
+@dataclass(frozen=True, slots=True)
+class SkillReach:
+    skill: SkillSpec
+    commands: list[CommandReach]
+    unshown: int
+    # Those of the workspace's that a visitor's calls are made with.
+    secrets: list[str]
+
+
+def list_reach(embed: Embed, runtime: Runtime) -> list[SkillReach]:
+    needs = find_needs(embed, runtime)
+    closed = [runtime.find_withheld(audience, embed.agent.switched_off) for audience in ("anonymous", "signed")]
+    commands = defaultdict(list)
+    for name, offer in runtime.offers.items():
+        if not offer.command.is_internal:
+            terms = _describe_terms(name, needs)
+            anonymous = "" if name in closed[0] or terms else "Yes"
+            commands[offer.skill.name].append(
+                CommandReach(offer, anonymous, "" if name in closed[1] else terms or "Yes")
+            )
+    return [
+        SkillReach(
+            skill,
+            commands[skill.name][:MAX_SHOWN_COMMANDS],
+            len(commands[skill.name][MAX_SHOWN_COMMANDS:]),
+            [name for name in skill.tool.secret_names if name != embed.visitor_secret],
+        )
+        for skill in runtime.spec.skills
+    ]
+
+
+def _describe_terms(command: str, needs: Needs) -> str:
+    terms = [*needs.claims.get(command, {}), *(["API token"] if command in needs.api_token else [])]
+    return f"With their own {' and '.join(terms)}" if terms else ""

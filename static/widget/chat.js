@@ -1,0 +1,287 @@
+// Holds the conversation: sends, follows, reconnects, and starts afresh when the visitor changes.
+
+const RECONNECT_SECONDS = [0.5, 1, 2, 4, 8, 15, 15, 15];
+const TEAM_POLL_MS = 15_000;
+const OFFLINE = "The connection was lost.";
+const NOT_RECOGNISED = "Your sign-in could not be confirmed. Reload the page to go on.";
+const NOTICES = { identity_expired: "Your sign-in has expired. Reload the page to go on.", bad_identity: NOT_RECOGNISED };
+
+const wait = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+
+class Chat {
+  views = [];
+  handlers = new Map();
+  // Aborted whenever the screen is cleared, so that nothing late from one visitor reaches the next.
+  work = new AbortController();
+
+  constructor(key, mode) {
+    this.visit = new Visit(key);
+    this.panel = new Panel(this, mode);
+    this.ready = Promise.all([this.appear(), this.load()]);
+    addEventListener("storage", (event) => event.key?.startsWith(`callboard:${key}:`) && this.catchUp());
+    // Back can restore this page from memory after its visitor has signed out on another.
+    addEventListener("pageshow", (event) => event.persisted && (this.visit.getToken ? this.identify(this.visit.getToken) : this.catchUp()));
+    setInterval(() => this.checkOnTeam(), TEAM_POLL_MS);
+  }
+
+  // `source` is a token, a function that gives one, or null when nobody is signed in.
+  identify(source) {
+    const attempt = (this.attempt = Symbol());
+    const getToken = typeof source === "function" ? source : null;
+    const run = async () => {
+      try {
+        const token = (getToken ? await getToken() : source) || "";
+        if (attempt !== this.attempt) return;
+        const before = this.visit.visitor;
+        this.visit.getToken = getToken;
+        this.visit.become(token);
+        if (before !== this.visit.visitor) await this.changeVisitor(before);
+        else if (this.conversation !== this.visit.saved.conversation) await this.load();
+      } catch (error) {
+        // Whoever is here now, it may not be the one whose chat is on the screen.
+        console.error("Callboard: identify() failed.", error);
+        if (attempt !== this.attempt) return;
+        await this.becomeNobody();
+        this.panel.warn(NOT_RECOGNISED);
+      }
+    };
+    return (this.ready = Promise.all([this.ready, run()]));
+  }
+
+  reset() {
+    const done = this.identify(null);
+    this.startAgain();
+    this.panel.setDraft("");
+    return done;
+  }
+
+  startAgain() {
+    this.panel.keepFocus();
+    this.visit.forget(this.visit.slot);
+    this.clear();
+  }
+
+  changeVisitor(before) {
+    if (before) this.panel.setDraft("");
+    return this.load();
+  }
+
+  // Leaves what is stored alone, since it may be another tab's.
+  becomeNobody() {
+    const before = this.visit.visitor;
+    Object.assign(this.visit, { token: "", visitor: "", getToken: null });
+    return this.changeVisitor(before);
+  }
+
+  catchUp() {
+    if (this.visit.isSuperseded) this.ready = this.becomeNobody();
+    else if (this.conversation !== this.visit.saved.conversation) this.ready = this.load();
+  }
+
+  clear() {
+    this.work.abort();
+    this.work = new AbortController();
+    this.conversation = this.visit.saved.conversation;
+    this.views = [];
+    fill(this.panel.turns);
+    this.panel.warn("");
+    this.panel.say("");
+    this.panel.setBusy(false);
+  }
+
+  async appear() {
+    try {
+      const reply = await (await this.visit.post("open", {})).json();
+      this.maxCharacters = reply.max_characters;
+      this.panel.restyle(this.appearance ?? reply.appearance);
+    } catch {
+      console.warn("Callboard: the chat is not available. Are its key and this site's origin on the agent's Embed tab?");
+    }
+  }
+
+  async load() {
+    this.clear();
+    if (!this.conversation) return;
+    const { signal } = this.work;
+    try {
+      const { turns } = await (await this.visit.ask("history", {}, signal)).json();
+      if (!turns) return this.keep(undefined);
+      const last = turns.map((turn) => this.addTurn(turn)).at(-1);
+      if (["running", "needs_client_result"].includes(last?.turn.status)) this.run(last, "follow");
+    } catch (error) {
+      if (!signal.aborted) this.report(error, () => (this.ready = this.load()));
+    }
+  }
+
+  keep(conversation) {
+    this.conversation = conversation;
+    this.visit.saved = { conversation };
+  }
+
+  addTurn(turn) {
+    const view = new TurnView(this, turn);
+    this.views.push(view);
+    this.panel.turns.append(view.element);
+    this.panel.isAtEnd = true;
+    return view;
+  }
+
+  async send(message) {
+    this.panel.keepFocus();
+    await this.ready;
+    if (this.panel.isBusy) return;
+    if ([...message].length > this.maxCharacters) {
+      this.panel.setDraft(message);
+      return this.panel.warn(`A message can have up to ${this.maxCharacters.toLocaleString()} characters.`);
+    }
+    const view = this.addTurn({ message, status: "running", answer: "", calls: [] });
+    await this.run(view, "send", { message, idempotency_key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+  }
+
+  decide(view, approve, calls) {
+    if (this.panel.isBusy) return;
+    this.panel.keepFocus();
+    const status = approve ? "sending" : "declined";
+    const decided = view.turn.calls.map((call) => (calls.includes(call.id) ? { ...call, status } : call));
+    view.show({ ...view.turn, status: "running", calls: decided });
+    this.run(view, "confirm", { approve, calls });
+  }
+
+  stop() {
+    const { id } = this.views.at(-1).turn;
+    // Until the server has named the turn, there is nothing to address.
+    this.isStopWanted = !id;
+    if (id) this.tell("stop", { turn: id });
+  }
+
+  // Takes a turn to where it next needs the visitor. Each request is safe to repeat: the server acts on it once.
+  async run(view, action, body = {}) {
+    const { signal } = this.work;
+    const step = { action, body, failures: 0 };
+    this.panel.warn("");
+    this.panel.say("Thinking");
+    this.panel.setBusy(true);
+    this.isStopWanted = false;
+    while (step.action && !signal.aborted) {
+      try {
+        await this.advance(view, step, signal);
+      } catch (error) {
+        if (!signal.aborted) await this.recover(view, step, error);
+      }
+    }
+    if (!signal.aborted) this.panel.setBusy(false);
+  }
+
+  async advance(view, step, signal) {
+    if (step.action === "send" && !this.conversation) await this.start(signal);
+    const response = await this.visit.ask(step.action, { turn: view.turn.id, ...step.body }, signal);
+    for await (const [name, data] of readEvents(response)) {
+      if (name === "text") view.addText(data.text);
+      else if (name === "call") data && view.updateCall(data);
+      else view.show(data);
+      if (name === "started") this.noteStarted(view, step);
+      if (name === "ended") return this.noteEnded(view, step);
+    }
+    throw new Error("The stream ended early.");
+  }
+
+  async start(signal) {
+    const response = await this.visit.ask("start", { time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone }, signal);
+    this.keep((await response.json()).conversation);
+  }
+
+  noteStarted(view, step) {
+    if (step.action === "send") {
+      // A new message ends the turn before it, which declines what that one was waiting for.
+      const earlier = this.views.at(-2);
+      if (earlier?.waiting.length) this.refresh(earlier);
+    }
+    Object.assign(step, { action: "follow", body: {}, failures: 0 });
+    this.panel.warn("");
+    if (this.isStopWanted) this.stop();
+  }
+
+  async noteEnded(view, step) {
+    const call = view.turn.calls.find((each) => each.function);
+    if (view.turn.status === "needs_client_result" && call) {
+      Object.assign(step, { action: "result", body: { call: call.id, ...(await this.runFunction(call)) } });
+      return;
+    }
+    step.action = null;
+    this.panel.say(view.spoken);
+    const calls = view.turn.calls.map(({ title, status }) => ({ title, status }));
+    document.dispatchEvent(new CustomEvent("callboard:answer", { detail: { status: view.turn.status, calls } }));
+  }
+
+  async runFunction({ id, function: { name, arguments: values } }) {
+    if (this.visit.saved.ran === id) return { outcome: "unknown", error: "The page was reloaded while this ran." };
+    if (!this.handlers.has(name)) return { outcome: "failed", error: `This page cannot run ${name}.` };
+    this.visit.saved = { ...this.visit.saved, ran: id };
+    try {
+      return { outcome: "done", result: JSON.parse(JSON.stringify((await this.handlers.get(name)(values)) ?? null)) };
+    } catch (error) {
+      return { outcome: "failed", error: String(error?.message ?? error) };
+    }
+  }
+
+  // Changes `step` to what should be tried next, or ends it.
+  async recover(view, step, error) {
+    if (!(error instanceof Refusal) && step.failures < RECONNECT_SECONDS.length) {
+      if (step.failures) this.panel.warn(`${OFFLINE} Reconnecting…`);
+      return wait(RECONNECT_SECONDS[step.failures++]);
+    }
+    const { action, body } = step;
+    if (["not_waiting", "other_calls_waiting", "unknown_call"].includes(error.code)) {
+      // It was settled already: in another tab, or by a request whose reply was lost.
+      Object.assign(step, { action: "follow", body: {} });
+    } else if (error.code === "conversation_over" && action === "send" && !step.hasRestarted) {
+      this.keep(undefined);
+      this.views = [view];
+      fill(this.panel.turns, view.element);
+      step.hasRestarted = true;
+    } else if (action === "send" && error instanceof Refusal) {
+      step.action = null;
+      this.views.pop().element.remove();
+      this.panel.setDraft([body.message, this.panel.input.value].filter(Boolean).join("\n"));
+      this.report(error);
+    } else {
+      step.action = null;
+      this.report(error, () => this.panel.isBusy || this.run(view, action, body));
+    }
+  }
+
+  report(error, retry) {
+    if (error.code === "visitor_changed") return this.identify(this.visit.getToken);
+    if (error.code === "conversation_over") this.startAgain();
+    if (error.code === "bad_identity") console.error(`Callboard: ${error.message}`);
+    const isRefusal = error instanceof Refusal;
+    this.panel.warn(isRefusal ? (NOTICES[error.code] ?? error.message) : OFFLINE, error.code !== "conversation_over" && retry);
+  }
+
+  // For a request with no reply to read. Gives whether it arrived.
+  async tell(action, body) {
+    const { signal } = this.work;
+    try {
+      return Boolean(await this.visit.ask(action, body, signal));
+    } catch (error) {
+      if (!signal.aborted) this.report(error);
+      return false;
+    }
+  }
+
+  async refresh(view) {
+    try {
+      for await (const [name, turn] of readEvents(await this.visit.ask("follow", { turn: view.turn.id }, this.work.signal))) {
+        if (name === "ended" && JSON.stringify(turn) !== JSON.stringify(view.turn)) view.show(turn);
+      }
+    } catch {
+      // What is shown stays until the next look.
+    }
+  }
+
+  checkOnTeam() {
+    if (document.hidden || this.panel.isBusy) return;
+    const isOpen = (call) => ["needs_teammate", "sending"].includes(call.status);
+    for (const view of this.views) if (view.turn.calls.some(isOpen)) this.refresh(view);
+  }
+}

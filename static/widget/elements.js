@@ -1,0 +1,52 @@
+// Everything is built from elements and text nodes. No string is ever parsed as HTML.
+
+const ICONS = {
+  chat: "M21 11.5a8.4 8.4 0 0 1-8.5 8.3 8.7 8.7 0 0 1-3.8-.9L3.5 20.5l1.6-4.9A8.1 8.1 0 0 1 4 11.5a8.4 8.4 0 0 1 8.5-8.3A8.4 8.4 0 0 1 21 11.5Z",
+  close: "M6 6l12 12M18 6 6 18",
+  fresh: "M11 5H7a3 3 0 0 0-3 3v9a3 3 0 0 0 3 3h9a3 3 0 0 0 3-3v-4M9.5 14.5l.7-3.2 7.3-7.3a1.8 1.8 0 0 1 2.5 2.5l-7.3 7.3Z",
+  send: "M12 19V5M6 11l6-6 6 6",
+  stop: "M8 8h8v8H8Z",
+  thumb: "M7 11v9H4v-9ZM7 11l4-7a2.4 2.4 0 0 1 2.4 2.8L13 10h5a2 2 0 0 1 2 2.4l-1.2 6a2 2 0 0 1-2 1.6H7",
+  done: "m5 12.5 4.5 4.5L19 7.5",
+  declined: "M6 12h12",
+  warning: "M12 9v4.5M12 17v.01M10.3 4.4 2.9 17.5a2 2 0 0 0 1.7 3h14.8a2 2 0 0 0 1.7-3L13.7 4.4a2 2 0 0 0-3.4 0Z",
+  clock: "M12 7v5l3 2M21 12a9 9 0 1 1-18 0 9 9 0 0 1 18 0Z",
+  spinner: "M21 12a9 9 0 1 1-9-9",
+  shield: "M12 3 5 6v5.5c0 4.3 2.9 7.9 7 9.5 4.1-1.6 7-5.2 7-9.5V6ZM9 12l2 2 4-4",
+};
+
+// el("button.primary", { onclick, "aria-label": "Send" }, "text", child). Children that are false or empty are skipped.
+function el(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  if (classes.length) element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element.setAttribute(name, value);
+  }
+  return fill(element, children);
+}
+
+function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return element;
+}
+
+function icon(name) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("aria-hidden", "true");
+  svg.classList.add(`icon-${name}`);
+  path.setAttribute("d", ICONS[name]);
+  return fill(svg, path);
+}
+
+const button = (classes, text, onclick) => el(`button.${classes}`, { type: "button", onclick }, text);
+
+const iconButton = (classes, name, label, onclick) => relabel(button(classes, "", onclick), name, label);
+
+function relabel(element, name, label) {
+  element.title = label;
+  element.setAttribute("aria-label", label);
+  return fill(element, icon(name));
+}

@@ -1,0 +1,157 @@
+// The frame around the conversation, in a shadow root that the page's styles cannot reach.
+
+const PHONE = matchMedia("(max-width: 520px)");
+
+// Black or white, whichever has more contrast by WCAG's formula.
+function readableOn(color) {
+  const [red, green, blue] = color.match(/\w\w/g).map((pair) => ((parseInt(pair, 16) / 255 + 0.055) / 1.055) ** 2.4);
+  return 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.179 ? "#000" : "#fff";
+}
+
+class Panel {
+  isAtEnd = true;
+
+  constructor(chat, mode) {
+    this.chat = chat;
+    this.isBubble = mode === "bubble";
+    this.title = el("h2", { id: "title" });
+    this.welcome = el("div.welcome");
+    this.turns = el("div.turns");
+    this.notice = el("div.notice", { role: "alert" });
+    this.voice = el("div.unseen", { role: "status" });
+    this.fresh = iconButton("quiet", "fresh", "New chat", () => chat.startAgain());
+    this.launcher = iconButton("launcher", "chat", "Chat", () => this.setOpen(!this.frame.open));
+    const close = this.isBubble && iconButton("quiet", "close", "Close chat", () => this.setOpen(false));
+    const parts = [
+      el("div.header", {}, el("span.avatar", {}, icon("chat")), this.title, this.fresh, close),
+      this.makeLog(),
+      this.notice,
+      this.makeComposer(),
+      this.voice,
+    ];
+    const tag = { bubble: "dialog", page: "main" }[mode] ?? "section";
+    this.frame = el(`${tag}.frame`, { "aria-labelledby": "title" }, parts);
+    this.root = el(`div.root.${mode}`, {}, this.isBubble && this.launcher, this.frame);
+    this.root.hidden = true;
+    this.host = el("callboard-chat", { "data-mode": mode });
+    const shadow = this.host.attachShadow({ mode: "open" });
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(STYLES);
+    shadow.adoptedStyleSheets = [sheet];
+    shadow.append(this.root);
+    this.root.addEventListener("keydown", (event) => {
+      // Otherwise the page's own shortcuts would fire on what is typed here.
+      if (event.key.length === 1) event.stopPropagation();
+      if (event.key === "Escape" && this.isBubble) this.setOpen(false);
+    });
+    this.frame.addEventListener("close", () => this.markOpen(this.frame.open));
+    this.setBusy(false);
+    this.launcher.setAttribute("aria-expanded", false);
+  }
+
+  makeLog() {
+    const content = el("div.content", {}, this.welcome, this.turns);
+    const log = el("div.log", { tabindex: 0, role: "group", "aria-label": "Conversation" }, content);
+    let lastTop = 0;
+    log.addEventListener("scroll", () => {
+      // It follows the answer until the visitor scrolls up to read.
+      const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 24;
+      if (isAtEnd || log.scrollTop < lastTop) this.isAtEnd = isAtEnd;
+      lastTop = log.scrollTop;
+    });
+    const follower = new ResizeObserver(() => this.isAtEnd && (log.scrollTop = log.scrollHeight));
+    [content, log].forEach((element) => follower.observe(element));
+    return (this.log = log);
+  }
+
+  makeComposer() {
+    const submit = () => this.input.value.trim() && !this.isBusy && this.chat.send(this.takeDraft());
+    const onkeydown = (event) => {
+      // Safari reports the Enter that ends a composition by its key code alone.
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+      event.preventDefault();
+      submit();
+    };
+    const attributes = { rows: 1, dir: "auto", placeholder: "Write a message", "aria-label": "Message", enterkeyhint: "send" };
+    this.input = el("textarea", { ...attributes, onkeydown, oninput: () => this.fitInput() });
+    // One button for both, so that it keeps the focus. A double click on Send must not stop the answer.
+    this.action = iconButton("action", "send", "Send", (event) => event.detail < 2 && (this.isBusy ? this.chat.stop() : submit()));
+    return el("div.composer", {}, this.input, this.action);
+  }
+
+  takeDraft() {
+    const text = this.input.value.trim();
+    this.setDraft("");
+    return text;
+  }
+
+  setDraft(text) {
+    this.input.value = text;
+    this.fitInput();
+  }
+
+  fitInput() {
+    this.input.style.height = "";
+    if (this.input.value) this.input.style.height = `${this.input.scrollHeight}px`;
+  }
+
+  // For when the control that had the focus is about to go. On a phone, the input would raise the keyboard.
+  keepFocus() {
+    const focused = this.host.shadowRoot.activeElement;
+    if (focused && focused !== this.input) (PHONE.matches ? this.log : this.input).focus({ preventScroll: true });
+  }
+
+  restyle({ title, greeting, starters, color, theme }) {
+    const isFirst = this.root.hidden;
+    this.root.hidden = false;
+    this.root.dataset.theme = theme;
+    this.root.style.setProperty("--brand", color);
+    this.root.style.setProperty("--on-brand", readableOn(color));
+    fill(this.title, title);
+    fill(
+      this.welcome,
+      el("div.answer", { dir: "auto" }, renderMarkdown(greeting)),
+      el("div.starters", {}, starters.map((text) => button("starter", text, () => this.chat.send(text)))),
+    );
+    if (isFirst && !PHONE.matches && recall(this.openSlot, "sessionStorage").isOpen) this.reopen();
+  }
+
+  get openSlot() {
+    return `callboard:${this.chat.visit.key}:panel`;
+  }
+
+  // After a reload: open as it was, without taking the focus from the page.
+  reopen() {
+    if (!this.isBubble) return;
+    this.frame.open = true;
+    this.markOpen(true);
+  }
+
+  setOpen(isOpen) {
+    if (!this.isBubble) return;
+    // On a phone it covers the page, so the page must be out of reach behind it.
+    if (isOpen && !this.frame.open) PHONE.matches ? this.frame.showModal() : this.frame.show();
+    if (!isOpen) this.frame.close();
+    this.markOpen(isOpen);
+    (isOpen ? (PHONE.matches ? this.log : this.input) : this.launcher).focus();
+  }
+
+  markOpen(isOpen) {
+    this.launcher.setAttribute("aria-expanded", isOpen);
+    relabel(this.launcher, isOpen ? "close" : "chat", "Chat");
+    remember(this.openSlot, { isOpen }, "sessionStorage");
+  }
+
+  setBusy(isBusy) {
+    this.isBusy = isBusy;
+    relabel(this.action, isBusy ? "stop" : "send", isBusy ? "Stop" : "Send");
+  }
+
+  warn(text, retry) {
+    fill(this.notice, text && el("p", {}, text, " ", retry && button("link", "Try again", retry)));
+  }
+
+  say(text) {
+    fill(this.voice, text);
+  }
+}

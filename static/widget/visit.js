@@ -1,0 +1,127 @@
+// Who the visitor is, which conversation is theirs, and the requests that prove both.
+
+const SERVER = new URL(".", document.currentScript.src);
+const REFRESH_BEFORE_MS = 30_000;
+
+class Refusal extends Error {
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+// A browser may deny storage. The chat then lasts as long as the page.
+const unstored = new Map();
+
+function recall(name, storage = "localStorage") {
+  try {
+    return unstored.get(name) ?? JSON.parse(window[storage].getItem(name)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+function remember(name, value, storage = "localStorage") {
+  try {
+    window[storage].setItem(name, JSON.stringify(value));
+  } catch {
+    unstored.set(name, value);
+  }
+}
+
+// Read only to know whose it is and when to renew it. The server does the verifying.
+function readClaims(token) {
+  try {
+    return JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/")));
+  } catch {
+    throw new Refusal("bad_identity", "The visitor's token is not a JWT.");
+  }
+}
+
+class Visit {
+  token = "";
+  visitor = "";
+  getToken = null;
+
+  constructor(key) {
+    this.key = key;
+    this.slots = { signed: `callboard:${key}:signed`, anonymous: `callboard:${key}:anonymous` };
+  }
+
+  get slot() {
+    return this.visitor ? this.slots.signed : this.slots.anonymous;
+  }
+
+  // Holds `conversation`, and `ran`: the last function that this browser started for it.
+  get saved() {
+    return recall(this.slot);
+  }
+
+  set saved(values) {
+    remember(this.slot, { ...values, visitor: this.visitor });
+  }
+
+  // Whether another tab has signed out, or signed in as someone else.
+  get isSuperseded() {
+    return Boolean(this.visitor) && recall(this.slots.signed).visitor !== this.visitor;
+  }
+
+  become(token) {
+    this.visitor = token ? String(readClaims(token).sub) : "";
+    this.token = token;
+    if ((recall(this.slots.signed).visitor ?? "") !== this.visitor) this.forget(...Object.values(this.slots));
+  }
+
+  forget(...slots) {
+    for (const slot of slots) {
+      const { conversation } = recall(slot);
+      remember(slot, { visitor: slot === this.slots.signed ? this.visitor : "" });
+      // Kept alive, because signing out usually leaves the page.
+      if (conversation) this.post("close", { conversation }, { keepalive: true }).catch(() => {});
+    }
+  }
+
+  async ask(action, body, signal) {
+    const send = () => this.post(action, { conversation: this.saved.conversation, identity: this.token, ...body }, { signal });
+    if (this.token && readClaims(this.token).exp * 1000 < Date.now() + REFRESH_BEFORE_MS) await this.renew(signal);
+    try {
+      return await send();
+    } catch (error) {
+      if (error.code !== "identity_expired" || !this.getToken) throw error;
+      await this.renew(signal);
+      return send();
+    }
+  }
+
+  async renew(signal) {
+    if (!this.getToken) return;
+    const token = (await this.getToken()) || "";
+    signal.throwIfAborted();
+    if (!token || String(readClaims(token).sub) !== this.visitor) throw new Refusal("visitor_changed", "");
+    this.token = token;
+  }
+
+  async post(action, body, options) {
+    const url = new URL(`widget/${this.key}/${action}/`, SERVER);
+    // Under some referrer policies, a browser would send "null" for the page's origin.
+    const plain = { method: "POST", credentials: "omit", referrerPolicy: "origin", body: JSON.stringify(body) };
+    const response = await fetch(url, { ...plain, ...options });
+    if (response.ok) return response;
+    // What is not Callboard's own refusal, such as a proxy's error page, is treated as a lost connection.
+    const { error } = await response.json();
+    throw new Refusal(error.code, error.message);
+  }
+}
+
+async function* readEvents(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk; !(chunk = await reader.read()).done; ) {
+    const events = (rest + chunk.value).split("\n\n");
+    rest = events.pop();
+    for (const event of events) {
+      const [, name, data] = /^event: (\w+)\n(?:id: \d+\n)?data: (.*)$/s.exec(event) ?? [];
+      if (name) yield [name, JSON.parse(data)];
+    }
+  }
+}
