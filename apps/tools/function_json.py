@@ -1,4 +1,4 @@
-"""Reads functions as OpenAI defines them, pasted or from an account, and binds each to an endpoint."""
+"""Reads functions as OpenAI defines them, pasted or from an account."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,15 +12,12 @@ from apps.core.documents import load_document
 from apps.core.errors import Refused
 from apps.core.schemas import check_schema
 from apps.tools.entries import make_name, refuse
-from apps.tools.kinds.api_call import ApiCallBlock, compile_api_call
 from apps.tools.redaction import redact
 from apps.tools.replies import read_reply
 from apps.tools.results import Result
 from apps.tools.signatures import read_parameters
-from apps.tools.soundness import check_tool
-from apps.tools.specs import Command, Compiled, Credential
+from apps.tools.specs import Command
 
-OPENAI_URL = "https://api.openai.com/v1"
 PAGE_SIZE = 100
 MAX_PAGES = 100
 # What holds functions: a nested tool, a request or a saved agent, an older request, and a page of agents.
@@ -49,7 +46,7 @@ def list_functions(document: Any) -> list[Command]:
     return list(commands.values())
 
 
-def pull_functions(api_key: str, base_url: str = OPENAI_URL) -> list[Command]:
+def pull_functions(api_key: str, base_url: str) -> list[Command]:
     """The functions of every saved agent in the key's project. Oldest first, so that their names stay put."""
     headers = {"Authorization": f"Bearer {api_key}", "OpenAI-Beta": "agents=v1"}
     query: dict[str, Any] = {"limit": PAGE_SIZE, "order": "asc"}
@@ -66,16 +63,6 @@ def pull_functions(api_key: str, base_url: str = OPENAI_URL) -> list[Command]:
             return list_functions(tools)
         query["after"] = agents[-1].get("id")
     raise Refused("too_many_agents", f"The account has over {MAX_PAGES * PAGE_SIZE:,} agents. Paste the JSON instead.")
-
-
-def bind_function(command: Command, method: str, url: str, *, bearer_secret: str = "") -> Compiled:
-    """An `api_call` tool for the function. GET sends the arguments after the URL's own query, POST as JSON."""
-    block = ApiCallBlock(url=url, method=method)
-    compiled = compile_api_call(command.name, command.description, block, command.parameters)
-    bearer = [Credential("bearer", bearer_secret)] if bearer_secret else []
-    tool = replace(compiled.tool, credentials=(*compiled.tool.credentials, *bearer))
-    check_tool(tool)
-    return replace(compiled, tool=tool)
 
 
 def _find_functions(node: Any) -> Iterator[dict[str, Any]]:

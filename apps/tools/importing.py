@@ -22,7 +22,7 @@ from apps.tools.kinds.openapi.files import FILE_REFERENCE
 from apps.tools.models import Tool
 from apps.tools.specs import Compiled, Credential, Problem
 
-MAIN_FILE = re.compile(r"""(?:^|")(?:openapi|swagger)["']?\s*:\s*["']?[23]""", re.MULTILINE)
+MAIN_FILE = re.compile(r"""(?:openapi|swagger)["']?\s*:\s*["']?[23]""")
 OFFERS_SECONDS = 30 * 24 * 3600
 
 

@@ -3,6 +3,16 @@
 ace.config.set("useStrictCSP", true);
 const editors = new WeakMap();
 
+/** Lays minified JSON out on lines, since Ace stalls on a line of a megabyte. JSON.parse would round large numbers. */
+function unfold(text) {
+  if (!/^\s*\{\s*"/.test(text) || text.length < 1000 * text.split("\n").length) return text;
+  let depth = 0;
+  const newLine = (step) => `\n${"  ".repeat(Math.min(Math.max((depth += step), 0), 20))}`;
+  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|([{[])|([}\]])|(, ?)/g, (token, opens, closes, comma) =>
+    opens ? opens + newLine(1) : closes ? newLine(-1) + closes : comma ? `,${newLine(0)}` : token,
+  );
+}
+
 async function mount(box) {
   const textarea = box.querySelector("textarea[hidden]");
   const editor = ace.edit(box.querySelector("[data-ace]"), {
@@ -16,20 +26,21 @@ async function mount(box) {
     fontSize: 13,
   });
   // A text that was fetched is on the server already, so it is posted only if it changes.
-  const state = { editor, isPosted: !box.dataset.url };
+  const state = { editor, unchanged: textarea?.value, isChanged: false };
   editors.set(box, state);
   textarea?.remove();
   const response = textarea ? null : await fetch(box.dataset.url);
   if (response && !response.ok) return editor.setOption("placeholder", "It could not be loaded. Reload the page.");
   editor.session.setMode("ace/mode/yaml");
-  editor.session.setValue(textarea ? textarea.value : await response.text());
+  editor.session.setValue(unfold(state.unchanged ?? (await response.text())));
   editor.setReadOnly(Boolean(box.closest("[data-read-only]")));
-  editor.on("paste", () => {
+  editor.on("paste", (pasted) => {
+    pasted.text = unfold(pasted.text);
     // A whole document pasted into an empty editor is read at once.
     if (!editor.getValue().trim()) setTimeout(() => box.closest("form").querySelector("[value=read]")?.click());
   });
   editor.on("change", () => {
-    state.isPosted = true;
+    state.isChanged = true;
     box.dispatchEvent(new Event("input", { bubbles: true }));
   });
 }
@@ -57,8 +68,8 @@ document.addEventListener("keydown", ({ key }) => {
 });
 document.addEventListener("formdata", ({ target, formData }) => {
   for (const box of target.querySelectorAll("[data-code-editor]")) {
-    const { editor, isPosted } = editors.get(box);
-    if (isPosted) formData.set(box.dataset.name, editor.getValue());
+    const { editor, unchanged, isChanged } = editors.get(box);
+    if (isChanged || unchanged !== undefined) formData.set(box.dataset.name, isChanged ? editor.getValue() : unchanged);
   }
 }, true);
 document.addEventListener("htmx:load", mountAll);

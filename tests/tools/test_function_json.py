@@ -4,10 +4,9 @@ import json
 import pytest
 
 from apps.core.errors import Refused
-from apps.tools.function_json import bind_function, list_functions, pull_functions, read_functions
+from apps.tools.function_json import list_functions, pull_functions, read_functions
 from apps.tools.specs import Command
 from tests.support.shared_data import DATA, needs_shared_data
-from tests.support.tool_calls import call
 
 PARAMETERS = {"type": "object", "properties": {"city": {"type": "string"}}}
 BARE = {"name": "weather", "description": "Gets the weather.", "parameters": PARAMETERS}
@@ -64,12 +63,3 @@ def test_a_failed_pull_says_what_to_do(customer_api, status, message):
     customer_api.answer("GET", "/agents", {"error": {"message": "Bad key-1234"}}, status=status)
     with pytest.raises(Refused, match=message):
         pull_functions("key-1234", customer_api.url)
-
-
-def test_get_appends_the_arguments_and_post_sends_them_as_json(customer_api):
-    url = f"{customer_api.url}/now?current=wind,rain"
-    call(bind_function(WEATHER, "GET", url, bearer_secret="s"), {"city": "Oslo"}, secrets={"s": "tok"})
-    call(bind_function(WEATHER, "POST", url), {"city": "Oslo"})
-    get, post = customer_api.received
-    assert (get.target, get.headers["Authorization"]) == ("/now?current=wind,rain&city=Oslo", "Bearer tok")
-    assert (post.target, post.json) == ("/now?current=wind,rain", {"city": "Oslo"})

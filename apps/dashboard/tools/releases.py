@@ -1,4 +1,3 @@
-from django import forms
 from django.contrib import messages
 from django.db.models import Prefetch
 from django.http import HttpResponse
@@ -14,14 +13,10 @@ from apps.dashboard.refusals import refusals_on
 from apps.dashboard.tools.editing import find_tool, render_tool
 from apps.tenants.models import Workspace
 from apps.tools.drafts import delete_tool
-from apps.tools.forms.fields import TextField
+from apps.tools.forms.releases import PublishForm
 from apps.tools.kinds import KINDS
 from apps.tools.models import ToolRelease
 from apps.tools.releases import delete_tool_release, publish_tool, read_tool_version
-
-
-class PublishForm(forms.Form):
-    note = TextField(required=False, rows=2, help_text="What changed, for whoever chooses a release later.")
 
 
 @workspace_view()

@@ -99,7 +99,7 @@ class ParameterRows(Rows[ParameterRow]):
                     placements[parameter.name] = msgspec.convert(placement, Placement)
                 except msgspec.ValidationError as error:
                     raise Refused("invalid", f"The placement of {parameter.name} is not valid: {error}") from None
-        schema = _with_fields({"properties": {}} | command.parameters, self.top)
+        schema = _with_fields(command.parameters, self.top)
         return replace(command, parameters=schema, placements=placements, body_media_type=media_type)
 
     def read_arguments(self) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def describe_parameter(schema: Any, location: str, body_media_type: str) -> dict
 
 
 class ParameterForm(forms.ModelForm):
-    """`type` and `description` are written into `schema`; `sent_in` sets `location` and the command's kind of body."""
+    """`type` and `description` are written into `schema`, and `sent_in` sets `location`."""
 
     type = forms.ChoiceField(choices=TYPES, initial="string", required=False)
     description = forms.CharField(required=False)
@@ -101,15 +101,6 @@ class ParameterForm(forms.ModelForm):
         if sent_in not in BODY_MEDIA_TYPES or sent_in == name_placement("body", current):
             return current
         return BODY_MEDIA_TYPES[sent_in]
-
-    def save(self, commit: bool = True) -> Parameter:
-        parameter = super().save(commit)
-        command = parameter.command
-        current = command.details.get("body_media_type", "")
-        if (media_type := self.choose_media_type(current)) != current:
-            command.details["body_media_type"] = media_type
-            command.save(update_fields=["details"])
-        return parameter
 
 
 def _write_schema(schema: Any, type_name: str, description: str) -> Any:

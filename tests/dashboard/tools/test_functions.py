@@ -211,7 +211,5 @@ def test_the_parameter_form_edits_a_stored_row(workspace):
     initial = ParameterForm(instance=row).initial
     assert (initial["type"], initial["sent_in"]) == ("string", "json")
     typed = {"name": "city", "type": "string", "description": "Where", "sent_in": "form", "schema": '{"minLength": 2}'}
-    ParameterForm(typed, instance=row).save()
-    [command] = read_draft("weather").commands
-    assert command.parameters["properties"]["city"] == {"type": "string", "minLength": 2, "description": "Where"}
-    assert command.body_media_type == "application/x-www-form-urlencoded"
+    assert ParameterForm(typed, instance=row).is_valid()
+    assert (row.schema, row.location) == ({"type": "string", "minLength": 2, "description": "Where"}, "body")

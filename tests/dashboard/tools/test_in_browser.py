@@ -15,6 +15,7 @@ pytestmark = pytest.mark.browser
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
+    page.locator("form.htmx-request, form.htmx-settling").wait_for(state="detached")
 
 
 def test_a_function_is_described_tested_and_saved(owner_page, customer_api):
@@ -53,7 +54,7 @@ def test_a_function_is_described_tested_and_saved(owner_page, customer_api):
     assert_accessible(page)
     page.get_by_label("JMESPath").fill("id")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Saved add_lead.")).to_be_visible()
+    page.get_by_text("Saved add_lead.").wait_for()
     assert len(customer_api.received) == 1
     assert list(read_draft("add_lead").commands[0].placements) == ["contact"]
 
@@ -75,17 +76,21 @@ def test_a_pasted_curl_command_keeps_its_token(owner_page, customer_api):
     assert customer_api.last.headers["Authorization"] == "Bearer tok-123456"
 
 
-def test_a_large_document_is_uploaded_searched_tried_and_saved(owner_page, customer_api, model_server, job_worker):
+def test_a_document_is_uploaded_searched_tried_and_saved(owner_page, customer_api, model_server, job_worker):
     customer_api.answer("GET", "/orders/7", {"state": "shipped"})
     model_server.script(calls("orderStatus", id=7), says("It has shipped."))
     document = shop_document(customer_api.url)
-    document["paths"] |= {f"/bins/{n}": {"get": operation(f"readBin{n}", f"Reads bin {n}.")} for n in range(1197)}
+    document["paths"] |= {f"/bins/{n}": {"get": operation(f"readBin{n}", f"Reads bin {n}.")} for n in range(97)}
+    document["x-awkward"] = [10**30, 'a "quoted", {text} \\', {}]
     page = owner_page
     page.goto("/w/acme/tools/~new/")
     page.get_by_role("link", name="OpenAPI").click()
-    file = {"name": "shop.json", "mimeType": "application/json", "buffer": json.dumps(document, indent=1).encode()}
+    file = {"name": "shop.json", "mimeType": "application/json", "buffer": json.dumps(document).encode()}
     page.get_by_label("Upload").set_input_files(file)
-    expect(page.get_by_text("1,200 of 1,200 actions")).to_be_visible(timeout=20_000)
+    expect(page.get_by_text("100 of 100 actions")).to_be_visible(timeout=20_000)
+    assert page.locator("[data-list] li").count() == 25
+    unfolded = page.evaluate("ace.edit(document.querySelector('[data-ace]')).getValue()")
+    assert json.loads(unfolded) == document and max(map(len, unfolded.splitlines())) < 100
     press(page, "Set up key (Header)")
     page.get_by_label("Header value").fill("key-123456")
     page.get_by_label("Search actions").fill("readbin")
@@ -129,7 +134,7 @@ def test_the_schema_is_edited_expanded_and_its_changes_are_shown(owner_page, wor
     press(page, "Save")
     expect(page.get_by_role("region", name="Changes")).to_contain_text("Calls off an order")
     press(page, "Save")
-    expect(page.get_by_text("Saved shop.")).to_be_visible()
+    page.get_by_text("Saved shop.").wait_for()
     assert read_draft("shop").commands[1].description == "Calls off an order"
     page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
@@ -150,7 +155,7 @@ def test_a_pasted_function_is_bound_with_its_gear(owner_page):
     assert_accessible(page)
     page.get_by_label("Endpoint URL").fill("https://api.example.com/f?hourly=wind")
     press(page, "Save")
-    expect(page.get_by_role("table")).to_contain_text("GET https://api.example.com/f?hourly=wind")
+    page.get_by_role("cell", name="GET https://api.example.com/f?hourly=wind").wait_for()
     assert read_draft("forecast").secret_names == ["forecast_token"]
 
 

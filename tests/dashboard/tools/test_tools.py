@@ -11,6 +11,7 @@ from apps.tools.models import Tool, ToolRelease
 from apps.tools.releases import publish_tool
 from tests.dashboard.tools.pages import Editor, read_draft, shop_document
 from tests.support.building import function_entry, make_agent, make_tool
+from tests.support.members import add_member, client_for
 
 TOOLS = "/w/acme/tools/"
 WEATHER = f"{TOOLS}weather/"
@@ -140,3 +141,14 @@ def test_a_faulty_definition_is_explained_and_kept(dashboard, definition, says):
     editor = Editor(dashboard, f"{TOOLS}~new/yaml/").fill(definition=definition).press("save")
     assert says in editor.html
     assert editor.values["definition"].splitlines() == definition.splitlines()
+
+
+def test_a_viewer_reads_every_page_and_can_send_nothing(workspace, customer_api):
+    make_tool(workspace, function_entry("weather", customer_api.url))
+    make_tool(workspace, {"name": "shop", "openapi": {"document": shop_document(customer_api.url)}})
+    viewer = client_for(add_member(workspace, "viewer").user)
+    for page in ("functions/weather/", "tools/shop/openapi/", "tools/shop/yaml/", "tools/shop/commands/orderStatus/"):
+        editor = Editor(viewer, f"/w/acme/{page}")
+        assert 'value="save"' not in editor.html
+        assert {editor.post(action).status_code for action in ("save", "test", "preview")} == {403}
+    assert not customer_api.received
