@@ -8,7 +8,6 @@ from apps.agents.models import Environment
 from apps.api.base.views import MAX_BODY_BYTES, ApiViewSet
 from apps.api.mcp_calls import Endpoint
 from apps.core.errors import Refused
-from apps.tools.entries import check_keys
 
 
 class Mcp(ApiViewSet):
@@ -20,7 +19,8 @@ class Mcp(ApiViewSet):
         if request.headers.get("Origin", own := f"{request.scheme}://{request.get_host()}") != own:
             raise Refused("bad_origin", "A page of another site cannot use a secret API key.", status=403)
         # A misspelt or empty `visitor` would silently leave that visitor's fixed arguments open.
-        check_keys(query := request.query_params, ("environment", "visitor"), "")
+        if (query := request.query_params).keys() - {"environment", "visitor"}:
+            raise Refused("invalid", "The URL takes only `environment` and `visitor`.")
         environment, visitor_id = query.get("environment", "production"), query.get("visitor")
         if environment not in Environment.values:
             raise Refused("invalid", f"The environment is one of {', '.join(Environment.values)}.", field="environment")

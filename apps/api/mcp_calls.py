@@ -97,6 +97,7 @@ def watch(turn: Turn) -> Iterator[Turn]:
     """Yields the turn until it has ended: the answer reaches whichever process the client posts it to."""
     expires_at = turn.call_list[0].expires_at or timezone.now()
     try:
+        yield turn
         while turn.status in (TurnStatus.NEEDS_CONFIRMATION, TurnStatus.RUNNING):
             release_connection()
             time.sleep(POLL_SECONDS)

@@ -182,8 +182,9 @@ class Exchange:
 
     def _ask_in_stream(self, turn: Turn) -> Iterator[str]:
         question = {"jsonrpc": "2.0", "id": self.endpoint.write_ticket(turn), **_ask(turn)}
-        yield f"data: {json.dumps(question)}\n\n"
         with closing(watch(turn)) as states:
+            next(states)
+            yield f"data: {json.dumps(question)}\n\n"
             for turn in states:  # noqa: B007
                 # Only a write can tell that the client has hung up.
                 yield ":\n\n"

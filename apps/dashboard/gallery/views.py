@@ -4,6 +4,8 @@ from typing import Any
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
+from heroicons import IconDoesNotExist
+from heroicons.templatetags.heroicons import heroicon_outline
 
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.gallery.forms import IntegrationForm, ScriptForm, ServerForm, SystemForm
@@ -22,7 +24,8 @@ SHOWN_PROBLEMS = 3
 
 @workspace_view(Role.EDITOR)
 def show_gallery(request: MemberRequest, workspace: Workspace) -> HttpResponse:
-    return render(request, "gallery/gallery.html", {"providers": list_providers()})
+    providers = [(name, provider, _find_icon(provider.icon)) for name, provider in list_providers().items()]
+    return render(request, "gallery/gallery.html", {"providers": providers})
 
 
 @workspace_view(Role.EDITOR)
@@ -60,6 +63,15 @@ def edit_server(request: MemberRequest, workspace: Workspace, name: str = "") ->
             )
             return _leave(request, built.tool.name, problems)
     return render_tool(request, "gallery/server.html", form.tool, {"form": form})
+
+
+def _find_icon(name: str) -> str:
+    """A misspelt icon in an operator's file must not take the gallery down."""
+    try:
+        heroicon_outline(name)
+    except IconDoesNotExist:
+        return "puzzle-piece"
+    return name
 
 
 def _find(workspace: Workspace, name: str, kind: str) -> Tool:

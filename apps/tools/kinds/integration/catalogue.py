@@ -1,6 +1,7 @@
 """Finds and reads the providers' data files: Callboard's own, and those in the operator's folder."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,12 @@ class SetupField(Block):
     # What is typed must match. If there is a group, the value is that part of it.
     pattern: str = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
 
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.pattern)
+        except re.error as error:
+            raise ValueError(f"The pattern is not valid: {error}") from None
+
 
 class ProviderCommand(Block):
     description: str
@@ -52,7 +59,7 @@ class Provider(Block):
     base_url: str
     commands: dict[str, ProviderCommand]
     # From heroicons.com.
-    icon: str = "puzzle-piece"
+    icon: str = ""
     # What anyone who sets it up should know first.
     caution: str = ""
     setup: dict[str, SetupField] = {}

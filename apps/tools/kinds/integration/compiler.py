@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from apps.core.errors import Refused
 from apps.core.schemas import check_arguments
 from apps.tools.auth_entries import read_auth
+from apps.tools.building.styles import escape, write_single
 from apps.tools.entries import Block, check_keys, read_block, refuse
 from apps.tools.kinds.api_call import ApiCallBlock, compile_api_call
 from apps.tools.kinds.integration.catalogue import Provider, ProviderCommand, SetupField, find_provider
@@ -32,7 +33,7 @@ class IntegrationBlock(Block):
 class CommandOptions(Block, omit_defaults=True):
     """What an integration's command keeps in `options`."""
 
-    # The entry's own arguments, and where they go.
+    # The entry's own arguments, and the places of those that the path does not already hold.
     arguments: dict[str, Any] = {}
     placements: dict[str, Placement] = {}
     # Arguments that only the `after` step reads.
@@ -64,7 +65,7 @@ def compile_integration(name: str, description: str, block: IntegrationBlock) ->
         "integration",
         description or provider.description,
         block.base_url.strip() or setup.fill(provider.base_url),
-        tuple(read_auth(setup.fill(provider.auth), ())),
+        tuple(read_auth(setup.fill(provider.auth, is_auth=True), ())),
         tuple(_fix_arguments(command, arguments) for command in commands),
         {"provider": block.provider.strip().lower(), "errors": _to_plain(provider.errors)},
     )
@@ -86,16 +87,22 @@ class Setup:
         if len(self._given) < len(given):
             raise refuse("integration.setup", "One value is given under two names. Remove one of them.")
 
-    def fill(self, template: Any) -> Any:
+    def fill(self, template: Any, *, is_auth: bool = False) -> Any:
         if isinstance(template, dict):
-            return {key: self.fill(value) for key, value in template.items()}
+            return {key: self.fill(value, is_auth=is_auth) for key, value in template.items()}
         if isinstance(template, list):
-            return [self.fill(item) for item in template]
-        return SETUP_MARK.sub(lambda mark: self._find(mark[1]), template) if isinstance(template, str) else template
+            return [self.fill(item, is_auth=is_auth) for item in template]
+        if isinstance(template, str):
+            return SETUP_MARK.sub(lambda mark: self._find(mark[1], is_auth), template)
+        return template
 
-    def _find(self, name: str) -> str:
+    def _find(self, name: str, is_auth: bool) -> str:
         if name not in self._fields:
             raise refuse("integration.provider", f"Its data file uses ${{{name}}}, which is not under `setup`.")
+        if self._fields[name].secret and not is_auth:
+            raise refuse(
+                "integration.provider", f"In its data file, ${{{name}}} is a secret. Use it under `auth` alone."
+            )
         if name not in self._values:
             self._values[name] = self._read(name, self._fields[name], f"integration.setup.{name}")
         return self._values[name]
@@ -141,13 +148,19 @@ def _fix_arguments(command: Command, arguments: dict[str, Any]) -> Command:
         fixed = check_arguments(command.parameters | {"required": list(fixed)}, fixed)
     except Refused as refusal:
         raise refuse("integration.arguments", refusal.message) from None
-    options = CommandOptions(fixed, {name: command.placements[name] for name in fixed})
+    path, elsewhere = command.path, {}
+    for name, value in fixed.items():
+        if (placement := command.placements[name]).location == "path":
+            path = path.replace(f"{{{placement.name}}}", write_single(placement, value, escape))
+        else:
+            elsewhere[name] = placement
+    options = command.options | _to_plain(CommandOptions(fixed, elsewhere))
     parameters = command.parameters | {
         "properties": {name: schema for name, schema in command.parameters["properties"].items() if name not in fixed},
         "required": [name for name in command.parameters.get("required", ()) if name not in fixed],
     }
     placements = {name: placement for name, placement in command.placements.items() if name not in fixed}
-    return replace(command, parameters=parameters, placements=placements, options=command.options | _to_plain(options))
+    return replace(command, path=path, parameters=parameters, placements=placements, options=options)
 
 
 def _list_problems(

@@ -34,7 +34,8 @@ commands:
     parameters:
       properties:
         channel: {type: string, description: The channel's name or id}
-        text: {type: string, minLength: 1}
+        # <!channel> and the like would notify everyone.
+        text: {type: string, description: "The message, without <!", minLength: 1, not: {pattern: "<!"}}
         thread_ts: {type: string, description: "To reply in a thread, the ts of its first message"}
       required: [channel, text]
     result_path: "{channel: channel, ts: ts}"
