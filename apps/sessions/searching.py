@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Left
+from django.db.models.lookups import IsNull
 
 from apps.core.versions import DRAFT
 from apps.sessions.models import Call, CallStatus, Channel, Session, Turn, TurnStatus
@@ -15,19 +16,25 @@ from apps.sessions.models import Call, CallStatus, Channel, Session, Turn, TurnS
 # No index can answer most filters, so one search reads this many conversations and then offers to go on.
 SEARCHED_AT_ONCE = 10_000
 
+
+def _has_any(rows: QuerySet) -> Q:
+    # Not EXISTS, which PostgreSQL may answer by reading every turn once in place of a few for each conversation.
+    return Q(IsNull(Subquery(rows.order_by().values("pk")[:1]), False))
+
+
 TURNS = Turn.unscoped.filter(session=OuterRef("pk"))
 CALLS = Call.unscoped.filter(turn__session=OuterRef("pk"))
-TURN_FAILED = Exists(TURNS.filter(status=TurnStatus.FAILED))
-CALL_FAILED = Exists(CALLS.filter(status__in=(CallStatus.FAILED, CallStatus.UNKNOWN)))
-WAITING = Exists(TURNS.filter(status__in=(TurnStatus.NEEDS_CONFIRMATION, TurnStatus.NEEDS_CLIENT_RESULT)))
-RATED = {feedback: Exists(TURNS.filter(feedback=feedback)) for feedback in ("up", "down")}
+TURN_FAILED = _has_any(TURNS.filter(status=TurnStatus.FAILED))
+CALL_FAILED = _has_any(CALLS.filter(status__in=(CallStatus.FAILED, CallStatus.UNKNOWN)))
+WAITING = _has_any(TURNS.filter(status__in=(TurnStatus.NEEDS_CONFIRMATION, TurnStatus.NEEDS_CLIENT_RESULT)))
+RATED = {feedback: _has_any(TURNS.filter(feedback=feedback)) for feedback in ("up", "down")}
 OUTCOMES = {
     "no_failure": ~TURN_FAILED & ~CALL_FAILED,
     "turn_failed": TURN_FAILED,
     "call_failed": CALL_FAILED,
-    "call_declined": Exists(CALLS.filter(status=CallStatus.DECLINED)),
+    "call_declined": _has_any(CALLS.filter(status=CallStatus.DECLINED)),
     "waiting": WAITING,
-    "no_call": ~Exists(CALLS),
+    "no_call": ~_has_any(CALLS),
 }
 
 
@@ -54,7 +61,7 @@ def find_sessions(search: Search) -> QuerySet[Session]:
     if search.release:
         sessions = sessions.filter(Q(release=None) if search.release == DRAFT else Q(release__number=search.release))
     if search.command:
-        sessions = sessions.filter(Exists(CALLS.filter(command__iexact=search.command)))
+        sessions = sessions.filter(_has_any(CALLS.filter(command__iexact=search.command)))
     if search.outcome:
         sessions = sessions.filter(OUTCOMES[search.outcome])
     if search.feedback:
@@ -111,4 +118,4 @@ def _match_words(text: str) -> Q:
     # SQLite's LIKE ignores case in ASCII only.
     lookup, value = ("icontains", text) if text.isascii() else ("iregex", re.escape(text))
     said = TURNS.filter(Q(**{f"message__{lookup}": value}) | Q(**{f"answer__{lookup}": value}))
-    return Q(visitor__external_id=text) | Q(Exists(said))
+    return Q(visitor__external_id=text) | _has_any(said)
