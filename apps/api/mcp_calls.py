@@ -23,7 +23,7 @@ from apps.sessions.turns import accept_message, confirm_calls, find_turn
 from apps.tenants.scoping import in_workspace
 
 MESSAGE_BYTES = 2_000
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5
 CANNOT_ASK = (
     "Nothing was sent. This command changes something, so a person has to approve it, and this MCP client cannot "
     "ask one. Use a client that supports elicitation, or have an editor mark the command pre-approved."

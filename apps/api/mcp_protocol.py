@@ -22,7 +22,7 @@ from pydantic import ValidationError
 from apps.api.mcp_calls import Endpoint, decide, watch
 from apps.core.errors import Refused
 from apps.core.versions import hash_content
-from apps.sessions.models import Turn, TurnStatus
+from apps.sessions.models import CallStatus, Turn
 from apps.sessions.presenting import stream_text
 from apps.tenants.scoping import in_workspace
 from apps.tools.kinds.gptscript import GptScriptKind
@@ -38,6 +38,12 @@ UNSTATED_VERSION = "2025-03-26"
 CAN_ASK_PREFIX = "asks-"
 CAPABILITIES: Json = {"tools": {}}
 UNCACHED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+UNDER_WAY = "The call was approved, and is still under way."
+UNSETTLED: dict[str, str] = {
+    CallStatus.READY: UNDER_WAY,
+    CallStatus.SENDING: UNDER_WAY,
+    CallStatus.NEEDS_TEAMMATE: "This has not happened yet. It waits for a teammate's approval, so do not ask again.",
+}
 APPROVAL_FORM = {
     "type": "object",
     "properties": {"approve": {"type": "boolean", "title": "Approve"}},
@@ -228,8 +234,7 @@ def _is_approval(response: Any) -> bool:
 
 def _present(turn: Turn) -> Json:
     call = next(iter(turn.call_list), None)
-    is_running = turn.status == TurnStatus.RUNNING
-    error = "The call was approved, and is still under way." if is_running else (call and call.error) or turn.error
+    error = (call and (UNSETTLED.get(call.status) or call.error)) or turn.error
     value = call.result if call else None
     texts = [error, value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)]
     is_done = bool(call and call.ok)

@@ -130,6 +130,14 @@ def test_an_approval_works_once_and_only_for_its_own_arguments_and_key(agent, wo
     assert len(customer_api.received) == 1
 
 
+def test_a_write_that_needs_a_teammate_is_not_reported_as_done(workspace, api, customer_api):
+    entry = function_entry("refund", customer_api.url, method="POST", cents="integer") | {"approval": "teammate"}
+    deploy(make_agent(workspace, make_tool(workspace, entry)))
+    result = post(api, "tools/call", ask_for_refund(api)).json()["result"]
+    assert (result["isError"], customer_api.received) == (True, [])
+    assert "waits for a teammate" in result["content"][0]["text"]
+
+
 def test_a_late_approval_sends_nothing(agent, api, customer_api, settings):
     settings.APPROVAL_SECONDS = -1
     assert "too late" in post(api, "tools/call", ask_for_refund(api)).json()["result"]["content"][0]["text"]

@@ -10,7 +10,7 @@ from apps.core.documents import decode_document
 from apps.core.errors import Refused
 from apps.tenants.models import validate_name
 from apps.tools.definitions import compile_entry
-from apps.tools.forms.credentials import CredentialRows, list_saved_secrets
+from apps.tools.forms.credentials import CredentialRow, CredentialRows, describe_credential, list_saved_secrets
 from apps.tools.forms.fields import LinesField, RevisionField, SecretField, TextField
 from apps.tools.forms.refusals import show_refusal
 from apps.tools.kinds.gptscript.kind import MAX_SCRIPT_BYTES
@@ -19,9 +19,10 @@ from apps.tools.kinds.mcp import McpKind
 from apps.tools.kinds.system import OPERATIONS
 from apps.tools.models import Tool
 from apps.tools.reimport import keep_edits
-from apps.tools.specs import Compiled, Credential, ToolSpec
+from apps.tools.specs import Command, Compiled, Credential, ToolSpec
 
 SETUP_PREFIX = "setup-"
+LIMIT_PREFIX = "limit-"
 
 
 class ToolForm(forms.Form):
@@ -64,13 +65,17 @@ class IntegrationForm(ToolForm):
         self.fields["method"].choices = choices  # type: ignore[attr-defined]
         self.fields["description"].widget.attrs["placeholder"] = provider.description
         self.fields |= {SETUP_PREFIX + name: _make_field(field) for name, field in provider.setup.items()}
-        self.order_fields(["name", *(SETUP_PREFIX + name for name in provider.setup), "method"])
+        for name, label in provider.limits.items():
+            help_text = "Leave it empty to let the model choose."
+            self.fields[LIMIT_PREFIX + name] = forms.CharField(label=label, required=False, help_text=help_text)
+        self.order_fields(["name", *(name for name in self.fields if name.startswith((SETUP_PREFIX, LIMIT_PREFIX)))])
 
     def build(self) -> Compiled:
         typed = self.cleaned_data
         setup = {name: typed[SETUP_PREFIX + name] for name in self.provider.setup}
         block = {"provider": self.provider_name, "method": typed["method"], "base_url": typed["base_url"]}
-        return compile_entry(self.write_entry("integration", setup=setup, **block), _no_files)
+        arguments = {name: typed[LIMIT_PREFIX + name] or None for name in self.provider.limits}
+        return compile_entry(self.write_entry("integration", setup=setup, arguments=arguments, **block), _no_files)
 
 
 class SystemForm(ToolForm):
@@ -112,19 +117,29 @@ class ScriptForm(ToolForm):
 
     def build(self) -> Compiled:
         """A saved script keeps the settings that an editor gave its commands."""
-        fresh = self._compile(self.cleaned_data["script"], self.cleaned_data["allowed_hosts"])
+        typed = self.cleaned_data
         if not self.tool.pk:
-            return fresh
-        draft, imported = self.tool.read_draft(), fresh.tool.commands
+            return self._compile(typed["script"], typed["allowed_hosts"])
+        draft, imported = self.tool.read_draft(), tuple[Command, ...]()
         with suppress(Refused):
-            hosts = draft.options.get("allowed_hosts", [])
-            old = {"name": draft.name, "description": draft.description}
-            imported = self._compile(self.tool.source, hosts, **old).tool.commands
-        commands = keep_edits(imported=imported, draft=draft.commands, fresh=fresh.tool.commands)
+            old = self._compile(
+                self.tool.source, draft.options.get("allowed_hosts", []), name=draft.name, description=""
+            )
+            # A description that came from the script goes on following it.
+            typed["description"] = "" if typed["description"] == old.tool.description else typed["description"]
+            imported = (replace(old.tool.commands[0], description=draft.description), *old.tool.commands[1:])
+        fresh = self._compile(typed["script"], typed["allowed_hosts"])
+        commands = keep_edits(imported=imported, draft=draft.commands if imported else (), fresh=fresh.tool.commands)
         return replace(fresh, tool=replace(fresh.tool, commands=commands, credentials=draft.credentials))
 
     def _compile(self, script: str, hosts: list[str], **head: str) -> Compiled:
         return compile_entry(self.write_entry("gptscript", content=script, allowed_hosts=hosts) | head, _no_files)
+
+
+class ServerCredentials(CredentialRows):
+    def list_offers(self) -> dict[str, CredentialRow]:
+        bearer = self.make_blank(**describe_credential(Credential("bearer")))
+        return {"Add bearer token": bearer} | super().list_offers()
 
 
 class ServerForm(ToolForm):
@@ -136,10 +151,7 @@ class ServerForm(ToolForm):
     def __init__(self, data: Any, *, tool: Tool) -> None:
         self.draft = tool.read_draft() if tool.pk else ToolSpec("", McpKind.name)
         super().__init__(data, tool=tool, url=self.draft.base_url + self.draft.options.get("path", ""))
-        self.credentials = CredentialRows(data, self.draft.credentials, list_saved_secrets(tool, self.draft))
-        self.credentials.offer("Add bearer token", Credential("bearer"))
-        offers = self.credentials.offers
-        self.credentials.offers = {"Add bearer token": offers.pop("Add bearer token"), **offers}
+        self.credentials = ServerCredentials(data, self.draft.credentials, list_saved_secrets(tool, self.draft))
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), self.credentials.is_valid()])

@@ -63,6 +63,8 @@ class Provider(Block):
     # What anyone who sets it up should know first.
     caution: str = ""
     setup: dict[str, SetupField] = {}
+    # The arguments that the gallery's form offers to set once, with their labels.
+    limits: dict[str, str] = {}
     # Keys of `setup` and `arguments` that other products take, and that have no effect here.
     ignored: list[str] = []
     auth: dict[str, Any] = {}

@@ -8,6 +8,7 @@ setup:
     help: A fine-grained token that may read and write the issues of the repositories you choose.
     secret: true
     aliases: [api_key, access_token]
+limits: {owner: Only this owner, repo: Only this repository}
 auth: {bearer: "${token}"}
 headers: {Accept: application/vnd.github+json, X-GitHub-Api-Version: "2022-11-28"}
 errors:

@@ -9,6 +9,7 @@ setup:
     help: Such as gitlab.example.com, if you run GitLab yourself.
     default: gitlab.com
     pattern: '(?:https://)?([A-Za-z0-9.-]+(?::\d+)?)/?'
+limits: {project: Only this project}
 auth:
   header: {PRIVATE-TOKEN: "${token}"}
 errors:

@@ -10,6 +10,7 @@ setup:
     pattern: '(?:https?://)?([A-Za-z0-9-]+)(?:\.atlassian\.net(?:/.*)?)?'
   email: {label: Email, help: The address of the account that owns the token., pattern: '[^\s:@]+@[^\s:@]+'}
   api_token: {label: API token, help: From the account's security settings., secret: true, aliases: [api_key, token]}
+limits: {project: Create issues only in this project}
 auth:
   basic: {username: "${email}", password: "${api_token}"}
 errors:

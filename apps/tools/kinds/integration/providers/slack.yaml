@@ -8,6 +8,7 @@ setup:
     help: Of your own Slack app, with the scopes chat:write, channels:read and channels:history.
     secret: true
     aliases: [api_key, bot_token]
+limits: {channel: Only the channel with this id}
 auth: {bearer: "${token}"}
 errors:
   detail: body.needed && join(' ', [body.error, body.needed]) || body.error
