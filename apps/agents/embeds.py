@@ -31,7 +31,11 @@ def find_embed(key: str) -> Embed:
 
 @transaction.atomic
 def save_embed(*, embed: Embed, actor: Actor, **fields: Any) -> Embed:
-    """Sets `fields` on `embed`, which may be a new `Embed(agent=..., environment=...)`."""
+    """Sets `fields` on `embed`, which may be a new `Embed(agent=..., environment=...)`.
+
+    `visitor_secrets` is a part of what `list_replaceable_secrets` gives now. So, like any secret, a visitor's
+    token does not follow a tool to another host until someone saves that choice again.
+    """
     embed.workspace_id = embed.agent.workspace_id
     if embed.pk:
         # Read afresh, or saving a colour could bring back a signing secret that was just retired.
@@ -39,10 +43,8 @@ def save_embed(*, embed: Embed, actor: Actor, **fields: Any) -> Embed:
     for name, value in fields.items():
         setattr(embed, name, value)
     embed.origins = list(dict.fromkeys(map(_read_origin, embed.origins)))
-    if fields.get("claims") or fields.get("visitor_secret"):
-        deployment = find_live_deployment(embed.agent, embed.environment)
-        find_needs(embed, load_release(deployment.live_release))
-        embed.visitor_secret_origins = list_replaceable_secrets(deployment).get(embed.visitor_secret, [])
+    if fields.get("claims") or fields.get("visitor_secrets"):
+        find_needs(embed, load_release(find_live_deployment(embed.agent, embed.environment).live_release))
     save_valid(embed)
     record_event("embed.saved", actor=actor, subject=embed, changed=sorted(fields))
     return embed

@@ -19,11 +19,11 @@ class Needs:
 
 def find_needs(embed: Embed, runtime: Runtime) -> Needs:
     """Refuses a setting that matches nothing: after a rename, it would leave a command open to anyone's data."""
-    return _find_needs(runtime, tuple(embed.claims.items()), embed.visitor_secret)
+    return _find_needs(runtime, tuple(embed.claims.items()), frozenset(embed.visitor_secrets))
 
 
 @lru_cache(maxsize=256)
-def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secret: str) -> Needs:
+def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secrets: frozenset[str]) -> Needs:
     claims: dict[str, dict[str, str]] = {}
     # A bare name comes first, so that `command.argument` beats it.
     for target, claim in sorted(mapping, key=lambda pair: len(pair[0])):
@@ -38,8 +38,8 @@ def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secret: 
             raise Refused("embed_outdated", message, field="claims", status=409)
         for command, argument in takers:
             claims.setdefault(command, {})[argument] = claim
-    users = frozenset(offer.name for offer in runtime.offers.values() if secret in offer.skill.tool.secret_names)
-    if secret and not users:
-        message = f"No skill of the deployed release uses a secret named {secret}."
-        raise Refused("embed_outdated", message, field="visitor_secret", status=409)
-    return Needs(claims, users)
+    if unused := secrets.difference(*(skill.tool.secret_names for skill in runtime.spec.skills)):
+        message = f"No skill of the deployed release uses a secret named {min(unused)}."
+        raise Refused("embed_outdated", message, field="visitor_secrets", status=409)
+    users = (offer.name for offer in runtime.offers.values() if secrets.intersection(offer.skill.tool.secret_names))
+    return Needs(claims, frozenset(users))

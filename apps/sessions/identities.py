@@ -27,7 +27,7 @@ def read_identity(embed: Embed, token: str) -> Identity:
     if not token:
         return Identity()
     claims = _verify(token, embed.open_signing_secrets())
-    if float(claims["exp"]) > time.time() + MAX_LIFE_SECONDS + CLOCK_SKEW_SECONDS:
+    if int(claims["exp"]) > time.time() + MAX_LIFE_SECONDS + CLOCK_SKEW_SECONDS:
         raise _refuse("Its `exp` must be at most an hour away, in seconds since 1970.")
     if type(claims["sub"]) not in (str, int) or claims["sub"] == "":
         raise _refuse("Its `sub` must be the visitor's id.")

@@ -74,9 +74,8 @@ def _grant(session: Session, embed: Embed, identity: Identity) -> None:
             fixed[key] = {argument: identity.claims[claim] for argument, claim in claims.items()}
         else:
             withheld.add(name)
-    secrets = {}
-    if embed.visitor_secret and identity.api_token:
-        secrets[embed.visitor_secret] = OpenSecret(identity.api_token, tuple(embed.visitor_secret_origins))
+    replaced = embed.visitor_secrets if identity.api_token else {}
+    secrets = {name: OpenSecret(identity.api_token, tuple(origins)) for name, origins in replaced.items()}
     if (fixed, sorted(withheld), secrets) != (session.fixed_arguments, session.withheld, open_sealed_secrets(session)):
         session.fixed_arguments, session.withheld = fixed, sorted(withheld)
         session.sealed_secrets = seal_secrets(secrets)

@@ -83,12 +83,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "visitor_secret",
-                    models.CharField(
-                        blank=True, help_text="The secret whose place the visitor's own API token takes.", max_length=64
+                    "visitor_secrets",
+                    apps.core.fields.OrderedJSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="The secrets that the visitor's own API token replaces, with their origins.",
                     ),
                 ),
-                ("visitor_secret_origins", apps.core.fields.OrderedJSONField(blank=True, default=list, editable=False)),
                 (
                     "agent",
                     models.ForeignKey(

@@ -44,10 +44,9 @@ class Embed(WorkspaceOwned):
     claims = OrderedJSONField(
         default=dict, blank=True, validators=[validate_mapping], help_text="For each argument, the claim that fixes it."
     )
-    visitor_secret = models.CharField(
-        max_length=64, blank=True, help_text="The secret whose place the visitor's own API token takes."
+    visitor_secrets = OrderedJSONField(
+        default=dict, blank=True, help_text="The secrets that the visitor's own API token replaces, with their origins."
     )
-    visitor_secret_origins = OrderedJSONField(default=list, blank=True, editable=False)
 
     parent = "agent"
 

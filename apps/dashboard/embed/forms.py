@@ -50,18 +50,24 @@ class IdentityForm(forms.Form):
         help_text="Write argument = claim on each line, or command.argument = claim for one command. "
         "The model never sees these, and a command that has one is closed to visitors without the claim.",
     )
-    visitor_secret = forms.ChoiceField(
+    visitor_secrets = forms.MultipleChoiceField(
         label="The visitor's own API token replaces",
         required=False,
-        help_text=f"Send it as the claim {API_TOKEN_CLAIM}. Skills that use this secret are closed without one.",
+        widget=forms.CheckboxSelectMultiple,
+        help_text=f"Send it as the claim {API_TOKEN_CLAIM}. Skills that use these secrets are closed without one.",
     )
 
     def __init__(self, data: Any, instance: Embed, secrets: dict[str, list[str]]) -> None:
         lines = [f"{argument} = {claim}" for argument, claim in instance.claims.items()]
-        super().__init__(data, initial={"claims": lines, "visitor_secret": instance.visitor_secret})
-        choices = {"": "No secret"} | {name: f"{name}, sent to {', '.join(to)}" for name, to in secrets.items()}
-        choices.setdefault(instance.visitor_secret, f"{instance.visitor_secret} (no longer used)")
-        self.fields["visitor_secret"].choices = choices  # type: ignore[attr-defined]
+        super().__init__(data, initial={"claims": lines, "visitor_secrets": list(instance.visitor_secrets)})
+        self.secrets = secrets
+        choices = {name: f"{name}, sent to {', '.join(origins)}" for name, origins in secrets.items()}
+        self.fields["visitor_secrets"].choices = choices  # type: ignore[attr-defined]
+        if not choices:
+            self.fields["visitor_secrets"].help_text = "No skill of the deployed release has a secret to replace."
+
+    def clean_visitor_secrets(self) -> dict[str, list[str]]:
+        return {name: self.secrets[name] for name in self.cleaned_data["visitor_secrets"]}
 
     def clean_claims(self) -> dict[str, str]:
         claims: dict[str, str] = {}

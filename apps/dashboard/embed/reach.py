@@ -37,15 +37,14 @@ def list_reach(embed: Embed, runtime: Runtime) -> list[SkillReach]:
         if not offer.command.is_internal:
             terms = _describe_terms(name, needs)
             anonymous = "" if name in closed[0] or terms else "Yes"
-            commands[offer.skill.name].append(
-                CommandReach(offer, anonymous, "" if name in closed[1] else terms or "Yes")
-            )
+            signed = "" if name in closed[1] else terms or "Yes"
+            commands[offer.skill.name].append(CommandReach(offer, anonymous, signed))
     return [
         SkillReach(
             skill,
             commands[skill.name][:MAX_SHOWN_COMMANDS],
             len(commands[skill.name][MAX_SHOWN_COMMANDS:]),
-            [name for name in skill.tool.secret_names if name != embed.visitor_secret],
+            [name for name in skill.tool.secret_names if name not in embed.visitor_secrets],
         )
         for skill in runtime.spec.skills
     ]

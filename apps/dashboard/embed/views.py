@@ -81,7 +81,11 @@ def set_audience(request: MemberRequest, workspace: Workspace, name: str, enviro
     deployment.refresh_from_db(fields=["release"])
     if deployment.release_id == release.pk:
         return _go_back(workspace, name, environment, "#reach")
-    messages.warning(request, f"Nothing has changed for visitors yet. Release {release.number} has the new audience.")
+    messages.warning(
+        request,
+        f"Nothing has changed for visitors yet: release {release.number} has the new audience, and waits for its "
+        "checks. To close a command at once, switch it off under Deployments.",
+    )
     return gate
 
 
