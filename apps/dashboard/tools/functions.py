@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -28,7 +30,7 @@ def edit_function(request: MemberRequest, workspace: Workspace, name: str = "") 
         with refusals_shown(form):
             built = form.build()
             [command] = built.tool.commands
-            options = {"actor": request.user, "secret_values": built.secret_values}
+            options: dict[str, Any] = {"actor": request.user, "secret_values": built.secret_values}
             if read_action(request) == "test":
                 arguments = form.parameters.read_arguments()
                 result = try_command(

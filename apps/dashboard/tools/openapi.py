@@ -2,7 +2,7 @@ import json
 from typing import Any
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from apps.core.documents import load_document
 from apps.core.errors import Refused
@@ -22,7 +22,6 @@ from apps.tenants.models import Workspace
 from apps.tools.advice import advise
 from apps.tools.drafts import save_tool
 from apps.tools.forms.openapi import OpenApiForm
-from apps.tools.models import Tool
 from apps.tools.specs import Command
 from apps.tools.trying import try_command
 
@@ -64,8 +63,7 @@ def edit_openapi(request: MemberRequest, workspace: Workspace, name: str = "") -
 
 @workspace_view()
 def send_source(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
-    source = get_object_or_404(Tool.objects.values_list("source", flat=True), name=name)
-    return HttpResponse(source, content_type="text/plain; charset=utf-8")
+    return HttpResponse(find_tool(workspace, name).source, content_type="text/plain; charset=utf-8")
 
 
 @workspace_view()

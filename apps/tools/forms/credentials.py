@@ -97,7 +97,7 @@ class CredentialRows(Rows[CredentialRow]):
         names = {*taken, *(name for row in self.forms for name in row.credential.secret_names)}
         for row in self.forms:
             typed = row.cleaned_data
-            changes = {key: typed[key] for key in ("name", "token_url") if key in typed}
+            changes: dict[str, Any] = {key: typed[key] for key in ("name", "token_url") if key in typed}
             if "scopes" in typed:
                 changes["scopes"] = tuple(typed["scopes"].split())
             for secret, field in VALUE_FIELDS.items():

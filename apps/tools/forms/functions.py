@@ -96,7 +96,7 @@ class FunctionForm(EndpointFields, CommandEditor):
     def import_curl(self) -> "FunctionForm":
         """A new form for the pasted command, in which the name, description and settings stay as they were typed."""
         try:
-            start = parse_curl(self.fields["curl"].to_python(self.data.get("curl")))
+            start = parse_curl(self.data.get("curl", "").replace("\r\n", "\n"))
         except Refused as refusal:
             self.errors.clear()
             add_message(self, "curl", refusal.message)

@@ -48,6 +48,9 @@ class OpenApiForm(forms.Form):
     reviewed = forms.CharField(required=False, widget=forms.HiddenInput)
     revision = RevisionField()
 
+    # A copy, since reading a document fills in some of it.
+    data: Any
+
     def __init__(self, data: Any, files: Any = None, *, tool: Tool, action: str = "") -> None:
         self.tool = tool
         self.draft = tool.read_draft() if tool.pk else ToolSpec("", OpenApiKind.name)
@@ -111,7 +114,7 @@ class OpenApiForm(forms.Form):
             show_refusal(self, self.tool, refusal, "" if "command" in refusal.details else refusal.field)
 
     def _read_document(self, *, is_fetching: bool) -> None:
-        text = self.fields["source"].to_python(self.data["source"]) if "source" in self.data else self.tool.source
+        text = self.data["source"].replace("\r\n", "\n") if "source" in self.data else self.tool.source
         url, base_url = self.data.get("source_url", "").strip(), self.data.get("base_url", "").strip()
         field, read_file, posted = "source", None, text
         try:

@@ -77,7 +77,10 @@ class ParameterForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         if self.instance.pk:
             media_type = self.instance.command.details.get("body_media_type", "")
-            self.initial = describe_parameter(self.instance.schema, self.instance.location, media_type) | self.initial
+            self.initial = {
+                **describe_parameter(self.instance.schema, self.instance.location, media_type),
+                **self.initial,
+            }
 
     def clean_placement(self) -> dict[str, Any]:
         placement = self.cleaned_data["placement"] or {}

@@ -112,7 +112,8 @@ def test_a_document_is_uploaded_searched_tried_and_saved(owner_page, customer_ap
     assert not Tool.unscoped.exists()
 
     press(page, "Save")
-    expect(page.get_by_text("The validator found no flaws.")).to_be_visible(timeout=60_000)
+    page.get_by_text("Saved shop.").wait_for()
+    expect(page.get_by_role("list", name="Findings")).to_contain_text("POST /photos", timeout=60_000)
     enabled = {command.name: command.description for command in read_draft("shop").commands if command.enabled}
     assert enabled == {"orderStatus": "Tracks an order by its number.", "cancelOrder": "Cancels"}
     assert_accessible(page)
