@@ -31,12 +31,13 @@ def test_an_operator_makes_tests_and_publishes_a_function(admin_page, workspace,
     page.select_option("#id_parameters-0-sent_in", "URL path")
     page.fill("#id_parameters-0-test_value", "Paris")
     page.get_by_role("button", name="Test").click()
-    expect(page.get_by_text('"degrees": 21')).to_be_visible()
+    page.get_by_text('"degrees": 21').wait_for()
     page.get_by_role("button", name="Save", exact=True).click()
 
     page.get_by_role("link", name="Publish").click()
     page.get_by_role("button", name="Publish").click()
-    expect(page.get_by_text("Published weather release 1.")).to_be_visible()
+    page.get_by_text("Published weather release 1.").wait_for()
+    assert Tool.unscoped.get().releases.get().spec.commands[0].placements["city"].location == "path"
 
 
 def test_each_kind_of_page_runs_under_the_policy(admin_page):

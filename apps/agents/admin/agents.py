@@ -13,7 +13,7 @@ from apps.agents.models import Agent, AgentRelease, Deployment, Pin, Skill
 from apps.agents.releases import delete_agent_release, publish_agent, publish_agent_with_tools
 from apps.core.admin.base import Edited, Listed
 from apps.core.admin.display import slim
-from apps.core.admin.forms import Dressed, PostedRows
+from apps.core.admin.forms import PostedRows
 from apps.tools.admin.versions import DraftAdmin, ReleaseAdmin, Releases
 from apps.tools.forms.fields import RevisionField
 from apps.tools.forms.releases import PublishForm
@@ -33,14 +33,8 @@ class SwitchForm(forms.Form):
     is_on = forms.BooleanField(label="Switched on", required=False)
 
 
-class SkillForm(Dressed, forms.ModelForm):
-    class Meta:
-        widgets = dict.fromkeys(("commands", "fixed_only"), forms.Textarea({"rows": 2}))
-
-
 class Skills(Edited):
     model = Skill
-    form = SkillForm
     fields = ("release", "tool", "audience", "commands", "fixed_only")
     autocomplete_fields = ("release", "tool")
 
@@ -126,7 +120,6 @@ class Pins(Listed):
     fields = ("release",)
     related = ("release", "agent_release")
     ordering = ("id",)
-    hide_title = True
 
 
 @admin.register(AgentRelease)

@@ -15,9 +15,10 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.text import capfirst
 from unfold.admin import ModelAdmin, StackedInline, TabularInline
+from unfold.decorators import display
 from unfold.paginator import InfinitePaginator
 
-from apps.core.admin.display import find_page, list_shown_fields, slim
+from apps.core.admin.display import find_page, list_shown_fields, show_link, slim
 from apps.core.admin.forms import Dressed, PostedRows, ask_for_secrets_again, dress, show_refusal
 from apps.core.errors import Refused
 
@@ -52,6 +53,7 @@ class Admin(ModelAdmin):
     show_facets = ModelAdmin.show_facets.NEVER
     list_per_page = 50
     list_filter_submit = True
+    formfield_overrides = {models.JSONField: {"widget": forms.Textarea({"rows": 4})}}
 
     def get_queryset(self, request: HttpRequest) -> models.QuerySet:
         return slim(super().get_queryset(request), self.related, self.list_display)
@@ -187,6 +189,10 @@ class Edited(StackedInline):
     formset = PostedRows
     extra = 0
     template_before = "admin/row_errors.html"
+    formfield_overrides = Admin.formfield_overrides
+
+    def get_formset(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        return super().get_formset(request, obj, form=type(self.form.__name__, (Dressed, self.form), {}), **kwargs)
 
 
 class Listed(TabularInline):
@@ -197,13 +203,19 @@ class Listed(TabularInline):
     per_page = 20
     extra = max_num = 0
     can_delete = False
-    show_change_link = True
+    hide_title = True
 
     def get_queryset(self, request: HttpRequest) -> models.QuerySet:
         return slim(super().get_queryset(request), self.related, self.fields)
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return self.fields
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ("link", *self.fields) if self.admin_site.is_registered(self.model) else self.fields
+
+    get_readonly_fields = get_fields
+
+    @display(description="name")
+    def link(self, row: models.Model) -> str:
+        return show_link(find_page(self.model, "change", row.pk), row)
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

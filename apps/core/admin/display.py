@@ -34,6 +34,10 @@ def show_status(row: Any) -> tuple[str, str]:
     return row.status, row.get_status_display()
 
 
+def show_link(url: str, text: object) -> str:
+    return format_html('<a href="{}" class="text-link">{}</a>', url, text)
+
+
 def find_page(model: type[models.Model], page: str, *arguments: Any, **query: Any) -> str:
     """The URL of a model's "changelist", "add" or "change" page."""
     return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{page}", args=arguments, query=query)
@@ -56,7 +60,9 @@ def _show_column(field: models.Field) -> Callable[[models.Model], str]:
 
 def slim(rows: models.QuerySet, related: Iterable[str], shown: Iterable[Any]) -> models.QuerySet:
     """Joins the `related` rows, and leaves each long column that is not `shown` to be read when it is needed."""
-    tables = {"": rows.model} | {f"{p}__": get_fields_from_path(rows.model, p)[-1].related_model for p in related}
+    tables: dict[str, Any] = {"": rows.model} | {
+        f"{p}__": get_fields_from_path(rows.model, p)[-1].related_model for p in related
+    }
     columns = {
         prefix + field.name
         for prefix, model in tables.items()

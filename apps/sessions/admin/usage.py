@@ -12,7 +12,7 @@ from django.utils.html import format_html_join
 from unfold.decorators import display
 
 from apps.agents.models import Agent
-from apps.core.admin.display import find_page
+from apps.core.admin.display import find_page, show_link
 from apps.sessions.models import Session, Turn
 from apps.sessions.statistics import TURN_SUMS, Totals
 from apps.tenants.admin.workspaces import WorkspaceAdmin
@@ -52,7 +52,7 @@ class WorkspaceUsageAdmin(WorkspaceAdmin):
             (find_page(model, "changelist", workspace__id__exact=workspace.pk), model._meta.verbose_name_plural)
             for model in (Agent, Tool, Secret, ApiKey, Session, AuditEvent)
         ]
-        return format_html_join(", ", '<a href="{}" class="text-link">{}</a>', links)
+        return format_html_join(", ", "{}", [[show_link(*link)] for link in links])
 
 
 def _list_turns(workspace: Any, *, days: int) -> QuerySet[Turn]:

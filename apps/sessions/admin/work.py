@@ -2,11 +2,10 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
-from django.utils.html import format_html
 from unfold.decorators import display
 
 from apps.core.admin.base import ReadOnly
-from apps.core.admin.display import find_page
+from apps.core.admin.display import find_page, show_link
 from apps.sessions.documents import delete_document, save_document
 from apps.sessions.executions import describe_execution
 from apps.sessions.models import Document, Execution, Session, Visitor
@@ -26,8 +25,7 @@ class VisitorAdmin(OwnedAdmin, ReadOnly):
 
     @display(description="sessions")
     def conversations(self, visitor: Visitor) -> str:
-        link = find_page(Session, "changelist", visitor__id__exact=visitor.pk)
-        return format_html('<a href="{}" class="text-link">List them</a>', link)
+        return show_link(find_page(Session, "changelist", visitor__id__exact=visitor.pk), "List them")
 
     def delete_model(self, request: Any, obj: Visitor) -> None:
         erase_visitor(visitor=obj, actor=request.user)

@@ -29,7 +29,6 @@ class Addresses(Listed):
     model = EmailAddress
     fields = ("email", "primary", "verified")
     ordering = ("id",)
-    hide_title = True
 
 
 class SingleSignOns(Listed):
@@ -37,7 +36,6 @@ class SingleSignOns(Listed):
     verbose_name_plural = "single sign-on"
     fields = ("provider", "uid", "last_login")
     ordering = ("id",)
-    hide_title = True
 
 
 class UserForm(forms.ModelForm):

@@ -39,7 +39,7 @@ class InstallationAdmin(Admin):
 
 class Members(Listed):
     model = Membership
-    fields = ("user", "workspace", "role")
+    fields = ("role",)
     related = ("user", "workspace")
     ordering = ("id",)
 
@@ -53,6 +53,7 @@ class NewWorkspaceForm(forms.ModelForm):
 
 @admin.register(Workspace)
 class WorkspaceAdmin(Admin):
+    section = ""
     icon = "workspaces"
     list_display: tuple[Any, ...] = ("name", "title", "is_suspended", "created_at")
     list_filter = ("is_suspended",)

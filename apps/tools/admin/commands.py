@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 
 from apps.core.admin.base import Edited
 from apps.core.admin.display import find_page, show_value
-from apps.core.admin.forms import Dressed, PostedRows
+from apps.core.admin.forms import PostedRows
 from apps.core.errors import Refused
 from apps.tenants.scoping import in_workspace
 from apps.tools.admin.versions import DraftAdmin
@@ -21,7 +21,7 @@ from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
 from apps.tools.trying import try_command
 
 
-class InlineParameterForm(Dressed, ParameterForm):
+class InlineParameterForm(ParameterForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["schema"].help_text = "More JSON Schema, such as an enum or the fields of an object."
@@ -31,7 +31,7 @@ class Parameters(Edited):
     model = Parameter
     form = InlineParameterForm
     fieldsets = [
-        (None, {"fields": (("name", "type", "sent_in"), "description", "test_value", "required")}),
+        (None, {"fields": ("name", "type", "sent_in", "description", "test_value", "required")}),
         ("Schema and style", {"fields": ("schema", "placement"), "classes": ("collapse",)}),
     ]
 
@@ -42,9 +42,8 @@ class CommandRowForm(CommandForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["method"].choices = [
-            (name, name) for name in dict.fromkeys((self.instance.method or "GET", *METHODS))
-        ]  # type: ignore[attr-defined]
+        methods = dict.fromkeys((self.instance.method or "GET", *METHODS))
+        self.fields["method"].choices = [(name, name) for name in methods]  # type: ignore[attr-defined]
 
 
 @admin.register(ToolCommand)
@@ -129,5 +128,7 @@ def _fill_editor(form: CommandRowForm, rows: PostedRows) -> CommandEditor:
         editor.parameters = ParameterRows(data, start, {})
     if not editor.is_valid():
         parts = (editor, *editor.parameters)
-        raise Refused("invalid", " ".join(text for part in parts for texts in part.errors.values() for text in texts))
+        raise Refused(
+            "invalid", " ".join(str(text) for part in parts for texts in part.errors.values() for text in texts)
+        )
     return editor
