@@ -1,7 +1,7 @@
 """Runs an MCP client's call as the one turn of a conversation, so that it is checked and traced like any other."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from functools import partial
 from typing import Any
 
@@ -93,7 +93,7 @@ def decide(turn: Turn, *, approve: bool) -> Turn:
     return wait_for_turn(run_turn(confirm_calls(turn=turn, approve=approve), work=_send))
 
 
-def watch(turn: Turn) -> Iterator[Turn]:
+def watch(turn: Turn) -> Generator[Turn, None, None]:
     """Yields the turn until it has ended: the answer reaches whichever process the client posts it to."""
     expires_at = turn.call_list[0].expires_at or timezone.now()
     try:

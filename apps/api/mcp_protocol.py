@@ -120,7 +120,7 @@ class Exchange:
             requested = self.headers.get(VERSION_HEADER, UNSTATED_VERSION)
             known = KNOWN_PROTOCOL_VERSIONS
             if self.method == "initialize":
-                requested = self.params.get("protocolVersion")
+                requested = str(self.params.get("protocolVersion"))
                 return requested if requested in HANDSHAKE_PROTOCOL_VERSIONS else LATEST_HANDSHAKE_VERSION
         else:
             requested, known = str(stated), MODERN_PROTOCOL_VERSIONS
@@ -129,7 +129,7 @@ class Exchange:
                 if self.headers.get(header, "") != value:
                     raise Fault(types.HEADER_MISMATCH, f"The header {header} must say what the body says.")
         if requested not in known:
-            data = {"supported": known, "requested": requested}
+            data: Json = {"supported": known, "requested": requested}
             raise Fault(types.UNSUPPORTED_PROTOCOL_VERSION, "That revision of the protocol is not supported.", **data)
         return requested
 

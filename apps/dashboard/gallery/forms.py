@@ -109,7 +109,7 @@ class ScriptForm(ToolForm):
             # Shown in the box from here on, so that the line an error names can be mended there.
             self.data = self.data.copy()  # type: ignore[attr-defined]
             try:
-                self.data["script"] = self.cleaned_data["script"] = decode_document(upload.read())  # type: ignore[index]
+                self.data["script"] = self.cleaned_data["script"] = decode_document(upload.read())
             except Refused as refusal:
                 self.add_error("file", refusal.message)
         elif not self.cleaned_data.get("script", "x").strip():

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from django.conf import settings
 
 from apps.core.documents import load_document
@@ -69,7 +70,7 @@ class Provider(Block):
     ignored: list[str] = []
     auth: dict[str, Any] = {}
     headers: dict[str, str] = {}
-    errors: Errors = Errors()
+    errors: Errors = msgspec.field(default_factory=Errors)
 
 
 def find_provider(name: str) -> Provider:

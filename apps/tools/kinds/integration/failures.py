@@ -18,7 +18,7 @@ from apps.tools.results import Result
 EPOCH_THRESHOLD = 10**9
 
 
-class Rule(Block, frozen=True, omit_defaults=True):
+class Rule(Block, omit_defaults=True):
     """`when` and `wait` are JMESPath over the reply's `status`, `headers` (in lower case) and `body`."""
 
     when: str
@@ -29,7 +29,7 @@ class Rule(Block, frozen=True, omit_defaults=True):
     undecided: bool = False
 
 
-class Errors(Block, frozen=True, omit_defaults=True):
+class Errors(Block, omit_defaults=True):
     # JMESPath to the provider's own words.
     detail: str = ""
     # The first that matches makes the call a failure, whatever its status.

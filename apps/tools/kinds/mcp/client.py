@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import mcp_types
@@ -85,7 +84,9 @@ def _list_pages(connection: Connection) -> Iterator[dict[str, Any]]:
 def _mirror_arguments(command: Command, arguments: dict[str, Any]) -> dict[str, str]:
     headers = {}
     for header, path in command.options.get("headers", {}).items():
-        value: Any = reduce(lambda node, name: node.get(name) if isinstance(node, dict) else None, path, arguments)
+        value: Any = arguments
+        for name in path:
+            value = value.get(name) if isinstance(value, dict) else None
         if value is not None:
             headers[f"Mcp-Param-{header}"] = encode_header(write_text(value))
     return headers

@@ -57,7 +57,7 @@ class Connection:
             self.shown, self.has_sent = self.transport.show(message, headers), True
             reply = self.transport.post(message, headers)
             # With these, the server says that it did not take the request up, so sending it again repeats nothing.
-            is_stale = reply.status == 404 and terms.session_id
+            is_stale = reply.status == 404 and bool(terms.session_id)
             is_stale = is_stale or reply.error.get("code") == mcp_types.UNSUPPORTED_PROTOCOL_VERSION
             if is_stale or reply.status == 400:
                 self._terms = None

@@ -22,6 +22,8 @@ commands:
     request:
       method: POST
       url: /${cloud_name}/auto/upload
+      # The signature in the body must not follow a redirect to another host.
+      follow_redirects: false
       headers: {Content-Type: application/x-www-form-urlencoded}
     parameters:
       properties:
