@@ -151,6 +151,7 @@ class Chat {
     const { id } = this.views.at(-1).turn;
     // Until the server has named the turn, there is nothing to address.
     this.isStopWanted = !id;
+    this.panel.warn("Stopping…");
     if (id) this.tell("stop", { turn: id });
   }
 
@@ -208,6 +209,7 @@ class Chat {
       return;
     }
     step.action = null;
+    this.panel.warn("");
     this.panel.say(view.spoken);
     const calls = view.turn.calls.map(({ title, status }) => ({ title, status }));
     document.dispatchEvent(new CustomEvent("callboard:answer", { detail: { status: view.turn.status, calls } }));

@@ -41,6 +41,8 @@ def test_the_demo_works_from_nothing_and_again_with_what_was_changed(callboard, 
     page = browser.get(link)
     assert (page.status_code, page.url) == (200, f"{demo.url}/w/demo/agents/assistant/")
     assert browser.get(f"{demo.url}/admin/", allow_redirects=False).status_code == 200
+    shop_url = demo.wait_for_output(r"http://\S+/shop/")[0]
+    assert f'src="{demo.url}/widget.js"' in requests.get(shop_url).text
 
     model_server.script(calls("get_local_weather", cityName="New Jersey"), says("Here it is."))
     chat = callboard.run("chat", "demo/assistant", "What's the weather in New Jersey today?")

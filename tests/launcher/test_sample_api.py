@@ -41,6 +41,13 @@ def test_an_order_can_be_cancelled_until_it_ships(shop):
     assert [shop("POST", f"/orders/{number}/cancel").status_code for number in (1003, 1002, 7)] == [409, 409, 404]
 
 
+def test_a_customers_token_reaches_only_their_own_orders(api):
+    headers = {"Authorization": f"Bearer {api.storefront.api_tokens['maya']}"}
+    assert [order["id"] for order in requests.get(f"{api.url}/orders", headers=headers).json()] == [1001, 1003]
+    assert requests.post(f"{api.url}/orders/1004/cancel", headers=headers).status_code == 404
+    assert requests.get(f"{api.url}/leads", headers=headers).status_code == 401
+
+
 def test_leads_are_kept(shop):
     assert shop("POST", "/leads", data="name=Ada").status_code == 400
     assert shop("POST", "/leads", json={"name": "Ada", "email": "ada@example.com"}).status_code == 201

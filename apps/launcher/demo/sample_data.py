@@ -1,17 +1,19 @@
 """What the sample API knows: invented weather, and a shop whose changes last until the demo stops."""
 
 import random
+from collections.abc import Collection
 from datetime import date
 from typing import Any
 
 Reply = tuple[int, Any]
 
 CONDITIONS = ("sunny", "partly cloudy", "cloudy", "light rain", "windy", "foggy")
+CUSTOMERS = {"maya": "Maya Chen", "omar": "Omar Haddad"}
 ORDERS = (
     (1001, "Maya Chen", "delivered", ["Two-person tent"], 249.0),
     (1002, "Omar Haddad", "shipped", ["Hiking boots", "Wool socks"], 158.5),
-    (1003, "Lena Novak", "processing", ["Rain jacket"], 119.0),
-    (1004, "Sam Okafor", "processing", ["Camping stove", "Head torch"], 87.9),
+    (1003, "Maya Chen", "processing", ["Rain jacket"], 119.0),
+    (1004, "Omar Haddad", "processing", ["Camping stove", "Head torch"], 87.9),
 )
 
 
@@ -33,18 +35,23 @@ class Shop:
         self.orders: dict[str, dict[str, Any]] = {str(row[0]): dict(zip(fields, row, strict=True)) for row in ORDERS}
         self.leads = [{"id": 1, "name": "Priya Rao", "email": "priya@example.com", "interest": "Tents for a school"}]
 
-    def list_orders(self, status: str) -> Reply:
-        return 200, [order for order in self.orders.values() if status in ("", order["status"])]
+    def list_orders(self, customers: Collection[str], status: str = "") -> Reply:
+        """Here and below, `customers` are those whose orders the caller may see."""
+        return 200, [o for o in self.orders.values() if o["customer"] in customers and status in ("", o["status"])]
 
-    def get_order(self, number: str) -> Reply:
-        return (200, self.orders[number]) if number in self.orders else refuse(404, f"There is no order {number}.")
+    def get_order(self, customers: Collection[str], number: str) -> Reply:
+        order = self.orders.get(number)
+        if not (order and order["customer"] in customers):
+            return refuse(404, f"This customer has no order {number}.")
+        return 200, order
 
-    def cancel_order(self, number: str) -> Reply:
-        if order := self.orders.get(number):
+    def cancel_order(self, customers: Collection[str], number: str) -> Reply:
+        status, order = self.get_order(customers, number)
+        if status == 200:
             if order["status"] != "processing":
                 return refuse(409, f"Order {number} is already {order['status']}, so it cannot be cancelled.")
             order["status"] = "cancelled"
-        return self.get_order(number)
+        return status, order
 
     def create_lead(self, lead: Any) -> Reply:
         if not (isinstance(lead, dict) and lead.get("name") and lead.get("email")):

@@ -12,11 +12,14 @@ from django.db import transaction
 from django.urls import reverse
 from filelock import Timeout
 
-from apps.agents.models import Agent
+from apps.agents.deployments import find_live_deployment
+from apps.agents.embeds import list_replaceable_secrets, rotate_signing_secret, save_embed
+from apps.agents.models import Agent, Embed
 from apps.checks.files import apply_file
 from apps.core.errors import Refused
 from apps.launcher.demo.folder import allow_sample_api, demo_lock, demo_path
 from apps.launcher.demo.sample_api import SampleApi, read_sample_file
+from apps.launcher.demo.storefront import Widget
 from apps.tenants.models import Role, User, Workspace
 from apps.tenants.sign_in_links import make_sign_in_path
 
@@ -50,8 +53,16 @@ def make_sample_workspace(api: SampleApi) -> User:
         for name in ("shop.yaml", "workspace.yaml"):
             demo_path(name).write_text(read_sample_file(name, api.url))
         apply_file(demo_path("workspace.yaml"), deploy="production", environ={"SHOP_TOKEN": api.token})
+        _make_embed(api)
     Workspace.objects.get(name=WORKSPACE).memberships.get_or_create(user=user, defaults={"role": Role.OWNER})
     return user
+
+
+def connect_storefront(api: SampleApi, callboard_url: str) -> None:
+    """Gives the sample shop what a site copies from the Embed tab, if the widget is still there."""
+    embeds = Embed.unscoped.filter(workspace__name=WORKSPACE, agent__name=AGENT, environment="production")
+    if embed := embeds.exclude(signing_secret="").first():
+        api.storefront.widget = Widget(callboard_url, embed.key, embed.open_signing_secrets()[0])
 
 
 def make_preview_link(user: User) -> str:
@@ -60,6 +71,21 @@ def make_preview_link(user: User) -> str:
     if Agent.unscoped.filter(workspace__name=WORKSPACE, name=AGENT).exists():
         path += "?" + urlencode({"next": reverse("dashboard:agent", args=[WORKSPACE, AGENT])}, safe="/")
     return path
+
+
+def _make_embed(api: SampleApi) -> None:
+    agent = Agent.unscoped.get(workspace__name=WORKSPACE, name=AGENT)
+    embed = save_embed(
+        embed=Embed(agent=agent, environment="production"),
+        actor=None,
+        origins=[api.url],
+        title="Shop assistant",
+        color="#1f6f54",
+        greeting="Hello! I can have our team get back to you. Sign in, and I can also look up or cancel your orders.",
+        starters=["What are my orders?", "Please contact me about tents for a school"],
+        visitor_secrets=list_replaceable_secrets(find_live_deployment(agent, "production")),
+    )
+    rotate_signing_secret(embed=embed, actor=None)
 
 
 def _open_sample_api() -> SampleApi:

@@ -11,7 +11,7 @@ paths:
   /orders:
     get:
       operationId: listOrders
-      summary: Lists the shop's orders.
+      summary: Lists the customer's orders.
       parameters:
         - name: status
           in: query
@@ -47,6 +47,7 @@ paths:
     post:
       operationId: createLead
       summary: Saves someone's contact details so that sales can get back to them.
+      security: []
       requestBody:
         required: true
         content:

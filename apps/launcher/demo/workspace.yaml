@@ -16,7 +16,21 @@ tools:
     type: openapi
     openapi: {file: shop.yaml, url: "$api_url"}
     auth: {bearer: shop_token}
+  - name: request_callback
+    description: Saves someone's name and email address so that the sales team can get back to them.
+    type: api_call
+    api_call: {method: POST, url: "$api_url/leads"}
+    parameters:
+      type: object
+      properties:
+        name: {type: string, description: The person's name}
+        email: {type: string, description: Their email address}
+        interest: {type: string, description: What they want to buy or hear about}
+      required: [name, email]
 agents:
   - name: assistant
     instructions: You help the customers of a small outdoor shop, and tell them the weather. Answer briefly.
-    skills: [get_local_weather, shop]
+    skills:
+      - get_local_weather
+      - request_callback
+      - {tool: shop, commands: [listOrders, getOrder, cancelOrder], audience: signed}

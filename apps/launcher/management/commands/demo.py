@@ -4,7 +4,14 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from apps.launcher.demo.folder import demo_path
-from apps.launcher.demo.setting_up import AGENT, WORKSPACE, make_preview_link, make_sample_workspace, running_sample_api
+from apps.launcher.demo.setting_up import (
+    AGENT,
+    WORKSPACE,
+    connect_storefront,
+    make_preview_link,
+    make_sample_workspace,
+    running_sample_api,
+)
 from apps.launcher.listening import add_bind_option, find_url, listen
 from apps.launcher.serving import serve
 from apps.launcher.terminal import say
@@ -21,11 +28,14 @@ class Command(BaseCommand):
         with running_sample_api() as api:
             listener = listen(options["bind"])
             user = make_sample_workspace(api)
+            url = settings.PUBLIC_URL or find_url(listener)
+            connect_storefront(api, url)
             say("Open this link to sign in:\n")
-            print((settings.PUBLIC_URL or find_url(listener)) + make_preview_link(user), flush=True)
+            print(url + make_preview_link(user), flush=True)
             say(
                 "\nThen ask: What's the weather in New Jersey today?\n"
                 f"  In a terminal: callboard chat {WORKSPACE}/{AGENT}\n"
+                f"  As a customer: {api.url}/shop/\n"
                 f"  Sample API:    {api.url}/openapi.yaml, with its token in {demo_path('api.json')}\n"
                 f"  Data folder:   {settings.DATA_DIR}\n"
             )

@@ -1,0 +1,191 @@
+"""The widget on the demo's shop page, which is on another origin and has a strict content security policy."""
+
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from apps.agents.drafts import save_skill
+from apps.agents.models import Agent, Skill
+from apps.launcher.demo.setting_up import connect_storefront, make_sample_workspace, running_sample_api
+from apps.sessions.models import Session, Turn
+from tests.support.browser import PHONE, assert_accessible
+from tests.support.building import deploy, make_tool
+from tests.support.manual import read_examples
+from tests.support.model_server import Pause, calls, fails, pause, says
+
+pytestmark = pytest.mark.browser
+
+MARKDOWN = """**Two** tents, *one* `code`, order_id_2 and 2 * 3 * 4:
+
+1. First
+   - Nested
+2. [Second](https://shop.example/a_(b))
+
+| Item | Price |
+| --- | --- |
+| Tent | $249 |
+
+![seen](https://images.example/x.png) [run](javascript:alert(1)) <img src=x onerror=alert(1)>
+```
+**open fence"""
+
+
+class Breath(Pause):
+    def hold(self, handler):
+        time.sleep(0.1)
+
+
+@pytest.fixture(autouse=True)
+def patience():
+    expect.set_options(timeout=20_000)
+    yield
+    expect.set_options(timeout=None)
+
+
+@pytest.fixture
+def store(page, live_server, model_server, settings, tmp_path):
+    settings.DATA_DIR, settings.ALLOWED_NETWORKS = tmp_path, []
+    with running_sample_api() as api:
+        make_sample_workspace(api)
+        connect_storefront(api, live_server.url)
+        page.goto(f"{api.url}/shop/")
+        yield api
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def ask(page, message):
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
+    page.get_by_role("textbox", name="Message").fill(message)
+    page.keyboard.press("Enter")
+    turn = page.locator(".turn").last
+    expect(turn).to_contain_text(message)
+    return turn
+
+
+def test_a_customer_signs_in_asks_approves_reloads_and_signs_out(page, store, model_server):
+    press(page, "Sign in as Maya Chen")
+    press(page, "Chat")
+    model_server.script(calls("getOrder", orderId=1003), says("It is being packed."))
+    expect(ask(page, "Where is order 1003?").locator(".receipt")).to_have_text("Get orderDone")
+    press(page, "Good answer")
+    expect(page.get_by_role("button", name="Good answer")).to_have_attribute("aria-pressed", "true")
+    assert "Rain jacket" in model_server.last_tool_result
+
+    model_server.script(calls("getOrder", orderId=1002), says("Here it is!"))
+    turn = ask(page, "Where is order 1002?")
+    expect(turn).to_contain_text("Here it is!Get orderFailed")
+    assert "Hiking boots" not in str(model_server.requests)
+
+    model_server.script(calls("cancelOrder", orderId=1003), says("It is cancelled!"))
+    expect(ask(page, "Cancel 1003").locator(".approval")).to_contain_text("has not shipped.Order ID1003")
+    assert_accessible(page)
+    press(page, "Decline")
+    expect(turn).to_contain_text("It is cancelled!Cancel orderDeclined")
+    assert store.shop.orders["1003"]["status"] == "processing"
+
+    model_server.script(calls("cancelOrder", orderId=1003), says("Now it ") + (gate := pause()) + says("really is."))
+    expect(ask(page, "Cancel it after all").locator(".approval")).to_be_visible()
+    page.reload()
+    press(page, "Approve")
+    expect(turn).to_contain_text("Now it")
+    page.reload()
+    expect(page.get_by_role("button", name="Stop")).to_be_visible()
+    gate.release()
+    expect(turn).to_contain_text("Now it really is.Cancel orderDone")
+    expect(page.locator("#orders")).to_contain_text("Cancelled")
+
+    other_tab = page.context.new_page()
+    other_tab.goto(page.url)
+    expect(other_tab.locator(".turn")).to_have_count(4)
+    with page.expect_response("**/close/"):
+        press(page, "Sign out")
+    expect(other_tab.locator(".turn")).to_have_count(0)
+    expect(page.locator(".turn")).to_have_count(0)
+    assert Session.unscoped.get().is_closed
+    press(page, "Sign in as Omar Haddad")
+    model_server.script(says("Hello, Omar."))
+    expect(ask(page, "Hello")).to_contain_text("Hello, Omar.")
+    assert "1003" not in str(model_server.requests[-1]["messages"])
+
+
+def test_a_stranger_on_a_phone_leaves_a_lead_over_a_poor_connection(page, store, model_server, console_errors):
+    page.set_viewport_size(PHONE)
+    page.emulate_media(color_scheme="dark")
+    page.get_by_role("button", name="Chat").press("Enter")
+
+    def lose_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/send/", lose_the_reply, times=1)
+    page.route("**/confirm/", lose_the_reply, times=1)
+    model_server.script(calls("request_callback", name="Ada", email="ada@example.com"), says(MARKDOWN))
+    turn = ask(page, "Contact me")
+    press(page, "Approve")
+    expect(turn.locator(".receipt")).to_contain_text("Request callbackDone")
+    assert [lead["name"] for lead in store.shop.leads[1:]] == ["Ada"]
+    assert set(model_server.last_tools) == {"get_local_weather", "request_callback"}
+    assert len(console_errors) == 3  # The two lost replies, and the refusal of the second approval.
+    console_errors.clear()
+
+    answer = turn.locator(".answer")
+    expect(answer.locator("strong, em, code")).to_have_text(["Two", "one", "code", "**open fence"])
+    expect(answer.locator("ol > li > ul > li, td")).to_have_text(["Nested", "Tent", "$249"])
+    expect(answer).to_contain_text("order_id_2 and 2 * 3 * 4")
+    expect(answer).to_contain_text("seen run <img src=x onerror=alert(1)>")
+    links = answer.locator("[href], [src]").evaluate_all("all => all.map((each) => `${each.tagName} ${each.href}`)")
+    assert links == ["A https://shop.example/a_(b)", "A https://images.example/x.png"]
+    assert_accessible(page)
+
+    model_server.script(fails(400), sum([says("Slowly ") + Breath()] * 200, says("")))
+    expect(ask(page, "And socks?")).to_contain_text("Something went wrong")
+    press(page, "Try again")
+    expect(turn).to_contain_text("Slowly")
+    press(page, "Stop")
+    expect(turn).to_contain_text("Stopped.")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Chat", exact=True)).to_be_focused()
+
+
+def test_the_page_runs_a_function_renews_its_token_and_resets(page, store, model_server, monkeypatch):
+    agent = Agent.unscoped.get()
+    entry = {"name": "get_basket", "type": "function", "parameters": {"properties": {"currency": {"type": "string"}}}}
+    save_skill(skill=Skill(agent=agent, tool=make_tool(agent.workspace, entry)), actor=None)
+    deploy(agent)
+    monkeypatch.setattr("apps.launcher.demo.storefront.TOKEN_SECONDS", -120)
+    with page.expect_response("**/chat-token"):
+        press(page, "Sign in as Maya Chen")
+    monkeypatch.undo()
+    press(page, "Chat")
+    page.evaluate(read_examples("embedding.md", "js")[-1])
+    model_server.script(calls("get_basket", currency="EUR"), says("Forty."))
+    expect(ask(page, "What is in my basket?")).to_contain_text("Forty.Get basketDone")
+    assert "40 EUR" in model_server.last_tool_result
+    assert Turn.unscoped.get().session.visitor.external_id == "maya"
+
+    with page.expect_response("**/close/"):
+        page.evaluate("Callboard.reset()")
+    expect(page.locator(".turn")).to_have_count(0)
+    assert "maya" not in page.evaluate("JSON.stringify(localStorage)")
+
+
+def test_the_embed_tab_previews_its_appearance_and_links_to_a_page(owner_page, embed, model_server):
+    page = owner_page
+    page.goto("/w/acme/agents/support/embed/")
+    page.get_by_label("Starter questions").fill("Where is my order?")
+    page.get_by_label("Colour").fill("#ffd60a")
+    model_server.script(says("On its way."))
+    press(page, "Where is my order?")
+    expect(page.locator(".turn")).to_contain_text("On its way.")
+    expect(page.locator(".turn .message")).to_have_css("background-color", "rgb(255, 214, 10)")
+    assert_accessible(page)
+
+    page.get_by_label("Anyone with the link can chat").check()
+    page.locator("#places").get_by_role("button", name="Save").click()
+    page.get_by_role("link", name="/chat/pk_").click()
+    expect(page.get_by_role("main")).to_contain_text("How can I help?")
+    assert_accessible(page)
