@@ -60,4 +60,8 @@ class Migration(migrations.Migration):
             model_name="turn",
             index=models.Index(fields=["-created_at"], name="newest_turns"),
         ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(fields=["-created_at"], name="newest_calls"),
+        ),
     ]
