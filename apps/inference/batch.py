@@ -6,8 +6,12 @@ from typing import Any
 import msgspec
 
 from apps.core.errors import Refused
+from apps.core.schemas import check_schema
 from apps.inference.conversation import Conversation, Exchange, Function, Step
 from apps.inference.text import from_json
+
+PYTHON_TYPES = {"dict": "object", "float": "number", "int": "integer", "str": "string", "bool": "boolean"}
+PYTHON_TYPES |= {"list": "array", "tuple": "array"}
 
 
 class Definition(msgspec.Struct):
@@ -45,10 +49,7 @@ class ChatMessage(msgspec.Struct):
 def read_tools(tools: Any) -> list[Function]:
     """Takes the nested form of Chat Completions and the flat one of Responses."""
     flat = [tool.get("function", tool) for tool in _convert(tools, list[dict[str, Any]], "tools")]
-    return [
-        Function(each.name, each.description or "", each.parameters or {}, each.examples)
-        for each in _convert(flat, list[Definition], "tools")
-    ]
+    return list(map(_read_function, _convert(flat, list[Definition], "tools")))
 
 
 def read_messages(messages: Any, now: datetime) -> Conversation:
@@ -67,6 +68,29 @@ def read_messages(messages: Any, now: datetime) -> Conversation:
     instructions = "\n\n".join(message.text for message in parsed if message.role in ("system", "developer"))
     current = Exchange(exchanges[-1].message, exchanges[-1].steps)
     return Conversation(instructions=instructions, history=exchanges[:-1], current=current, now=now)
+
+
+def _read_function(definition: Definition) -> Function:
+    parameters = _as_json_schema(definition.parameters or {})
+    try:
+        check_schema(parameters)
+    except Refused as refusal:
+        raise Refused("bad_input", f"{definition.name}: {refusal.message}") from None
+    return Function(definition.name, definition.description or "", parameters, definition.examples)
+
+
+def _as_json_schema(node: Any) -> Any:
+    """Definitions written from Python code, the public benchmarks' among them, use Python's names for types."""
+    if not isinstance(node, dict):
+        return node
+    schema = dict(node)
+    if isinstance(kind := schema.pop("type", "any"), list) or kind != "any":
+        schema["type"] = PYTHON_TYPES.get(str(kind), kind)
+    if isinstance(node.get("properties"), dict):
+        schema["properties"] = {name: _as_json_schema(each) for name, each in node["properties"].items()}
+    if "items" in node:
+        schema["items"] = _as_json_schema(node["items"])
+    return schema
 
 
 def _read_step(call: Called, result: str) -> Step:

@@ -30,7 +30,8 @@ class Step:
 
     name: str
     arguments: dict[str, Any]
-    # "done", "failed", "declined" (the visitor said no), "pending" (on a teammate) or "unknown" (a write that got no reply).
+    # "done", "failed", "declined" (the visitor said no), "pending" (on a teammate)
+    # or "unknown" (a write that got no reply).
     outcome: str
     # The reply as JSON or text, whole; None if it was empty.
     value: Any = None

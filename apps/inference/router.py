@@ -1,6 +1,6 @@
 """One round of a turn: the calls to make now, or the answer."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from apps.core.errors import Refused
 from apps.inference import native, staged
@@ -17,7 +17,7 @@ MAX_REPLY_TOKENS = 2048
 
 def respond(
     model: Model, catalogue: Catalogue, conversation: Conversation, stages: list[Stage], *, wants_text: bool = True
-) -> Iterator[str | Choice]:
+) -> Generator[str | Choice, None, None]:
     """Yields the calls to run now, or the text of the answer as it is written. Adds to `stages` as it goes.
 
     A model may say a few words ("Let me look.") before its calls. Raises `Refused` if it cannot be asked.

@@ -31,6 +31,11 @@ def converse(message, steps=(), **fields):
     return Conversation(**{"instructions": "Be brief.", "now": NOW, **fields}, current=Exchange(message, steps))
 
 
+@pytest.fixture(autouse=True)
+def no_downloads(settings):
+    settings.USE_EMBEDDINGS = False
+
+
 @pytest.fixture
 def ask():
     """Runs one round."""

@@ -62,6 +62,8 @@ def _parameters(path: Path, key: str) -> xllamacpp.CommonParams:
     parameters.n_ctx = CONTEXT_TOKENS
     # Prompts that were put aside, so that each stage and each conversation finds its prefix again.
     parameters.cache_ram_mib = PROMPT_CACHE_MEBIBYTES
+    # The weights are repacked in memory, so mapping the file as well would count them twice.
+    parameters.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = settings.MODEL_THREADS or min(cores, MAX_THREADS)
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads

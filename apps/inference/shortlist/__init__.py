@@ -1,9 +1,10 @@
 """Picks the few functions that a model is shown."""
 
 import time
+from collections.abc import Sequence
 
 from apps.inference.catalogue import Catalogue, Offer
-from apps.inference.conversation import Conversation, Stage
+from apps.inference.conversation import Conversation, Exchange, Stage
 from apps.inference.text import spell_out
 
 RECENT_TURNS = 2
@@ -37,15 +38,16 @@ def rank(catalogue: Catalogue, conversation: Conversation, count: int) -> dict[s
     """The names and scores of the best functions for the conversation as it stands, best first."""
     if not catalogue.functions:
         return {}
-    last = conversation.history[-1] if conversation.history else None
-    context = last.message if last else ""
-    if last and not last.steps and len(conversation.history) > 1:
-        # The visitor may be answering the bot's second question in a row.
-        context = f"{conversation.history[-2].message} {context}"
-    elif last and last.steps:
-        context = f"{context} {spell_out(last.steps[-1].name)}"
+    context = _describe_context(conversation.history)
     scores = catalogue.get_index().rank(conversation.current.message, context, count + len(conversation.withheld))
     return dict([(name, score) for name, score in scores.items() if name not in conversation.withheld][:count])
+
+
+def _describe_context(history: Sequence[Exchange]) -> str:
+    if history and history[-1].steps:
+        return f"{history[-1].message} {spell_out(history[-1].steps[-1].name)}"
+    # The bot may have been asking for details, one after another.
+    return " ".join(exchange.message for exchange in history[-RECENT_TURNS:])
 
 
 def _list_recent(conversation: Conversation) -> list[str]:

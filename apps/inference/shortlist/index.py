@@ -15,7 +15,7 @@ from apps.inference.text import first_sentence, spell_out
 # Puts BM25 on the scale of a cosine.
 WORDS_WEIGHT = 0.012
 NAME_WEIGHT = 0.2
-# What came before counts for less than the message itself.
+# For the sum of a function's scores against the message and against what came before it.
 CONTEXT_WEIGHT = 0.6
 MAX_CHARACTERS = 600
 MAX_EXAMPLES = 12
@@ -35,9 +35,11 @@ class Index:
         """The names and scores of the `count` best functions, best first."""
         scores = self._score(_shorten(message))
         if context:
-            # A message may go on with the subject or change it, so both readings get their best ones in.
-            joined = scores + CONTEXT_WEIGHT * self._score(_shorten(context))
-            scores = np.maximum(scores, joined - (joined.max() - scores.max()))
+            joined = np.maximum(scores, CONTEXT_WEIGHT * (scores + self._score(_shorten(context))))
+            # The visitor may have changed the subject, so the message's own two best stay near the top.
+            own = np.argsort(-scores, kind="stable")[:2]
+            joined[own] = np.maximum(joined[own], np.sort(joined)[-2:][0])
+            scores = joined
         return {self._functions[row].name: float(scores[row]) for row in np.argsort(-scores, kind="stable")[:count]}
 
     def _score_afresh(self, message: str) -> np.ndarray:

@@ -11,7 +11,8 @@ from apps.inference.text import spell_out
 
 QUESTION_TOKENS = 40
 ASK = "[You still need the {names}. Ask the user for it, in one short question.]"
-FROM_RESULTS = "Answer my message from these results."
+ASK_IF_NEEDED = " If the data does not settle it, ask for the {names}."
+FROM_RESULTS = "Answer briefly, in plain sentences. Include the numbers from the data."
 EXPLAIN = "Tell me in one sentence what went wrong."
 # A small model cannot be trusted to admit these, so they are not left to it.
 ADMISSIONS = {
@@ -23,15 +24,17 @@ ADMISSIONS = {
 }
 
 
-def answer(round_: Round) -> Iterator[str]:
+def answer(round_: Round, missing: list[str]) -> Iterator[str]:
     outcomes = {step.outcome for step in round_.conversation.current.steps}
     admission = " ".join(words for outcome, words in ADMISSIONS.items() if outcome in outcomes)
-    if admission and outcomes != {"failed"} and (outcomes != {"done", "failed"}):
+    if outcomes - {"done", "failed"}:
         yield admission
         return
     if admission:
         yield "Sorry, part of that did not work. " if "done" in outcomes else f"{admission} "
     question = FROM_RESULTS if "done" in outcomes else EXPLAIN if outcomes else ""
+    if missing:
+        question += ASK_IF_NEEDED.format(names=_spell_out_all(missing))
     prompt = Prompt(answer_messages(round_, question), max_tokens=round_.reply_tokens)
     reply = yield from stream_reply(round_.model.summariser or round_.model, prompt, "answer", round_.stages)
     if not reply.text and not admission:
@@ -41,9 +44,13 @@ def answer(round_: Round) -> Iterator[str]:
 def ask_visitor(round_: Round, missing: list[str]) -> str:
     """In the model's words, which follow the visitor's language, provided that they are a question and no more."""
     if missing:
-        messages = answer_messages(round_, ASK.format(names=" and the ".join(map(spell_out, missing))))
+        messages = answer_messages(round_, ASK.format(names=_spell_out_all(missing)))
         model = round_.model.summariser or round_.model
         text = get_reply(model, Prompt(messages, max_tokens=QUESTION_TOKENS), "ask", round_.stages).text.strip()
         if text.endswith(("?", "\uff1f", "\u061f")) and not any(map(str.isdigit, text)):
             return text
     return ask_for(missing)
+
+
+def _spell_out_all(names: list[str]) -> str:
+    return " and the ".join(map(spell_out, names))

@@ -1,0 +1,54 @@
+"""Tells a value that the conversation gave from one that a model may have made up."""
+
+import calendar
+import re
+from typing import Any
+
+from apps.inference.conversation import Conversation
+from apps.inference.dates import NUMBERS, resolve_dates
+from apps.inference.text import STOP_WORDS, spell_out, to_json
+
+RECENT_TURNS = 4
+MAX_RESULT_CHARACTERS = 100_000
+NUMBER_WORDS = {word: number for words in (NUMBERS, calendar.month_name) for number, word in enumerate(words) if word}
+IDENTIFIER = re.compile(r"\b(?:ids?|key|uuid|uris?|slug|sku)$")
+
+
+class Evidence:
+    def __init__(self, conversation: Conversation, subject: str = "") -> None:
+        """`subject` describes the function. Its own words ("weather") are in the request, but are no value."""
+        exchanges = [*conversation.history[-RECENT_TURNS:], conversation.current]
+        said = " ".join(f"{exchange.message} {exchange.answer}" for exchange in exchanges)
+        dates = map(str, resolve_dates(said, conversation.now.date()).values())
+        steps = (step for exchange in exchanges for step in exchange.steps)
+        results = (to_json([step.arguments, step.value])[:MAX_RESULT_CHARACTERS] for step in steps)
+        words = set(re.findall(r"\w+", said.lower()))
+        spelt = (str(number) for word, number in NUMBER_WORDS.items() if word.lower() in words)
+        text = " ".join([conversation.instructions, said, *dates, *results, *spelt])
+        self._stems = list_stems(text)
+        self._empty_stems = list_stems(" ".join([subject, *STOP_WORDS, "s"]))
+        # False for a bare request, such as "What's the weather?".
+        self.has_details = bool(list_stems(said) - self._empty_stems)
+        without_commas = re.sub(r"(?<=\d),(?=\d{3})", "", said)
+        self._numbers = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", f"{text} {without_commas}")}
+
+    def holds(self, value: Any) -> bool:
+        if isinstance(value, bool) or value is None:
+            return False
+        if isinstance(value, int | float):
+            # 0.05 may have been given as 5%.
+            return abs(value) < 1e300 and not self._numbers.isdisjoint((float(abs(value)), round(abs(value) * 100, 6)))
+        if isinstance(value, str):
+            stems = list_stems(value) - self._empty_stems
+            absent = stems - self._stems
+            return len(absent) * 2 <= len(stems) and bool(stems) and not any(map(str.isdigit, absent))
+        return all(map(self.holds, value.values() if isinstance(value, dict) else value))
+
+
+def list_stems(text: str) -> set[str]:
+    words = re.findall(r"\d+|[^\W\d]+", spell_out(text))
+    return {(word.lstrip("0") or "0") if word.isdigit() else word.removesuffix("s")[:5] for word in words}
+
+
+def is_identifier(name: str) -> bool:
+    return bool(IDENTIFIER.search(spell_out(name)))

@@ -1,0 +1,45 @@
+"""Has the installation's model server compile the arguments' grammar of every command in the OpenAPI documents."""
+
+import argparse
+import gzip
+import sys
+from pathlib import Path
+from typing import Any
+
+from apps.core.errors import Refused
+from apps.inference.client import get_reply
+from apps.inference.discovery import discover
+from apps.inference.embedded import running_model
+from apps.inference.grammar import allow_nulls, simplify
+from apps.inference.protocols.messages import Prompt
+from apps.inference.status import installation_model
+from apps.inference.text import to_json
+from apps.tools.kinds.openapi import compile_document
+from benchmarks.accuracy_samples import DATA
+
+
+def list_grammars(path: Path) -> list[dict[str, Any]]:
+    """A document's distinct grammars, the largest first."""
+    commands = compile_document(gzip.decompress(path.read_bytes())).tool.commands
+    distinct = {to_json(each): each for each in (allow_nulls(simplify(command.parameters)) for command in commands)}
+    return [distinct[text] for text in sorted(distinct, key=len, reverse=True)]
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks sglang_grammars", description=__doc__)
+    parser.add_argument("--largest", type=int, help="only this many from each document")
+    parser.add_argument("--data", type=Path, default=DATA)
+    options = parser.parse_args(argv)
+    tried = refused = 0
+    with running_model():
+        model = discover(installation_model())
+        for path in sorted((options.data / "openapi").glob("*.gz")):
+            for grammar in list_grammars(path)[: options.largest]:
+                tried += 1
+                try:
+                    get_reply(model, Prompt([{"role": "user", "content": "Go"}], schema=grammar, max_tokens=1), "", [])
+                except Refused as refusal:
+                    refused += 1
+                    print(path.name, refusal.details.get("cause", refusal.message), flush=True)
+    print(f"{model.engine}: {tried - refused} of {tried} grammars compiled")
+    sys.exit(bool(refused))
