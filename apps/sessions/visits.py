@@ -5,9 +5,11 @@ left behind in a shared browser opens nothing, and a change to the embed or the 
 """
 
 from datetime import timedelta
-from typing import Any
+from functools import cache
+from zoneinfo import available_timezones
 
 from django.core.signing import BadSignature, TimestampSigner
+from django.db.models import Q
 
 from apps.agents.deployments import find_live_deployment
 from apps.agents.models import Embed
@@ -17,10 +19,12 @@ from apps.core.errors import Refused
 from apps.core.secrets import OpenSecret
 from apps.sessions.identities import Identity
 from apps.sessions.limits import admit_session
-from apps.sessions.models import Call, CallStatus, Channel, Session, TurnStatus
+from apps.sessions.models import CallStatus, Channel, Session, TurnStatus
 from apps.sessions.starting import load_runtime, open_sealed_secrets, seal_secrets, start_session
 
 CONVERSATION_LIFE = timedelta(days=1)
+
+_list_time_zones = cache(available_timezones)
 
 
 def start_visit(*, embed: Embed, identity: Identity, client: str, time_zone: str) -> str:
@@ -32,7 +36,8 @@ def start_visit(*, embed: Embed, identity: Identity, client: str, time_zone: str
         audience="signed" if identity.visitor_id else "anonymous",
         environment=embed.environment,
         visitor_id=identity.visitor_id,
-        time_zone=time_zone,
+        # A visitor can do nothing about the zone that their browser reports.
+        time_zone=time_zone if time_zone in _list_time_zones() else "UTC",
         key_name=embed.key[:12],
         client="" if identity.visitor_id else client,
     )
@@ -52,14 +57,13 @@ def close_visit(*, embed: Embed, token: str) -> None:
     """Takes no identity, since the visitor has usually signed out by now."""
     session = _find_session(embed, token)
     session.turns.filter(status=TurnStatus.RUNNING).update(is_stop_requested=True)
-    changes: dict[str, Any] = {"is_closed": True}
+    Session.unscoped.filter(pk=session.pk).update(is_closed=True)
     # A write that the visitor approved still needs their API token when a teammate gets to it.
-    is_needed = Call.unscoped.filter(turn__session=session, status=CallStatus.NEEDS_TEAMMATE).exists()
-    if not is_needed:
+    holders = Session.unscoped.filter(Q(pk=session.pk) | Q(origin=session)).exclude(sealed_secrets="")
+    for holder in holders.exclude(turns__calls__status=CallStatus.NEEDS_TEAMMATE):
         # The names stay, good for no origin, so that the workspace's own secret never stands in.
-        spent = {name: OpenSecret("[signed out]", ()) for name in open_sealed_secrets(session)}
-        changes["sealed_secrets"] = seal_secrets(spent)
-    Session.unscoped.filter(pk=session.pk).update(**changes)
+        spent = {name: OpenSecret("[signed out]", ()) for name in open_sealed_secrets(holder)}
+        Session.unscoped.filter(pk=holder.pk).update(sealed_secrets=seal_secrets(spent))
 
 
 def _grant(session: Session, embed: Embed, identity: Identity) -> None:

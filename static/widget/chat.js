@@ -129,9 +129,9 @@ class Chat {
   async send(message) {
     this.panel.keepFocus();
     await this.ready;
-    if (this.panel.isBusy) return;
+    if (this.panel.isBusy) return this.panel.giveBack(message);
     if ([...message].length > this.maxCharacters) {
-      this.panel.setDraft(message);
+      this.panel.giveBack(message);
       return this.panel.warn(`A message can have up to ${this.maxCharacters.toLocaleString()} characters.`);
     }
     const view = this.addTurn({ message, status: "running", answer: "", calls: [] });
@@ -244,7 +244,7 @@ class Chat {
     } else if (action === "send" && error instanceof Refusal) {
       step.action = null;
       this.views.pop().element.remove();
-      this.panel.setDraft([body.message, this.panel.input.value].filter(Boolean).join("\n"));
+      this.panel.giveBack(body.message);
       this.report(error);
     } else {
       step.action = null;

@@ -90,6 +90,11 @@ class Panel {
     this.fitInput();
   }
 
+  // A message that was not sent goes back in the field, before whatever has been typed since.
+  giveBack(message) {
+    this.setDraft(`${message}\n${this.input.value}`.trim());
+  }
+
   fitInput() {
     this.input.style.height = "";
     if (this.input.value) this.input.style.height = `${this.input.scrollHeight}px`;

@@ -69,6 +69,12 @@ def test_a_browser_cannot_set_metadata_or_choose_a_visitor(embed):
         assert Browser(embed).refusal("start", **extra) == "invalid"
 
 
+def test_a_time_zone_that_is_not_known_does_not_stop_the_chat(embed):
+    for zone in ("Europe/Paris", "Etc/Unknown"):
+        Browser(embed).ask("start", time_zone=zone)
+    assert set(Session.unscoped.values_list("time_zone", flat=True)) == {"Europe/Paris", "UTC"}
+
+
 def test_credentialed_skills_start_closed_to_every_visitor(embed, sign, model_server):
     for identity in ("", sign()):
         model_server.script(says("Hi."))
