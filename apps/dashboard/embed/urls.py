@@ -1,4 +1,4 @@
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from apps.dashboard.embed import views
 
@@ -9,7 +9,7 @@ environment_pages = [
     path("remove/", views.remove, name="agent_embed_remove"),
 ]
 
-embed_pages = [
+embed_pages: list[URLPattern | URLResolver] = [
     path("", views.edit, name="agent_embed"),
     re_path(r"^(?P<environment>staging|production)/", include(environment_pages)),
 ]

@@ -70,7 +70,8 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, environment: s
 @require_POST
 def set_audience(request: MemberRequest, workspace: Workspace, name: str, environment: str) -> HttpResponse:
     deployment = find_live_deployment(find_agent(name), environment)
-    if (audience := request.POST.get("audience")) not in AUDIENCES:
+    audience: Any = request.POST.get("audience")
+    if audience not in AUDIENCES:
         raise Refused("invalid", "Choose who may use the skill.")
     if deployment.canary_release_id:
         message = f"This deploys a new release, which would end the canary in {environment}. Promote or stop it first."
