@@ -71,13 +71,9 @@ def delete_agent_release(*, release: AgentRelease, actor: Actor) -> None:
     delete_unused(release)
 
 
-def find_agent_release(agent: Agent, version: str | int) -> AgentRelease:
-    return agent.find_release(version)
-
-
 def read_agent_version(agent: Agent, version: str) -> AgentSpec:
     """`version` is "draft" or a release number."""
-    return agent.read_draft() if version == DRAFT else find_agent_release(agent, version).spec
+    return agent.read_draft() if version == DRAFT else agent.find_release(version).spec
 
 
 def list_skills(agent: Agent) -> QuerySet[Skill]:

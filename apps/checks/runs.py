@@ -11,12 +11,11 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from apps.agents.drafts import check_draft
-from apps.agents.files.form import hash_spec
 from apps.agents.models import Agent
 from apps.checks.models import UNFINISHED, CheckResult, CheckRun, Status
 from apps.checks.playing import play_check
 from apps.core.errors import Refused
-from apps.core.versions import DRAFT
+from apps.core.versions import DRAFT, hash_spec
 from apps.sessions.ending import DEAD_AFTER
 from apps.tenants.audit import Actor, name_actor
 from apps.tenants.scoping import in_workspace

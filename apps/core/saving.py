@@ -24,5 +24,11 @@ def delete_unused(row: models.Model) -> None:
     try:
         row.delete()
     except models.RestrictedError as error:
-        users = sorted({str(user) for user in list(error.restricted_objects)[:5]})
+        # Another workspace may use a global tool's release, and its agents' names are its own business.
+        own = [user for user in error.restricted_objects if _workspace_of(user) == _workspace_of(row)]
+        users = sorted({str(user) for user in own[:5]}) or ["another workspace uses it"]
         raise Refused("in_use", f"{row} is in use, so it cannot be deleted: {', '.join(users)}.", status=409) from None
+
+
+def _workspace_of(row: models.Model) -> int | None:
+    return getattr(row, "workspace_id", None)

@@ -25,6 +25,11 @@ def hash_content(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
 
 
+def hash_spec(spec: msgspec.Struct) -> str:
+    """The hash that a release of it would have."""
+    return hash_content(to_canonical_json(spec))
+
+
 class Draft(models.Model):
     revision = models.PositiveIntegerField(default=1, editable=False, help_text="Goes up with each edit.")
     last_number = models.PositiveIntegerField(default=0, editable=False, help_text="Of the newest release ever made.")

@@ -9,8 +9,9 @@ from jmespath.exceptions import JMESPathError
 
 from apps.agents.specs import StepSpec
 from apps.core.errors import Refused
-from apps.inference.conversation import Exchange
+from apps.core.waiting import release_connection
 from apps.inference.fitting import fit_reply
+from apps.inference.writing import complete
 from apps.sessions.calls import Caller
 from apps.sessions.events import CallChanged, Event, wait_for_turn
 from apps.sessions.executions import find_task
@@ -35,8 +36,8 @@ def _run_steps(execution: Execution, caller: Caller) -> Generator[Event, None, T
     for number, step in enumerate(find_task(execution.session, execution.task).steps, 1):
         if step.prompt:
             facts = fit_reply({"input": data["input"], "steps": data["steps"]}, PROMPT_DATA_BYTES, step.prompt)
-            words = caller.ask_model(caller.runtime.get_catalogue(()), step.prompt, Exchange(facts))
-            output: Any = "".join(map(str, words)).strip()
+            release_connection()
+            output: Any = complete(caller.model, facts, instructions=step.prompt, stages=caller.stages)
         else:
             call = caller.call_unattended(step.command, _fill_arguments(step, data, number))
             yield CallChanged(call)

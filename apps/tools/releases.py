@@ -1,7 +1,7 @@
 from django.db import transaction
 
 from apps.core.saving import delete_unused
-from apps.core.versions import DRAFT, hash_content, to_canonical_json
+from apps.core.versions import DRAFT, hash_spec, to_canonical_json
 from apps.tenants.audit import Actor, name_actor, record_event
 from apps.tools.definitions import check_tool
 from apps.tools.models import Tool, ToolRelease
@@ -15,12 +15,20 @@ def publish_tool(*, tool: Tool, actor: Actor, note: str = "", only_if_changed: b
     tool.lock()
     spec = tool.read_draft()
     check_tool(spec)
-    content = to_canonical_json(spec)
     newest = tool.releases.defer("content").first()
-    if only_if_changed and newest and newest.sha256 == hash_content(content):
+    if only_if_changed and newest and newest.sha256 == hash_spec(spec):
         return newest
+    return add_release(tool=tool, spec=spec, actor=actor, note=note)
+
+
+def add_release(*, tool: Tool, spec: ToolSpec, actor: Actor, note: str = "") -> ToolRelease:
+    """`tool` must be locked."""
     release = tool.releases.create(
-        name=tool.name, number=tool.take_number(), note=note, content=content, published_by=name_actor(actor)
+        name=spec.name,
+        number=tool.take_number(),
+        note=note,
+        content=to_canonical_json(spec),
+        published_by=name_actor(actor),
     )
     record_event("tool.published", actor=actor, subject=release)
     return release

@@ -8,14 +8,14 @@ import msgspec
 from apps.agents.drafts import check_draft, delete_agent, remove_skill, save_agent, save_skill
 from apps.agents.endpoints import set_base_url
 from apps.agents.files.exporting import describe_fields, describe_model
-from apps.agents.files.form import AGENT_FIELDS, AgentEntry, DeploymentEntry, ModelEntry, WorkspaceFile, at, hash_spec
+from apps.agents.files.form import AGENT_FIELDS, AgentEntry, DeploymentEntry, ModelEntry, WorkspaceFile, at
 from apps.agents.files.report import Report
 from apps.agents.files.secrets import apply_deployment_secret, apply_secrets, check_secrets_known, refuse_unknown_secret
 from apps.agents.files.skills import find_global_release, find_version
 from apps.agents.models import Agent, Skill
 from apps.core.errors import Refused
 from apps.core.saving import save_valid
-from apps.core.versions import hash_content
+from apps.core.versions import hash_content, hash_spec
 from apps.inference.hosted import save_hosted_model
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor

@@ -13,10 +13,10 @@ from apps.agents.files.form import (
     SecretEntry,
     SkillEntry,
     WorkspaceFile,
-    hash_spec,
 )
 from apps.agents.models import Agent, Skill
 from apps.agents.specs import TaskSpec
+from apps.core.versions import hash_spec
 from apps.inference.models import HostedModel
 from apps.tenants.models import Secret, Workspace
 from apps.tools.models import Tool

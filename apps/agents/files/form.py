@@ -8,9 +8,8 @@ import msgspec
 
 from apps.agents.specs import TaskSpec
 from apps.core.errors import Refused
-from apps.core.versions import hash_content, to_canonical_json
 from apps.tools.entries import Block
-from apps.tools.specs import Compiled, Spec
+from apps.tools.specs import Compiled
 
 Line = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]*$")]
 
@@ -86,11 +85,6 @@ class WorkspaceFile(Block, omit_defaults=True):
 
 # The fields of an AgentEntry that are columns of an Agent too, apart from those that name its skills' commands.
 AGENT_FIELDS = ("name", "description", "instructions", "targets", "constraints", "model")
-
-
-def hash_spec(spec: Spec) -> str:
-    """The hash that a release of it has."""
-    return hash_content(to_canonical_json(spec))
 
 
 @contextmanager

@@ -2,15 +2,16 @@
 
 from django.db.models import Q
 
-from apps.agents.files.form import SkillEntry, WorkspaceFile, hash_spec
+from apps.agents.files.form import SkillEntry, WorkspaceFile
 from apps.agents.files.report import Report
 from apps.agents.files.secrets import check_secrets_known
 from apps.core.errors import Refused
-from apps.core.versions import to_canonical_json
-from apps.tenants.audit import Actor, name_actor, record_event
+from apps.core.versions import hash_spec
+from apps.tenants.audit import Actor
 from apps.tenants.models import Workspace
 from apps.tools.drafts import save_tool
 from apps.tools.models import Tool, ToolRelease
+from apps.tools.releases import add_release
 
 
 def find_global_release(entry: SkillEntry, file: WorkspaceFile, workspace: Workspace, agent: str) -> ToolRelease | None:
@@ -44,10 +45,7 @@ def find_version(
             tool = save_tool(tool=Tool(workspace=workspace), spec=spec, actor=actor)
             report.changes.append(f"+ tool {tool}")
         tool.lock()
-        release = tool.releases.create(
-            name=spec.name, number=tool.take_number(), content=to_canonical_json(spec), published_by=name_actor(actor)
-        )
-        record_event("tool.published", actor=actor, subject=release)
+        release = add_release(tool=tool, spec=spec, actor=actor)
         report.changes.append(f"+ {release}")
         return release
     if tool is None:

@@ -8,7 +8,6 @@ from django.urls import reverse
 
 from apps.agents.drafts import find_agent
 from apps.agents.models import AgentRelease, Environment
-from apps.agents.releases import find_agent_release
 from apps.checks.gate import deploy_release, gate_status, start_canary
 from apps.checks.runs import list_runs, queue_run
 from apps.core.errors import Refused
@@ -30,7 +29,7 @@ def deploy(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespo
     form = DeployForm(request.POST or request.GET)
     if not form.is_valid():
         raise Refused("invalid", "Choose a release and an environment, and for a canary a whole percentage.")
-    release = find_agent_release(agent, form.cleaned_data["release"])
+    release = agent.find_release(form.cleaned_data["release"])
     environment, percent = form.cleaned_data["environment"], form.cleaned_data["percent"]
     if "run_checks" in request.POST:
         queue_run(agent=agent, version=release.version, actor=request.user)

@@ -12,7 +12,6 @@ from apps.agents.forms import TextField
 from apps.agents.models import Agent, AgentRelease, Environment
 from apps.agents.releases import (
     delete_agent_release,
-    find_agent_release,
     publish_agent,
     publish_agent_with_tools,
     read_agent_version,
@@ -79,7 +78,7 @@ def index(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespon
 @workspace_view()
 def show(request: MemberRequest, workspace: Workspace, name: str, number: int) -> HttpResponse:
     agent = find_agent(name)
-    release = find_agent_release(agent, number)
+    release = agent.find_release(number)
     earlier = agent.releases.filter(number__lt=number).first()
     pinned = dict(release.pins.values_list("release__name", "release__number"))
     context = {
@@ -110,7 +109,7 @@ def compare(request: MemberRequest, workspace: Workspace, name: str) -> HttpResp
 @workspace_view()
 @require_POST
 def delete(request: MemberRequest, workspace: Workspace, name: str, number: int) -> HttpResponse:
-    delete_agent_release(release=find_agent_release(find_agent(name), number), actor=request.user)
+    delete_agent_release(release=find_agent(name).find_release(number), actor=request.user)
     messages.success(request, f"Deleted release {number}.")
     return redirect("dashboard:agent_releases", workspace.name, name)
 

@@ -5,6 +5,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
+from apps.agents.phrasings import request_phrasings
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.tools.editing import find_tool, leave_saved, read_action, refusals_shown, render_tool
@@ -55,3 +56,11 @@ def delete_command(request: MemberRequest, workspace: Workspace, name: str, comm
     remove_command(tool=find_tool(workspace, name), name=command, actor=request.user)
     messages.success(request, f"Removed {command} from the draft.")
     return redirect("dashboard:tool", workspace.name, name)
+
+
+@workspace_view()
+@require_POST
+def suggest_examples(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
+    count = request_phrasings(tool=find_tool(workspace, name), actor=request.user)
+    messages.success(request, f"The model is writing examples for {count} of the commands. Each shows as it is done.")
+    return redirect("dashboard:tool_commands", workspace.name, name)

@@ -11,6 +11,7 @@ tool_pages = [
     path("yaml/", definitions.edit_definition, name="tool_yaml"),
     path("commands/", commands.list_commands, name="tool_commands"),
     path("commands/~new/", commands.edit_command, name="new_command"),
+    path("commands/~examples/", commands.suggest_examples, name="suggest_examples"),
     path("commands/<slug:command>/", commands.edit_command, name="command"),
     path("commands/<slug:command>/delete/", commands.delete_command, name="delete_command"),
     path("releases/", releases.list_releases, name="tool_releases"),
