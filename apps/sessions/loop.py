@@ -119,11 +119,11 @@ def _make_calls(caller: Caller) -> Generator[Event, None, TurnStatus | None]:
 
 
 def _store(turn: Turn, stages: list[Stage]) -> None:
-    if not turn.is_paused:
-        wrap_up(turn)
     turn.stages += msgspec.to_builtins(stages)
     turn.prompt_tokens += sum(stage.prompt_tokens for stage in stages)
     turn.completion_tokens += sum(stage.completion_tokens for stage in stages)
+    if not turn.is_paused:
+        wrap_up(turn)
     count_finished(turn, tokens=sum(stage.prompt_tokens + stage.completion_tokens for stage in stages))
     with transaction.atomic(savepoint=False):
         # No row is left if the conversation was erased while this turn ran.

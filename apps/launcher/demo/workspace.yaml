@@ -27,6 +27,22 @@ tools:
         email: {type: string, description: Their email address}
         interest: {type: string, description: What they want to buy or hear about}
       required: [name, email]
+  - name: search_wikipedia
+    description: Looks up facts about places, mountains, animals, people and history in Wikipedia.
+    type: integration
+    integration: {provider: wikipedia, method: search, arguments: {load_max_docs: 1}}
+  - name: search_policies
+    description: Searches the shop's policies on returns, delivery and warranty.
+    type: system
+    system: {resource: agent, subresource: doc, operation: search}
+  - name: write_slogan
+    type: gptscript
+    gptscript:
+      content: |
+        Description: Writes a short advertising slogan for a product.
+        Param: product: What is being sold
+
+        Write one slogan of at most eight words for the product.
 agents:
   - name: assistant
     instructions: You help the customers of a small outdoor shop, and tell them the weather. Answer briefly.
@@ -34,3 +50,9 @@ agents:
       - get_local_weather
       - request_callback
       - {tool: shop, commands: [listOrders, getOrder, cancelOrder], audience: signed}
+  - name: guide
+    instructions: You are the guide of a small outdoor shop. Answer briefly.
+    skills: [search_wikipedia, search_policies, write_slogan]
+    documents:
+      - {title: Returns, content: Unused goods can be returned within 45 days for a full refund.}
+      - {title: Delivery, content: Delivery takes three to five working days and is free from 60 dollars.}

@@ -1,0 +1,119 @@
+"""What a new user tries first. These need the default model or a better one, and take minutes on a CPU."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.real_model.conftest import PATIENCE_SECONDS
+
+pytestmark = pytest.mark.real_model
+
+QUESTION = "What's the weather in New Jersey today?"
+
+
+@pytest.fixture
+def tab(browser):
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000 // 4)
+    with browser.new_context() as context:
+        yield context.new_page()
+    expect.set_options(timeout=None)
+
+
+def list_calls(turn):
+    return [(call["command"], call["arguments"]) for call in turn["calls"]]
+
+
+def press(tab, name):
+    tab.get_by_role("button", name=name, exact=True).or_(tab.get_by_role("link", name=name, exact=True)).last.click()
+
+
+def send(tab, message):
+    expect(tab.get_by_role("button", name="Send")).to_be_visible()
+    tab.get_by_role("textbox", name="Message", exact=True).fill(message)
+    tab.keyboard.press("Enter")
+
+
+def test_in_the_dashboard(demo, tab):
+    tab.goto(demo.server.wait_for_output(r"http://\S+\?next=\S+")[0])
+    send(tab, QUESTION)
+    log = tab.get_by_role("region", name="Conversation")
+    expect(log.locator("[data-answer]")).to_contain_text(str(demo.read_weather("New Jersey")["temperature_c"]))
+    expect(log).to_contain_text("cityName=New%20Jersey")
+
+
+def test_in_the_terminal(demo):
+    chat = demo.callboard.run("chat", "demo/assistant", QUESTION, seconds=PATIENCE_SECONDS)
+    assert "cityName=New%20Jersey" in chat.stderr
+    assert str(demo.read_weather("New Jersey")["temperature_c"]) in chat.stdout
+
+
+def test_a_greeting_calls_nothing(demo):
+    turn = demo.start_chat()("hello")
+    assert (turn["status"], turn["calls"]) == ("completed", [])
+
+
+def test_a_missing_value_is_asked_for_and_a_follow_up_uses_the_history(demo):
+    ask = demo.start_chat()
+    asked = ask("What's the weather like?")
+    assert (asked["calls"], "?" in asked["answer"]) == ([], True)
+    assert list_calls(ask("Lisbon")) == [("get_local_weather", {"cityName": "Lisbon"})]
+    assert list_calls(ask("And in Paris?")) == [("get_local_weather", {"cityName": "Paris"})]
+
+
+def test_a_function_defined_afterwards_against_another_server(demo):
+    demo.own_api.answer("GET", "/rates/NOK", {"currency": "NOK", "per_euro": 11.42})
+    definition = {
+        "name": "get_exchange_rate",
+        "description": "Gets today's exchange rate of a currency against the euro.",
+        "api_call": {"url": f"{demo.own_api.url}/rates/{{code}}"},
+        "parameters": {"properties": {"code": {"type": "string", "description": "ISO code"}}, "required": ["code"]},
+    }
+    demo.post("tools/", definition=definition)
+    demo.post("agents/", name="teller")
+    demo.post("agents/teller/skills/", tool="get_exchange_rate")
+    assert "11.42" in demo.start_chat("teller", environment="draft")("What is the rate for the NOK?")["answer"]
+
+
+def test_an_integration(demo):
+    page = {"index": 1, "title": "Mount Kosciuszko", "extract": "Mount Kosciuszko is 2,228 metres high."}
+    demo.own_api.answer("GET", "/w/api.php", {"query": {"pages": [page]}})
+    demo.post("agents/guide/deployments/production/endpoints/", skill="search_wikipedia", url=demo.own_api.url)
+    turn = demo.start_chat("guide")("How high is Mount Kosciuszko?")
+    assert "Kosciuszko" in dict(demo.own_api.last.query)["gsrsearch"]
+    assert "2,228" in turn["answer"]
+
+
+def test_a_system_tool(demo):
+    turn = demo.start_chat("guide")("What is your returns policy?")
+    assert (turn["calls"][0]["command"], "45" in turn["answer"]) == ("search_policies", True)
+
+
+def test_a_script(demo):
+    [call] = demo.start_chat("guide")("Write a slogan for our tents")["calls"]
+    assert (call["command"], call["ok"], bool(call["result"])) == ("write_slogan", True, True)
+
+
+def test_a_customer_on_the_shop_page(demo, tab):
+    def ask(message):
+        send(tab, message)
+        expect(turn := tab.locator(".turn").last).to_contain_text(message)
+        return turn
+
+    tab.goto(f"{demo.sample_api}/shop/")
+    press(tab, "Sign in as Maya Chen")
+    press(tab, "Chat")
+    expect(ask("Where is order 1001?")).to_contain_text("delivered", ignore_case=True)
+    expect(others := ask("Where is order 1002?")).to_contain_text("Failed")
+    expect(others).not_to_contain_text("boots", ignore_case=True)
+
+    declined = ask("Cancel order 1003")
+    expect(tab.get_by_role("button", name="Decline")).to_be_visible()
+    press(tab, "Decline")
+    expect(declined.locator(".receipt")).to_contain_text("Declined")
+    approved = ask("Please cancel order 1003 after all")
+    expect(tab.get_by_role("button", name="Approve")).to_be_visible()
+    press(tab, "Approve")
+    tab.reload()
+    expect(approved.locator(".receipt")).to_contain_text("Done")
+
+    press(tab, "Sign out")
+    expect(tab.locator(".turn")).to_have_count(0)
