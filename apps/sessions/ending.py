@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -12,7 +13,7 @@ from apps.sessions.metrics import count_turn
 from apps.sessions.models import CallStatus, Turn, TurnStatus
 
 # A live process marks its turns every few seconds, however long the model takes.
-DEAD_AFTER = timedelta(seconds=30)
+DEAD_AFTER = timedelta(seconds=settings.RECOVERY_SECONDS)
 RECAP_BYTES = 2_000
 
 LEFT_OPEN = {

@@ -15,10 +15,11 @@ from django.db import DatabaseError, connections
 from django.db.models import Q
 from django.utils import timezone
 
+from apps.sessions.ending import DEAD_AFTER
 from apps.sessions.models import Turn, TurnStatus
 
 BEAT = timedelta(seconds=1)
-MARK_ALIVE_EVERY = timedelta(seconds=5)
+MARK_ALIVE_EVERY = DEAD_AFTER / 6
 FOLLOWED_WITHIN = timedelta(seconds=10)
 
 logger = logging.getLogger(__name__)

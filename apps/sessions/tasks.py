@@ -1,10 +1,8 @@
-from datetime import timedelta
-
 from celery import shared_task
 from django.utils import timezone
 
 from apps.core.counters import forget_expired_counters
-from apps.sessions.ending import end_dead_turns
+from apps.sessions.ending import DEAD_AFTER, end_dead_turns
 from apps.sessions.executions import list_unstarted, queue_execution
 from apps.sessions.models import Execution
 from apps.sessions.retention import apply_retention
@@ -17,9 +15,7 @@ def sweep_turns() -> None:
     end_dead_turns()
     end_overdue_calls()
     # The broker may have been down, or have lost the message.
-    for execution_id in list_unstarted(queued_before=timezone.now() - timedelta(minutes=5)).values_list(
-        "pk", flat=True
-    ):
+    for execution_id in list_unstarted(queued_before=timezone.now() - DEAD_AFTER).values_list("pk", flat=True):
         queue_execution(execution_id)
 
 

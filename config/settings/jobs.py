@@ -1,10 +1,10 @@
 """Background jobs (Celery)."""
 
-from config.settings.base import DATA_DIR, env
+from config.settings.base import DATA_DIR, RECOVERY_SECONDS, env
 
 # Seconds between runs. Keep them to an hour or less: the count starts again when a worker does.
 CELERY_BEAT_SCHEDULE = {
-    "sweep turns": {"task": "apps.sessions.tasks.sweep_turns", "schedule": 30},
+    "sweep turns": {"task": "apps.sessions.tasks.sweep_turns", "schedule": RECOVERY_SECONDS},
     "report worker": {"task": "apps.launcher.tasks.report_worker", "schedule": 30},
     "remove expired": {"task": "apps.sessions.tasks.remove_expired", "schedule": 900},
 }
