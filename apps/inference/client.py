@@ -22,14 +22,15 @@ def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -
     body = {"model": model.name, **protocol.build_body(prompt), **_engine_options(model, prompt)}
     reply, started, details = Reply(), time.perf_counter(), {}
     try:
-        for event in _events(model, protocol.PATH, body):
-            text = protocol.read_event(event, reply)
-            if reply.error:
-                code = reply.error.get("code") if isinstance(reply.error, dict) else None
-                raise explain_error(model, code if isinstance(code, int) else 500, reply.error)
-            if text := text if reply.text else text.lstrip():
-                reply.text += text
-                yield text
+        with open_request(model, protocol.PATH, body) as stream:
+            for event in _read_events(stream):
+                text = protocol.read_event(event, reply)
+                if reply.error:
+                    code = reply.error.get("code") if isinstance(reply.error, dict) else None
+                    raise explain_error(model, code if isinstance(code, int) else 500, reply.error)
+                if text := text if reply.text else text.lstrip():
+                    reply.text += text
+                    yield text
         if not reply.is_finished:
             raise Refused("model_failed", "The model stopped in the middle of its reply. Try again.", status=502)
         return reply
@@ -57,20 +58,6 @@ def _engine_options(model: Model, prompt: Prompt) -> dict[str, Any]:
         return {}
     options = {"temperature": 0, "max_tokens": prompt.max_tokens, "chat_template_kwargs": {"enable_thinking": False}}
     return options | ({"cache_salt": model.cache_salt} if model.cache_salt else {})
-
-
-def _events(model: Model, path: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    is_answered = False
-    try:
-        with open_request(model, path, body) as reply:
-            is_answered = True
-            yield from _read_events(reply)
-    except Refused as refusal:
-        # A server may close a pooled connection just as it is reused, and asking again changes nothing.
-        if is_answered or refusal.details.get("kind") != "connection_lost":
-            raise
-        with open_request(model, path, body) as reply:
-            yield from _read_events(reply)
 
 
 def _read_events(reply: outbound.Stream) -> Iterator[dict[str, Any]]:

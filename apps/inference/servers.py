@@ -1,8 +1,9 @@
 """A model, where it is served, and how a request gets to it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -51,20 +52,23 @@ def open_request(model: Model, path: str, body: Any = None, *, timeout_seconds: 
     content = None if body is None else msgspec.json.encode(body)
     request = outbound.Request("POST" if content else "GET", model.url + path, headers, content)
     timeout_seconds = timeout_seconds or settings.MODEL_TIMEOUT_SECONDS
+    send = partial(outbound.stream, request, timeout_seconds=timeout_seconds, is_trusted=model.is_trusted)
     try:
-        with outbound.stream(request, timeout_seconds=timeout_seconds, is_trusted=model.is_trusted) as reply:
+        with ExitStack() as stack:
+            try:
+                reply = stack.enter_context(send())
+            except outbound.Failed as failure:
+                # A server may close a pooled connection just as it is reused, and asking again changes nothing.
+                if failure.code != "connection_lost":
+                    raise
+                reply = stack.enter_context(send())
             if reply.status != 200:
                 raise explain_error(model, reply.status, from_json(b"".join(reply.chunks).decode(errors="replace")))
             yield reply
     except outbound.Failed as failure:
-        message = "The model took too long to answer." if failure.code == "timeout" else "The model is not answering."
-        raise Refused(
-            "model_unavailable",
-            f"{message} Try again in a moment.",
-            status=503,
-            cause=failure.message,
-            kind=failure.code,
-        ) from None
+        problem = "took too long to answer" if failure.code == "timeout" else "is not answering"
+        message = f"The model {problem}. Try again in a moment."
+        raise Refused("model_unavailable", message, status=503, cause=failure.message) from None
 
 
 def explain_error(model: Model, status: int, body: Any) -> Refused:

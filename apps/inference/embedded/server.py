@@ -4,6 +4,7 @@ import os
 import secrets
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import xllamacpp
@@ -64,7 +65,15 @@ def _parameters(path: Path, key: str) -> xllamacpp.CommonParams:
     parameters.cache_ram_mib = PROMPT_CACHE_MEBIBYTES
     # The weights are repacked in memory, so mapping the file as well would count them twice.
     parameters.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = settings.MODEL_THREADS or min(cores, MAX_THREADS)
+    threads = settings.MODEL_THREADS or min(_count_cores(), MAX_THREADS)
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads
     return parameters
+
+
+def _count_cores() -> int:
+    """A container sees every core of its host, and is throttled past its quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, max(quota // period, 1))
+    return cores

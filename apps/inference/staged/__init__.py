@@ -1,8 +1,39 @@
-"""One small question at a time, each held to a grammar, for models too small to call functions by themselves.
+"""One small question at a time, each held to a form, for models too small to call functions by themselves.
 
 choose a function -> confirm that it fits -> fill its arguments -> drop those that were made up -> call or ask
 """
 
-from apps.inference.staged.deciding import respond
+from collections.abc import Iterator
 
-__all__ = ["respond"]
+from apps.inference.arguments import drop_repeats
+from apps.inference.catalogue import Offer
+from apps.inference.conversation import Choice
+from apps.inference.round import Round
+from apps.inference.staged.answering import answer, ask_visitor
+from apps.inference.staged.choosing import choose, choose_search
+from apps.inference.staged.evidence import is_identifier
+from apps.inference.staged.filling import Filled, fill
+
+
+def respond(round_: Round) -> Iterator[str | Choice]:
+    offer = choose(round_)
+    filled = _fill_or_search(round_, offer) if offer else Filled()
+    if choices := drop_repeats(filled.choices, round_.conversation):
+        yield from choices
+    elif not round_.wants_text:
+        return
+    elif offer and not round_.conversation.current.steps:
+        yield ask_visitor(round_, filled.missing)
+    else:
+        yield from answer(round_, filled.missing)
+
+
+def _fill_or_search(round_: Round, offer: Offer) -> Filled:
+    """An id that is missing is searched for, before the visitor is asked for it."""
+    filled = fill(round_, offer)
+    needed = next(filter(is_identifier, filled.missing), None)
+    if needed and not filled.choices and (search := choose_search(round_, offer, needed)):
+        found = fill(round_, search)
+        if drop_repeats(found.choices, round_.conversation):
+            return found
+    return filled

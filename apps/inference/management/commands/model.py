@@ -2,11 +2,10 @@ import os
 import signal
 import sys
 import threading
+from importlib import import_module
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
-
-from apps.inference.embedded.server import serve_model
 
 
 class Command(BaseCommand):
@@ -22,7 +21,9 @@ class Command(BaseCommand):
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         if options["until_input_ends"]:
             threading.Thread(target=_exit_when_input_ends, daemon=True).start()
-        serve_model()
+        # Threads that spin while they wait for each other crawl on a busy computer. OpenMP reads this as it loads.
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+        import_module("apps.inference.embedded.server").serve_model()
 
 
 def _exit_when_input_ends() -> None:
