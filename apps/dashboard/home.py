@@ -1,11 +1,22 @@
+from datetime import timedelta
+
 from django.contrib.auth.decorators import login_required
+from django.db.models import Case, When
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 
 from apps.dashboard.access import MemberRequest, SignedInRequest, workspace_view
 from apps.dashboard.accounts.adapters import INVITATION_KEY, get_opened_invitation
+from apps.dashboard.agents.drafts import list_agents
+from apps.dashboard.onboarding.checklist import list_steps
+from apps.dashboard.onboarding.creating import load_templates
 from apps.inference.status import LOADING_STATES, model_status
+from apps.sessions.statistics import regroup, tally
 from apps.tenants.models import Workspace
+
+SHOWN_AGENTS = 10
+SHOWN_DAYS = 7
 
 
 @login_required
@@ -21,7 +32,25 @@ def start(request: SignedInRequest) -> HttpResponse:
 
 @workspace_view()
 def home(request: MemberRequest, workspace: Workspace) -> HttpResponse:
-    return render(request, "home.html")
+    steps = list_steps(workspace)
+    counted, counted_to = tally(workspace)
+    since = timezone.now().date() - timedelta(SHOWN_DAYS)
+    turns = {group: totals for group, totals in counted.items() if not group.command and group.day > since}
+    by_agent = regroup(turns, lambda group: group.agent_id)
+    # The busiest, and then those that were edited last.
+    busiest = sorted(by_agent, key=lambda pk: -by_agent[pk].count)[:SHOWN_AGENTS]
+    rank = Case(*(When(pk=pk, then=place) for place, pk in enumerate(busiest)), default=SHOWN_AGENTS)
+    agents = list_agents().annotate(rank=rank).order_by("rank", "-updated_at")[:SHOWN_AGENTS]
+    context = {
+        "steps": steps,
+        "done_count": sum(step.is_done for step in steps),
+        "next_step": next((step for step in steps if not step.is_done), None),
+        "agents": [(agent, by_agent.get(agent.pk)) for agent in agents],
+        "days": SHOWN_DAYS,
+        "counted_to": counted_to,
+        "templates": load_templates(),
+    }
+    return render(request, "home.html", context)
 
 
 @login_required

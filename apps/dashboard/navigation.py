@@ -35,16 +35,6 @@ MENU = [
     Entry("Workspace", "Settings", "dashboard:workspace_settings", "cog-6-tooth", Role.OWNER),
 ]
 
-# The menu entries that also have a card on the home page.
-SUMMARIES = {
-    "Agents": "Give a bot instructions and skills, try it, then deploy it.",
-    "API functions": "Describe one endpoint in a form, and test it on the spot.",
-    "Tools": "Import a whole API from its OpenAPI document.",
-    "Secrets": "Keep the tokens that your tools send, encrypted.",
-    "API keys": "Call your agents from your own code.",
-    "Team": "See who is here, and invite the people you work with.",
-}
-
 
 def workspace_context(request: HttpRequest) -> dict[str, Any]:
     member = getattr(request, "membership", None)
@@ -65,7 +55,4 @@ def _build_menu(member: Membership, path: str) -> list[dict[str, Any]]:
     entries = [entry for entry in MENU if Role(member.role).includes(entry.role)]
     urls = [reverse(entry.view, args=[member.workspace.name]) for entry in entries]
     current = max((url for url in urls if path.startswith(url)), key=len, default="")
-    return [
-        {**vars(entry), "url": url, "is_current": url == current, "summary": SUMMARIES.get(entry.label)}
-        for entry, url in zip(entries, urls, strict=True)
-    ]
+    return [{**vars(entry), "url": url, "is_current": url == current} for entry, url in zip(entries, urls, strict=True)]

@@ -7,6 +7,7 @@ app_name = "dashboard"
 
 workspace_pages: list[URLPattern | URLResolver] = [
     path("", home.home, name="home"),
+    path("", include("apps.dashboard.onboarding.urls")),
     path("", include("apps.dashboard.agents.urls")),
     path("", include("apps.dashboard.documents.urls")),
     path("", include("apps.dashboard.checks.urls")),

@@ -126,7 +126,7 @@ def _store_secrets(tool: Tool, before: ToolSpec, spec: ToolSpec, values: Mapping
             save_secret(workspace=tool.workspace, name=name, value=values[name], origins=stored[name], actor=actor)
         else:
             # A name that is taken stays with its value: deployed releases and other tools may depend on it.
-            renamed[name] = _free_name(name, stored.keys())
+            renamed[name] = find_free_name(name, stored.keys())
             save_secret(workspace=tool.workspace, name=renamed[name], value=values[name], origins=origins, actor=actor)
             stored[renamed[name]] = origins
     credentials = tuple(
@@ -138,7 +138,7 @@ def _store_secrets(tool: Tool, before: ToolSpec, spec: ToolSpec, values: Mapping
     return replace(spec, credentials=credentials)
 
 
-def _free_name(name: str, taken: Iterable[str]) -> str:
+def find_free_name(name: str, taken: Iterable[str]) -> str:
     candidates = (name if number == 1 else f"{name[:58]}_{number}" for number in count(1))
     return next(candidate for candidate in candidates if candidate not in taken)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Prefetch
+from django.db.models import Count, Prefetch, QuerySet
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -39,9 +39,7 @@ def index(request: MemberRequest, workspace: Workspace) -> HttpResponse:
         with refusals_on(form):
             agent = save_agent(agent=form.instance, actor=request.user)
             return redirect("dashboard:agent", workspace.name, agent.name)
-    live = Deployment.objects.filter(release__isnull=False).select_related("release").defer("release__content")
-    agents = Agent.objects.defer("instructions").annotate(skill_count=Count("skills"))
-    page = paginate(request, agents.prefetch_related(Prefetch("deployments", live)), order_by="name")
+    page = paginate(request, list_agents().annotate(skill_count=Count("skills")), order_by="name")
     return render(request, "agents/list.html", {"form": form, "page": page})
 
 
@@ -78,6 +76,12 @@ def delete(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespo
     delete_agent(agent=find_agent(name), actor=request.user)
     messages.success(request, f"Deleted {name}.")
     return redirect("dashboard:agents", workspace.name)
+
+
+def list_agents() -> QuerySet[Agent]:
+    """Each with those of its deployments that have a release."""
+    live = Deployment.objects.filter(release__isnull=False).select_related("release").defer("release__content")
+    return Agent.objects.defer("instructions").prefetch_related(Prefetch("deployments", live))
 
 
 def _save(request: MemberRequest, agent: Agent, form: DraftForm) -> Agent:

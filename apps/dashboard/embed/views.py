@@ -59,7 +59,9 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, environment: s
 
     if deployment:
         try:
-            context["reach"] = list_reach(embed, load_release(deployment.live_release))
+            context["reach"] = reach = list_reach(embed, load_release(deployment.live_release))
+            if all(row.skill.audience == "server" for row in reach):
+                context["closed_skills"] = [row.skill.name for row in reach]
         except Refused as refusal:
             context["problem"] = refusal.message
     context["site"] = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
