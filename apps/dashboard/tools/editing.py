@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
+from apps.core.diffs import find_changes
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest
 from apps.sessions.starting import start_trial_session
@@ -54,6 +55,8 @@ def refusals_shown(form: Any) -> Iterator[None]:
         yield
     except Refused as refusal:
         form.show(refusal)
+        if refusal.code == "edit_conflict":
+            form.overwrites = find_changes(form.tool.read_draft(), form.build().tool)
 
 
 def leave_saved(request: MemberRequest, name: str, view: str, *arguments: str) -> HttpResponse:

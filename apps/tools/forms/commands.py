@@ -16,7 +16,7 @@ from apps.tools.kinds.api_call import QUERY_METHODS
 from apps.tools.kinds.function import FunctionKind
 from apps.tools.kinds.http import HttpKind
 from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
-from apps.tools.specs import Command
+from apps.tools.specs import Command, Compiled
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 APPROVALS = {
@@ -79,6 +79,12 @@ class CommandEditor(CommandForm):
         command = self.parameters.apply(replace(old, **typed | changes))
         is_same_request = (command.method, command.path, command.placements) == (old.method, old.path, old.placements)
         return command if is_same_request else _settle_request(command, old)
+
+    def build(self) -> Compiled:
+        """The whole draft, as saving the command would leave it."""
+        draft = self.tool.read_draft()
+        commands = {command.name: command for command in draft.commands} | {self.command.name: self.build_command()}
+        return Compiled(replace(draft, commands=tuple(commands.values())))
 
     def show(self, refusal: Refused) -> None:
         """Puts a refusal beside the field that it is about."""

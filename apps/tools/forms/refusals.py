@@ -17,5 +17,5 @@ def show_refusal(form: Any, tool: Tool, refusal: Refused, field: str) -> None:
     add_message(form, field, refusal.message)
     if refusal.code == "edit_conflict":
         # The person has now been told, so their next Save goes through.
-        form.has_conflict, form.data = True, form.data.copy()
+        form.data = form.data.copy()
         form.data["revision"] = Tool.unscoped.filter(pk=tool.pk).values_list("revision", flat=True).first()

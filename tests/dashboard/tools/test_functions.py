@@ -135,6 +135,8 @@ def test_an_edit_conflict_keeps_the_typing_and_a_second_save_goes_through(editor
     first.fill(description="The first one's words.").save()
     second.fill(description="The second one's words.").press("save")
     assert "Someone else changed weather" in second.html
+    assert "− The first one&#x27;s words.</del>" in second.html  # noqa: RUF001
+    assert "+ The second one&#x27;s words.</ins>" in second.html
     assert read_draft("weather").description == "The first one's words."
     second.save()
     assert read_draft("weather").description == "The second one's words."
