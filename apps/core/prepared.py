@@ -1,0 +1,123 @@
+"""Queries whose SQL is written once for each process. For those of a turn, where writing it is most of their cost."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
+from inspect import signature
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import Expression, Field, Model, QuerySet
+from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+
+Row = TypeVar("Row")
+
+
+class _Slot(Expression):
+    """Stands for a query's argument while its SQL is written."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__()
+        self.position = position
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        return "%s", [self]
+
+
+class Prepared(Generic[Row]):
+    """Decorates a function that gives a queryset, of models or of `values_list`.
+
+    The function runs once, so it must use `unscoped`, and only pass its arguments to `filter(field=argument)`.
+    """
+
+    def __init__(self, build: Callable[..., QuerySet[Any, Row]]) -> None:
+        self._build = build
+
+    def all(self, *arguments: Any) -> list[Row]:
+        return self._statement.fetch(arguments)
+
+    def first(self, *arguments: Any) -> Row | None:
+        return next(iter(self.all(*arguments)), None)
+
+    @cached_property
+    def _statement(self) -> "_Select":
+        return _Select(self._build(*map(_Slot, range(len(signature(self._build).parameters)))))
+
+
+class _Select:
+    def __init__(self, queryset: Any) -> None:
+        compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        self._sql, self._parameters = compiler.as_sql()
+        lookups = queryset.query.where.leaves()
+        self._fields = {each.rhs.position: each.lhs.output_field for each in lookups if isinstance(each.rhs, _Slot)}
+        self._converters = compiler.get_converters([column for column, *_ in compiler.select])
+        self._model = None if queryset.query.values_select else queryset.model
+        if self._model:
+            self._names = [compiler.select[at][0].target.attname for at in compiler.klass_info["select_fields"]]
+            self._relations = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+
+    def fetch(self, arguments: Sequence[Any]) -> list[Any]:
+        connection = connections[DEFAULT_DB_ALIAS]
+        parameters = [
+            self._fields[each.position].get_db_prep_value(arguments[each.position], connection)
+            if isinstance(each, _Slot)
+            else each
+            for each in self._parameters
+        ]
+        with connection.cursor() as cursor:
+            cursor.execute(self._sql, parameters)
+            return [self._read(list(row), connection) for row in cursor.fetchall()]
+
+    def _read(self, row: list[Any], connection: BaseDatabaseWrapper) -> Any:
+        for at, (converters, column) in self._converters.items():
+            for convert in converters:
+                row[at] = convert(row[at], column, connection)
+        if self._model is None:
+            return tuple(row)
+        instance = self._model.from_db(DEFAULT_DB_ALIAS, self._names, row[: len(self._names)])
+        for relation in self._relations:
+            relation.populate(row, instance)
+        return instance
+
+
+def insert_rows(rows: Sequence[Model], *, or_update: tuple[str, ...] = ()) -> None:
+    """For rows that bring their own id. Of one that is stored already, the fields `or_update` are written."""
+    if rows:
+        sql, fields = _plan_insert(type(rows[0]), len(rows), or_update)
+        _write(sql, ((field, field.pre_save(row, row._state.adding)) for row in rows for field in fields))
+    for row in rows:
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def update_row(row: Model, names: tuple[str, ...], **only_if: Any) -> bool:
+    """Writes those fields, provided that the stored row is there and has the values `only_if`. Says if it did."""
+    sql, fields = _plan_update(type(row), names, tuple(only_if))
+    values = [*(getattr(row, name) for name in names), row.pk, *only_if.values()]
+    return _write(sql, zip(fields, values, strict=True)) > 0
+
+
+def _write(sql: str, values: Iterable[tuple[Field, Any]]) -> int:
+    connection = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [field.get_db_prep_save(value, connection) for field, value in values])
+        return cursor.rowcount
+
+
+@cache
+def _plan_insert(model: Any, count: int, or_update: tuple[str, ...]) -> tuple[str, Sequence[Field]]:
+    meta = model._meta
+    columns = ", ".join(f'"{field.column}"' for field in meta.concrete_fields)
+    row = ", ".join(["%s"] * len(meta.concrete_fields))
+    sql = f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {", ".join([f"({row})"] * count)}'
+    if changes := ", ".join('"{0}" = excluded."{0}"'.format(meta.get_field(name).column) for name in or_update):
+        sql += f' ON CONFLICT ("{meta.pk.column}") DO UPDATE SET {changes}'
+    return sql, meta.concrete_fields
+
+
+@cache
+def _plan_update(model: Any, names: tuple[str, ...], conditions: tuple[str, ...]) -> tuple[str, Sequence[Field]]:
+    meta = model._meta
+    fields = [meta.get_field(name) for name in (*names, meta.pk.name, *conditions)]
+    pairs = [f'"{field.column}" = %s' for field in fields]
+    changes, tests = ", ".join(pairs[: len(names)]), " AND ".join(pairs[len(names) :])
+    return f'UPDATE "{meta.db_table}" SET {changes} WHERE {tests}', fields
