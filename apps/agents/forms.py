@@ -9,33 +9,7 @@ from apps.agents.models import Agent
 from apps.core.documents import load_document
 from apps.core.errors import Refused
 from apps.inference.models import HostedModel
-
-
-class TextField(forms.CharField):
-    """Browsers send CRLF, which would make a release differ from the same text applied from a file."""
-
-    widget = forms.Textarea
-
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
-
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        return self.to_python(initial) != self.to_python(data)
-
-
-class LinesField(forms.CharField):
-    """A list of texts, one on each line."""
-
-    widget = forms.Textarea({"rows": 3})
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(" ".join(item.splitlines()) for item in value) if isinstance(value, list) else value
-
-    def to_python(self, value: Any) -> list[str]:  # type: ignore[override]
-        return [line.strip() for line in (value or "").splitlines() if line.strip()]
-
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        return self.to_python(self.prepare_value(initial)) != self.to_python(data)
+from apps.tools.forms.fields import LinesField, TextField
 
 
 class YamlListField(forms.CharField):
@@ -68,7 +42,7 @@ class NewAgentForm(forms.ModelForm):
 
 
 class AgentForm(NewAgentForm):
-    description = TextField(required=False, widget=forms.Textarea({"rows": 2}), help_text="A note for your team.")
+    description = TextField(required=False, rows=2, help_text="A note for your team.")
     targets = LinesField(required=False, help_text="What it aims for, one on each line.")
     constraints = LinesField(required=False, help_text="Rules that it keeps to, one on each line.")
     model = forms.ChoiceField(required=False)

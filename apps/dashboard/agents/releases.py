@@ -8,7 +8,6 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.agents.drafts import find_agent
-from apps.agents.forms import TextField
 from apps.agents.models import Agent, AgentRelease, Environment
 from apps.agents.releases import (
     delete_agent_release,
@@ -26,14 +25,13 @@ from apps.dashboard.agents.posted import read_number
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.tenants.models import Role, Workspace
+from apps.tools.forms.fields import TextField
 
 OFFERED_VERSIONS = 200
 
 
 class PublishForm(forms.Form):
-    note = TextField(
-        required=False, max_length=2_000, widget=forms.Textarea({"rows": 2}), help_text="What changed, and why."
-    )
+    note = TextField(required=False, max_length=2_000, rows=2, help_text="What changed, and why.")
     environment = forms.ChoiceField(
         label="Then deploy it",
         required=False,

@@ -5,18 +5,18 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.agents.drafts import find_agent
-from apps.agents.forms import TextField
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.sessions.documents import delete_document, list_shared, save_document
 from apps.sessions.models import Document
 from apps.tenants.models import Workspace
+from apps.tools.forms.fields import TextField
 
 
 class DocumentForm(forms.ModelForm):
     title = forms.CharField()
-    content = TextField(widget=forms.Textarea({"rows": 16}), help_text="Plain text, up to 100,000 characters.")
+    content = TextField(rows=16, help_text="Plain text, up to 100,000 characters.")
 
     class Meta:
         model = Document

@@ -2,16 +2,16 @@ from typing import Any
 
 from django import forms
 
-from apps.agents.forms import LinesField, TextField
 from apps.agents.models import Embed
 from apps.sessions.identities import API_TOKEN_CLAIM
+from apps.tools.forms.fields import LinesField, TextField
 
 MAX_STARTERS = 6
 MAX_STARTER_CHARACTERS = 200
 
 
 class AppearanceForm(forms.ModelForm):
-    greeting = TextField(required=False, max_length=500, widget=forms.Textarea({"rows": 2}))
+    greeting = TextField(required=False, max_length=500, rows=2)
     starters = LinesField(label="Starter questions", required=False, help_text="One on each line.")
 
     class Meta:

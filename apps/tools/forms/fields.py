@@ -12,15 +12,24 @@ class TextField(forms.CharField):
     def to_python(self, value: Any) -> str:
         return str(super().to_python(value)).replace("\r\n", "\n")
 
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
+
 
 class LinesField(TextField):
     """A list of texts, one a line."""
 
     def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, list | tuple) else value
+        return "\n".join(" ".join(item.splitlines()) for item in value) if isinstance(value, list | tuple) else value
 
     def clean(self, value: Any) -> list[str]:
-        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+        return self._split(super().clean(value))
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self._split(self.prepare_value(initial)) != self._split(data)
+
+    def _split(self, text: str | None) -> list[str]:
+        return [line.strip() for line in (text or "").splitlines() if line.strip()]
 
 
 class SecretField(forms.CharField):
