@@ -1,6 +1,8 @@
 from django.apps import AppConfig, apps
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
 
+from apps.core.outages import replace_closed_connection
 from apps.core.triggers import drop_triggers, install_triggers
 
 
@@ -8,6 +10,7 @@ class CoreConfig(AppConfig):
     name = "apps.core"
 
     def ready(self) -> None:
+        connection_created.connect(replace_closed_connection)
         # Django sends these once for each app that has models, and core has none.
         sender = apps.get_app_config("contenttypes")
         pre_migrate.connect(drop_triggers, sender=sender)

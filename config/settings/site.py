@@ -138,6 +138,10 @@ else:
     DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
         "min_size": 1,
         "max_size": env.int("CALLBOARD_DATABASE_CONNECTIONS", 16),
+        # How long a request waits for a connection before it gets a 503.
+        "timeout": 10,
+        # The pool doubles its pause between attempts until it gives up, so it would find the database back late.
+        "reconnect_timeout": 4,
     }
 
 REDIS_URL = env.str("REDIS_URL", "")
