@@ -18,6 +18,8 @@ from apps.agents.endpoints import resolve_endpoint
 from apps.agents.fixed_arguments import METADATA_KEY, Fixed, merge_fixed_arguments
 from apps.agents.offers import Offer
 from apps.core.errors import Refused
+from apps.core.outages import outlast_outage
+from apps.core.prepared import insert_rows
 from apps.core.schemas import check_arguments
 from apps.core.waiting import release_connection
 from apps.inference.catalogue import Catalogue
@@ -25,7 +27,7 @@ from apps.inference.conversation import Choice, Conversation, Exchange, Stage, S
 from apps.inference.hosted import find_model
 from apps.inference.router import respond
 from apps.inference.servers import Model
-from apps.sessions.models import Call, CallStatus, Turn
+from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
 from apps.sessions.starting import load_runtime, open_sealed_secrets
 from apps.tools.calling import call_command
 from apps.tools.context import CallContext
@@ -44,6 +46,10 @@ TEAMMATE_APPROVAL = timedelta(days=3)
 MAX_NESTED_CALLS = 40
 MAX_NESTED_DEPTH = 5
 MAX_NESTED_SECONDS = 600
+CHANGING_FIELDS = (
+    *("status", "expires_at", "result", "error", "status_code", "ms"),
+    *("method", "url", "request_headers", "request_body"),
+)
 
 
 class Caller:
@@ -161,13 +167,13 @@ class Caller:
         """Runs calls that are ready: HTTP reads side by side, and with anything else among them, one after another."""
         if len(calls) == 1 or any(call.is_write or not call.method for call in calls):
             for call in calls:
-                if run := self._prepare(call):
+                if run := outlast_outage(self._prepare, call):
                     release_connection()
                     settle(call, run())
                 if call.is_write:
-                    store_calls([call])
+                    outlast_outage(store_calls, [call])
             return
-        runs = {call: run for call in calls if (run := self._prepare(call))}
+        runs = {call: run for call in calls if (run := outlast_outage(self._prepare, call))}
         release_connection()
         with ThreadPoolExecutor(MAX_PARALLEL_CALLS) as pool:
             for call, result in zip(runs, pool.map(_run_on_thread, runs.values()), strict=True):
@@ -203,13 +209,15 @@ class Caller:
         if call.is_write:
             # Stored first, so that after a crash the outcome reads "unknown" and is never sent again.
             store_calls([call])
+            if self._is_taken_for_dead():
+                return partial(Result, outcome="failed", error="The turn was interrupted, so nothing was sent.")
         if not offer.command.method and (runner := self.runners.get(offer.skill.tool.kind)):
             return partial(self._run_here, runner, call)
         tool, secrets = resolve_endpoint(
             workspace_id=call.workspace_id,
             tool=offer.skill.tool,
             deployment=self.session.deployment,
-            global_tool_id=self.runtime.global_tool_ids.get(offer.skill.name),
+            global_tool_id=self.runtime.global_tool_ids.get(offer.skill.sha256),
         )
         context = CallContext(
             secrets=secrets | open_sealed_secrets(self.session),
@@ -218,6 +226,13 @@ class Caller:
             idempotency_key=str(call.id),
         )
         return partial(call_command, tool, offer.command, call.arguments, context)
+
+    def _is_taken_for_dead(self) -> bool:
+        """After a long outage the visitor may have been told to ask again, and the write would then happen twice."""
+        turn, now = self.turn, timezone.now()
+        if turn.status != TurnStatus.RUNNING or (now - turn.alive_at).total_seconds() < settings.RECOVERY_SECONDS / 2:
+            return False
+        return not Turn.unscoped.filter(pk=turn.pk, status=TurnStatus.RUNNING).update(alive_at=now)
 
     def _run_here(self, runner: Runner, call: Call) -> Result:
         started = time.perf_counter()
@@ -242,9 +257,7 @@ def settle(call: Call, result: Result) -> None:
 
 def store_calls(calls: list[Call]) -> None:
     """Inserts or updates, in one query."""
-    changing = ["status", "expires_at", "result", "error", "status_code", "ms"]
-    changing += ["method", "url", "request_headers", "request_body"]
-    Call.unscoped.bulk_create(calls, update_conflicts=True, unique_fields=["id"], update_fields=changing)
+    insert_rows(calls, or_update=CHANGING_FIELDS)
 
 
 def _check_arguments_of(call: Call, offer: Offer) -> dict[str, Any]:

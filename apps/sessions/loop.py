@@ -1,8 +1,10 @@
 """The turn: ask the model, make the calls it chose, and ask again until it answers."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from datetime import timedelta
 
 import msgspec
@@ -12,6 +14,8 @@ from django.utils import timezone
 
 from apps.core.errors import Refused
 from apps.core.fields import storable
+from apps.core.outages import DATABASE_OUTAGE, explain_outage, outlast_outage
+from apps.core.prepared import update_row
 from apps.inference.conversation import Exchange, Stage, Step
 from apps.sessions.calls import Caller, Replay, store_calls, to_step
 from apps.sessions.ending import wrap_up
@@ -69,12 +73,17 @@ def _run(turn: Turn, replay: Replay | None, work: Work) -> Iterator[Event]:
         turn.status, turn.error_code, turn.error = TurnStatus.FAILED, refusal.code, refusal.message
         if cause := refusal.details.get("cause"):
             logger.warning("Turn %s failed: %s", turn.pk, cause)
+    except DATABASE_OUTAGE as error:
+        outage = explain_outage(error)
+        turn.status, turn.error_code, turn.error = TurnStatus.FAILED, outage.code, outage.message
     except Exception:
         logger.exception("Turn %s failed.", turn.pk)
         turn.status, turn.error_code = TurnStatus.FAILED, "internal_error"
         turn.error = "Something went wrong in Callboard. The operator's log has the details."
-    turn.ms += round((time.monotonic() - started) * 1000)
-    _store(turn, stages)
+    ms_before = turn.ms
+    turn.ms += math.ceil((time.monotonic() - started) * 1000)
+    _sum_up(turn, stages)
+    outlast_outage(_store, turn, ms_before)
     yield Ended(turn)
 
 
@@ -118,14 +127,22 @@ def _make_calls(caller: Caller) -> Generator[Event, None, TurnStatus | None]:
     return None
 
 
-def _store(turn: Turn, stages: list[Stage]) -> None:
+def _sum_up(turn: Turn, stages: list[Stage]) -> None:
     turn.stages += msgspec.to_builtins(stages)
     turn.prompt_tokens += sum(stage.prompt_tokens for stage in stages)
     turn.completion_tokens += sum(stage.completion_tokens for stage in stages)
     if not turn.is_paused:
         wrap_up(turn)
     count_finished(turn, tokens=sum(stage.prompt_tokens + stage.completion_tokens for stage in stages))
+
+
+def _store(turn: Turn, ms_before: int) -> None:
     with transaction.atomic(savepoint=False):
-        # No row is left if the conversation was erased while this turn ran.
-        if Turn.unscoped.filter(pk=turn.pk).update(**{name: getattr(turn, name) for name in OUTCOME_FIELDS}):
+        # Each store adds to `ms`. So a repeated one cannot undo an approval that came since, and ask for it again.
+        if update_row(turn, OUTCOME_FIELDS, status=TurnStatus.RUNNING, ms=ms_before):
             store_calls(turn.call_list)
+            return
+    # It is stored already, or was taken for dead, and that stands. No row is left if the conversation was erased.
+    with suppress(Turn.DoesNotExist):
+        turn.refresh_from_db(fields=OUTCOME_FIELDS)
+        turn.call_list = list(turn.calls.all())

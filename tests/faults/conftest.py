@@ -1,0 +1,3 @@
+from tests.sessions.conftest import agent, chat
+
+__all__ = ["agent", "chat"]

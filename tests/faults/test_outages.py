@@ -1,0 +1,114 @@
+"""A turn whose database goes away for a moment."""
+
+from datetime import timedelta
+
+import psycopg
+import pytest
+from django.db import OperationalError, connection
+from django.utils import timezone
+
+from apps.core import outages
+from apps.sessions import loop
+from apps.sessions.ending import end_dead_turns
+from apps.sessions.models import Call, Session, Turn
+from apps.sessions.turns import accept_message, confirm_calls
+from tests.support.api_client import read_events
+from tests.support.model_server import calls, says
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(outages, "PAUSE_SECONDS", 0)
+
+
+def failing(statement, times=1, after=0):
+    """Fails the queries that start with `statement`, once `after` of them have passed."""
+    outcomes = [False] * after + [True] * times
+
+    def run(execute, sql, *more):
+        if sql.startswith(statement) and outcomes and outcomes.pop(0):
+            raise OperationalError("server closed the connection unexpectedly")
+        return execute(sql, *more)
+
+    return connection.execute_wrapper(run)
+
+
+def test_the_api_answers_503_with_a_time_to_retry(chat, api):
+    with failing("SELECT"):
+        response = api.request("POST", chat.turns, {"message": "Hello"})
+    assert (response.status_code, response["Retry-After"], response.json()["error"]["code"]) == (
+        503,
+        "2",
+        "unavailable",
+    )
+
+
+def test_a_connection_that_the_server_closed_is_not_used(workspace):
+    if connection.vendor != "postgresql":
+        pytest.skip("Only PostgreSQL's connections are pooled.")
+    connection.close()
+    with psycopg.connect(**connection.get_connection_params()) as other:
+        others = "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
+        assert other.execute(f"SELECT pg_terminate_backend(pid, 10000) {others}").rowcount
+    assert Turn.unscoped.count() == 0
+
+
+def test_an_answer_is_stored_once_the_database_is_back(chat, model_server):
+    model_server.script(says("Hello."))
+    with failing('UPDATE "chat_turn"', times=3):
+        assert chat.send("Hi")["status"] == "completed"
+    assert Turn.unscoped.get().answer == "Hello."
+
+
+@pytest.mark.parametrize("stores_before", [1, 2], ids=["intent", "result"])
+def test_a_write_is_recorded_once_the_database_is_back(chat, model_server, customer_api, stores_before):
+    model_server.script(calls("refund", order_id=42), says("Refunded."))
+    waiting = chat.send("Refund order 42")
+    with failing('INSERT INTO "chat_call"', times=3, after=stores_before):
+        turn = chat.confirm(waiting)
+    assert (turn["status"], Call.unscoped.get().status, len(customer_api.received)) == ("completed", "done", 1)
+
+
+def test_a_turn_that_cannot_read_its_history_says_why_it_failed(chat, model_server):
+    model_server.script(says("Hello."))
+    chat.send("Hi")
+    turn, _ = accept_message(session=Session.unscoped.for_turns().get(), message="Again")
+    del turn.history
+    with failing('SELECT "chat_turn"'):
+        assert loop.finish_turn(turn).error_code == "unavailable"
+
+
+def test_a_repeated_store_does_not_ask_for_an_approval_again(chat, model_server, monkeypatch):
+    store = loop._store
+
+    def lose_the_reply(turn, *more):
+        monkeypatch.setattr(loop, "_store", store)
+        store(turn, *more)
+        confirm_calls(turn=Turn.unscoped.get(), approve=True)
+        store(turn, *more)
+
+    monkeypatch.setattr(loop, "_store", lose_the_reply)
+    model_server.script(calls("refund", order_id=42))
+    chat.send("Refund order 42")
+    assert (Turn.unscoped.get().status, Call.unscoped.get().status) == ("running", "ready")
+
+
+def test_a_turn_that_was_taken_for_dead_sends_no_write_and_stays_failed(chat, model_server, customer_api):
+    model_server.script(calls("refund", order_id=42), says("It failed."))
+    chat.send("Refund order 42")
+    turn = confirm_calls(turn=Turn.unscoped.get(), approve=True)
+    turn.alive_at = timezone.now() - timedelta(minutes=1)
+    turn.save(update_fields=["alive_at"])
+    assert end_dead_turns() == 1
+    assert loop.finish_turn(turn).error_code == Turn.unscoped.get().error_code == "interrupted"
+    assert (customer_api.received, Call.unscoped.get().status) == ([], "failed")
+
+
+def test_a_resumed_stream_waits_for_the_database(chat, api, model_server):
+    model_server.script(says("Hello."))
+    turn = chat.send("Hi")
+    with failing('SELECT "chat_call"', times=3):
+        *_, last = read_events(api.request("GET", f"{chat.turns}{turn['id']}/", Accept="text/event-stream"))
+    assert last == ("ended", turn)
