@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from uuid import UUID
 
-from django.db import DatabaseError, connections
+from django.db import connections
 from django.db.models import Q
 from django.utils import timezone
 
@@ -38,7 +38,9 @@ def keep_alive(turn: Turn) -> Iterator[None]:
     try:
         yield
     finally:
-        _turns.pop(turn.pk, None)
+        # An approval may already have taken the turn up again.
+        if _turns.get(turn.pk) is turn:
+            del _turns[turn.pk]
 
 
 def _beat_forever() -> None:
@@ -48,7 +50,8 @@ def _beat_forever() -> None:
         if slow := {turn.pk: turn for turn in list(_turns.values()) if now - turn.alive_at > BEAT}:
             try:
                 _beat(slow)
-            except DatabaseError:
+            except Exception:
+                # Without this thread, every slow turn of the process would be taken for dead.
                 logger.warning("Could not mark running turns as alive.", exc_info=True)
             finally:
                 connections.close_all()
