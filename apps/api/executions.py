@@ -3,6 +3,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 
 from apps.api.base.views import ApiViewSet, Body, Name, listing, operation
+from apps.api.turns import IDEMPOTENCY_KEY
 from apps.api.versions import NUMBER
 from apps.sessions.executions import ExecutionView, describe_execution, list_executions, start_execution
 from apps.sessions.models import Execution
@@ -25,11 +26,13 @@ class Executions(ApiViewSet):
         """Lists the task executions of a conversation and its visitor, newest first."""
         return self.page(list_executions(find_session(self.workspace.pk, session_id)), describe_execution)
 
-    @operation(status=201)
+    @operation(status=201, parameters=[IDEMPOTENCY_KEY])
     def create(self, session_id: str, body: NewExecution) -> ExecutionView:
         """Starts one of the agent's tasks for the conversation's visitor."""
         session = find_session(self.workspace.pk, session_id)
-        return describe_execution(start_execution(session=session, task=body.task, arguments=body.input))
+        key = self.request.headers.get("Idempotency-Key", "")
+        execution = start_execution(session=session, task=body.task, arguments=body.input, idempotency_key=key)
+        return describe_execution(execution)
 
     @operation()
     def retrieve(self, session_id: str, id: str) -> ExecutionView:

@@ -19,7 +19,7 @@ from apps.sessions.turns import accept_message, confirm_calls, find_turn, give_c
 EVENT_STREAM = "text/event-stream"
 AS_JSON_OR_EVENTS: dict[str, Any] = {"reply": TurnView, "responses": {(200, EVENT_STREAM): OpenApiTypes.STR}}
 IDEMPOTENCY_KEY = OpenApiParameter(
-    "Idempotency-Key", str, OpenApiParameter.HEADER, description="A retry with the same key gets the same turn."
+    "Idempotency-Key", str, OpenApiParameter.HEADER, description="A retry with the same key starts nothing new."
 )
 LAST_EVENT_ID = OpenApiParameter(
     "Last-Event-ID", str, OpenApiParameter.HEADER, description="The id of the last `text` event that you got."

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from typing import Annotated, Any
-from uuid import UUID
+from uuid import UUID, uuid4, uuid5
 
 import msgspec
 from celery import current_app
@@ -32,13 +32,19 @@ class ExecutionView(msgspec.Struct):
 
 
 @transaction.atomic
-def start_execution(*, session: Session, task: str, arguments: dict[str, Any]) -> Execution:
+def start_execution(*, session: Session, task: str, arguments: dict[str, Any], idempotency_key: str = "") -> Execution:
     if session.origin_id:
         raise Refused("nested_task", "A task cannot start another task.")
     arguments = check_arguments(find_task(session, task).input, arguments)
-    own = Session.unscoped.create(
-        channel=Channel.TASK, origin_id=session.pk, **{name: getattr(session, name) for name in INHERITED}
+    # A retry arrives at the same id, which the database takes only once.
+    own, is_new = Session.unscoped.get_or_create(
+        pk=uuid5(session.pk, idempotency_key) if idempotency_key else uuid4(),
+        defaults={"channel": Channel.TASK, "origin_id": session.pk} | {n: getattr(session, n) for n in INHERITED},
     )
+    if not is_new:
+        if (own.execution.task, own.execution.input) != (task, arguments):
+            raise Refused("idempotency_key_reused", "That Idempotency-Key was used for another task.", status=409)
+        return own.execution
     execution = Execution.unscoped.create(session=own, task=task, input=arguments)
     transaction.on_commit(lambda: queue_execution(execution.pk), robust=True)
     return execution
