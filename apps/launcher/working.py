@@ -36,9 +36,8 @@ def work(*, threads: int) -> int:
     # Celery warns about root for the sake of pickled messages, which it is not set to accept.
     warnings.simplefilter("ignore", SecurityWarning)
     signals.setup_logging.connect(_keep_django_logging)
-    worker = app.Worker(
-        pool="threads", concurrency=max(threads, 1), quiet=True, without_heartbeat=True, without_mingle=True
-    )
+    app.conf.worker_concurrency = max(threads, 1)
+    worker = app.Worker(pool="threads", quiet=True, without_heartbeat=True, without_mingle=True)
     beat.EmbeddedService(app, thread=True, scheduler_cls=SharedScheduler).start()
     worker.start()
     return worker.exitcode or 0

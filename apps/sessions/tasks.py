@@ -6,7 +6,7 @@ from apps.sessions.ending import DEAD_AFTER, end_dead_turns
 from apps.sessions.executions import list_unstarted, queue_execution
 from apps.sessions.models import Execution
 from apps.sessions.retention import apply_retention
-from apps.sessions.task_steps import run_execution
+from apps.sessions.task_shares import run_in_share
 from apps.sessions.team_approvals import end_overdue_calls
 
 
@@ -22,7 +22,7 @@ def sweep_turns() -> None:
 @shared_task
 def execute(execution_id: int) -> None:
     if execution := Execution.unscoped.filter(pk=execution_id).first():
-        run_execution(execution)
+        run_in_share(execution)
 
 
 @shared_task

@@ -1,0 +1,73 @@
+"""Tasks that are started twice or wait on a slow API, and the thread that keeps turns alive."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import InterfaceError
+from django.utils import timezone
+
+from apps.sessions import pulse, task_shares
+from apps.sessions.models import Execution, Turn
+from tests.support.building import deploy, function_entry, make_agent, make_tool
+
+
+@pytest.fixture
+def start_task(workspace, api, customer_api):
+    entry = function_entry("notify", f"{customer_api.url}/notes", method="POST") | {"approval": "pre_approved"}
+    tasks = [{"name": name, "steps": [{"command": "notify"}]} for name in ("remind", "thank")]
+    deploy(make_agent(workspace, make_tool(workspace, entry), tasks=tasks))
+    path = f"sessions/{api.start().session['id']}/executions/"
+    return lambda task, **options: api("POST", path, {"task": task}, **options)
+
+
+def test_a_task_that_is_started_again_with_the_same_key_runs_once(start_task, customer_api, run_jobs):
+    first = start_task("remind", Idempotency_Key="k1")
+    run_jobs()
+    assert start_task("remind", Idempotency_Key="k1") == first | {"status": "completed", "output": '{"ok":true}'}
+    assert start_task("thank", Idempotency_Key="k1", expect=409)["error"]["code"] == "idempotency_key_reused"
+    assert start_task("remind")["id"] != start_task("remind")["id"]
+    run_jobs()
+    assert len(customer_api.received) == 3
+
+
+def test_a_workspace_with_slow_tasks_leaves_threads_for_the_others(monkeypatch):
+    began, may_end, ran, queued = threading.Event(), threading.Event(), [], []
+
+    def run(execution):
+        ran.append(execution.pk)
+        if execution.pk == 1:
+            began.set()
+            may_end.wait(20)
+
+    monkeypatch.setattr(task_shares, "run_execution", run)
+    monkeypatch.setattr(task_shares, "queue_execution", queued.append)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(task_shares.run_in_share, Execution(pk=1, workspace_id=1))
+        assert began.wait(20)
+        task_shares.run_in_share(Execution(pk=2, workspace_id=1))
+        task_shares.run_in_share(Execution(pk=3, workspace_id=2))
+        may_end.set()
+    assert (ran, queued) == ([1, 3], [2])
+
+
+def test_the_pulse_goes_on_after_any_error(monkeypatch):
+    beats = threading.Semaphore(0)
+
+    def fail(turns):
+        beats.release()
+        raise InterfaceError("the connection is closed")
+
+    monkeypatch.setattr(pulse, "_beat", fail)
+    with pulse.keep_alive(Turn(alive_at=timezone.now() - timedelta(seconds=2))):
+        assert beats.acquire(timeout=20)
+        assert beats.acquire(timeout=20)
+
+
+def test_a_turn_that_is_taken_up_again_stays_alive_when_its_first_request_ends():
+    first = pulse.keep_alive(paused := Turn())
+    first.__enter__()
+    with pulse.keep_alive(approved := Turn(pk=paused.pk)):
+        first.__exit__(None, None, None)
+        assert pulse._turns[paused.pk] is approved
