@@ -1,0 +1,81 @@
+"""Two web processes and a worker on a PostgreSQL and a Redis of their own, and the ways to break them."""
+
+import os
+import random
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+
+import psycopg
+
+from benchmarks.faults.evidence import Evidence, Stored
+from benchmarks.services import Postgres, Redis, Service
+from tests.support.processes import Callboard, wait_for
+
+WEB_PROCESSES = 2
+UNFINISHED = """
+SELECT FROM chat_turn WHERE status = 'running'
+UNION ALL SELECT FROM chat_execution e WHERE NOT EXISTS (SELECT FROM chat_turn t WHERE t.session_id = e.session_id)
+"""
+# A task is known to its client by its session.
+TURNS = """
+SELECT w.name, concat(t, s, array_agg(c)), (CASE s.channel WHEN 'task' THEN s.id ELSE t.id END)::text,
+    t.status, t.error_code, t.message, t.answer, coalesce(array_agg(c.status) FILTER (WHERE c.is_write), '{}')
+FROM chat_turn t JOIN chat_session s ON s.id = t.session_id LEFT JOIN chat_call c ON c.turn_id = t.id
+JOIN tenants_workspace w ON w.id IN (t.workspace_id, s.workspace_id, c.workspace_id)
+GROUP BY w.name, t.id, s.id
+"""
+
+
+class Cluster:
+    def __init__(self, callboard: Callboard, postgres: Postgres, redis: Redis, dice: random.Random) -> None:
+        self.callboard, self.postgres, self.redis, self.dice = callboard, postgres, redis, dice
+        self.worker = callboard.start("worker")
+        self.server = callboard.serve("serve", "--workers", str(WEB_PROCESSES))
+        wait_for(self._is_worker_listening)
+
+    def list_faults(self, longest_outage_seconds: float) -> dict[str, Callable[[], None]]:
+        def restart(service: Service, how: signal.Signals) -> None:
+            service.stop(how)
+            time.sleep(self.dice.uniform(0, longest_outage_seconds))
+            service.start()
+
+        return {
+            "web process killed": self._kill_web_process,
+            "worker killed": self._kill_worker,
+            "Redis killed": lambda: restart(self.redis, signal.SIGKILL),
+            "PostgreSQL restarted": lambda: restart(self.postgres, signal.SIGINT),
+            "PostgreSQL crashed": lambda: restart(self.postgres, signal.SIGQUIT),
+        }
+
+    def collect_turns(self, evidence: Evidence, wait_seconds: float) -> None:
+        """Straight from the database, because reading a turn through the API would end it if it were dead."""
+        deadline = time.monotonic() + wait_seconds
+        with psycopg.connect(self.postgres.url, autocommit=True) as database:
+            while database.execute(UNFINISHED).rowcount and time.monotonic() < deadline:
+                time.sleep(0.5)
+            for workspace, whole_rows, *turn in database.execute(TURNS):
+                evidence.note("a stored turn", workspace, whole_rows)
+                evidence.stored.append(Stored(*turn))
+
+    def _kill_web_process(self) -> None:
+        [gunicorn] = _list_children(self.server.pid)
+        wait_for(lambda: len(_list_children(gunicorn)) == WEB_PROCESSES)
+        os.kill(self.dice.choice(_list_children(gunicorn)), signal.SIGKILL)
+
+    def _kill_worker(self) -> None:
+        if self.worker.poll() is not None:
+            raise RuntimeError(f"The worker stopped by itself:\n{self.worker.output[-3000:]}")
+        self.worker.kill()
+        self.worker.wait()
+        wait_for(lambda: not self._is_worker_listening())
+        self.worker = self.callboard.start("worker")
+        wait_for(self._is_worker_listening)
+
+    def _is_worker_listening(self) -> bool:
+        return any(client["cmd"] == "brpop" for client in self.redis.client.client_list())
+
+
+def _list_children(pid: int) -> list[int]:
+    return [int(child) for child in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()]
