@@ -2,9 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import count
 
 from apps.agents.specs import AgentSpec, SkillSpec
+from apps.core.names import find_free_name
 from apps.tools.specs import Command
 
 MAX_NAME_LENGTH = 64
@@ -26,14 +26,14 @@ class Offer:
 def list_offers(spec: AgentSpec) -> dict[str, Offer]:
     pairs = [(skill, command) for skill in spec.skills for command in skill.tool.commands]
     uses = Counter(command.name for _, command in pairs)
+    taken = set(uses)
     offers: dict[str, Offer] = {}
     for skill, command in pairs:
         name, description = command.name, command.description
         if uses[name] > 1:
             # Namesakes often share a description too, so the model is also told whose each is.
-            stem = f"{skill.name}_{name}"
-            names = (stem[:MAX_NAME_LENGTH] if n == 1 else f"{stem[: MAX_NAME_LENGTH - 6]}_{n}" for n in count(1))
-            name = next(name for name in names if name not in uses and name not in offers)
+            name = find_free_name(f"{skill.name}_{name}"[:MAX_NAME_LENGTH], taken)
+            taken.add(name)
             description = f"{description} ({skill.tool.description or skill.name})".lstrip()
         offers[name] = Offer(name, description, skill, command)
     return offers

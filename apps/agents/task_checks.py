@@ -5,8 +5,8 @@ from collections import Counter
 from apps.agents.offers import Offer
 from apps.agents.specs import StepSpec, TaskSpec
 from apps.core.errors import Refused
+from apps.core.names import NAME, NAME_RULE
 from apps.core.schemas import check_schema
-from apps.tools.entries import NAME
 from apps.tools.result_paths import check_result_path
 
 MAX_STEPS = 25
@@ -17,7 +17,7 @@ def check_tasks(tasks: tuple[TaskSpec, ...], offers: dict[str, Offer]) -> None:
     for task in tasks:
         place = f"The task {task.name[:64]}"
         try:
-            _require(NAME.fullmatch(task.name), "Use up to 64 letters, digits, underscores and hyphens for its name.")
+            _require(NAME.fullmatch(task.name), f"{NAME_RULE} for its name.")
             _require(uses[task.name] == 1, "Two tasks have this name.")
             _require(1 <= len(task.steps) <= MAX_STEPS, f"A task has 1 to {MAX_STEPS} steps.")
             _require(task.input.get("type") == "object", "`input` is a JSON Schema with `type: object`.")

@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, quote, unquote
 from msgspec.structs import replace
 
 from apps.core.errors import Refused
+from apps.core.names import make_name
 from apps.tools.building.body import FORM, JSON, MULTIPART
 from apps.tools.building.styles import is_json
 from apps.tools.building.url import list_placeholders, split_template
-from apps.tools.entries import make_name
 from apps.tools.kinds.api_call import ApiCallBlock, compile_api_call, read_json_text
 from apps.tools.literal_keys import holds_key
 from apps.tools.samples import describe_sample, read_text_sample

@@ -1,7 +1,6 @@
 """Changes to a tool's draft. Every one of them is checked whole and counted as an edit."""
 
-from collections.abc import Iterable, Mapping
-from itertools import count
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -9,6 +8,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from msgspec.structs import replace
 
 from apps.core.errors import Refused
+from apps.core.names import find_free_name
 from apps.core.saving import delete_unused, save_valid
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Secret
@@ -136,11 +136,6 @@ def _store_secrets(tool: Tool, before: ToolSpec, spec: ToolSpec, values: Mapping
         for c in spec.credentials
     )
     return replace(spec, credentials=credentials)
-
-
-def find_free_name(name: str, taken: Iterable[str]) -> str:
-    candidates = (name if number == 1 else f"{name[:58]}_{number}" for number in count(1))
-    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def _store_commands(tool: Tool, before: tuple[Command, ...], after: tuple[Command, ...]) -> None:

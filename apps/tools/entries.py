@@ -1,6 +1,5 @@
 """What every kind needs to read its entry in a tool file."""
 
-import re
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -11,7 +10,6 @@ from apps.core.errors import Refused
 
 T = TypeVar("T")
 
-NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 YAML_FLAGS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 
 
@@ -42,11 +40,6 @@ def check_keys(mapping: Mapping[str, Any], known: Collection[str], where: str) -
 
 def refuse(where: str, message: str) -> Refused:
     return Refused("bad_definition", f"{where}: {message}" if where else message, field=where.rpartition(".")[2])
-
-
-def make_name(text: str) -> str:
-    """A valid name that is as close to `text` as can be."""
-    return text if NAME.fullmatch(text) else re.sub(r"[^A-Za-z0-9_-]+", "_", text).strip("_")[:64]
 
 
 def _read_flag(value: Any, expected: Any) -> Any:

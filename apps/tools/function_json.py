@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from apps.core import outbound
 from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.names import make_name
 from apps.core.schemas import check_schema
-from apps.tools.entries import make_name, refuse
+from apps.tools.entries import refuse
 from apps.tools.redaction import redact
 from apps.tools.replies import read_reply
 from apps.tools.results import Result

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
+from apps.core.names import make_name
 from apps.tools.building.url import QUERY_PLACEHOLDER
-from apps.tools.entries import make_name
 from apps.tools.specs import Credential, Problem
 
 KEY_NAME = re.compile(

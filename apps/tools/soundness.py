@@ -6,18 +6,16 @@ from collections import Counter
 from django.conf import settings
 
 from apps.core.errors import Refused
+from apps.core.names import NAME, NAME_RULE
 from apps.core.outbound import origin_of
 from apps.core.schemas import check_schema
 from apps.tools.building.request import HTTP_TOKEN, METHOD, TRANSPORT_HEADERS
 from apps.tools.building.styles import CONTROL_CHARACTER, STYLES
 from apps.tools.building.url import list_placeholders
 from apps.tools.credentials import OAUTH_KINDS
-from apps.tools.entries import NAME
 from apps.tools.kinds import KINDS
 from apps.tools.result_paths import check_result_path
 from apps.tools.specs import Command, Credential, ToolSpec
-
-NAME_RULE = "Use up to 64 letters, digits, underscores and hyphens"
 
 
 def check_tool(tool: ToolSpec) -> None:

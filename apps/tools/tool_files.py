@@ -10,10 +10,11 @@ from django.conf import settings
 
 from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.names import make_name
 from apps.core.secrets import OpenSecret
 from apps.tools.calling import bind_secrets
 from apps.tools.definitions import compile_entry
-from apps.tools.entries import make_name, refuse
+from apps.tools.entries import refuse
 from apps.tools.function_json import list_functions
 from apps.tools.kinds.function import FunctionKind
 from apps.tools.kinds.openapi import compile_document

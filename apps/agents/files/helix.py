@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from apps.agents.files.form import at
 from apps.agents.files.sources import Sources
+from apps.core.names import make_name
 from apps.tools.building.styles import write_text
 from apps.tools.definitions import compile_entry, write_entry
-from apps.tools.entries import make_name, read_block, refuse
+from apps.tools.entries import read_block, refuse
 from apps.tools.literal_keys import KeyFinder
 from apps.tools.specs import Command
 

@@ -20,10 +20,11 @@ from apps.agents.files.sources import Sources
 from apps.agents.models import Environment
 from apps.core.documents import decode_document
 from apps.core.errors import Refused
+from apps.core.names import NAME, NAME_RULE
 from apps.tenants.secrets import clean_secret_value
 from apps.tools.calling import bind_secrets
 from apps.tools.definitions import compile_entry
-from apps.tools.entries import NAME, check_keys, read_block, refuse
+from apps.tools.entries import check_keys, read_block, refuse
 from apps.tools.specs import Compiled
 
 T = TypeVar("T")
@@ -73,7 +74,7 @@ def _read_mapping(value: Any, where: str) -> dict[str, Any]:
 
 def _check_name(name: Any, where: str) -> str:
     if not NAME.fullmatch(name := str(name).strip()):
-        raise refuse(where, "Use up to 64 letters, digits, underscores and hyphens.")
+        raise refuse(where, f"{NAME_RULE}.")
     return name
 
 

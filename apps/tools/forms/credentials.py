@@ -1,16 +1,15 @@
 """Authentication as rows. A row names its secrets in hidden fields, and takes new values write-only."""
 
 from collections.abc import Collection, Sequence
-from itertools import count
 from typing import Any
 
 import msgspec
 from django import forms
 
 from apps.core.errors import Refused
+from apps.core.names import find_free_name, make_name
 from apps.tenants.models import Secret
 from apps.tools.credentials import OAUTH_KINDS
-from apps.tools.entries import make_name
 from apps.tools.forms.fields import SecretField
 from apps.tools.forms.refusals import add_message
 from apps.tools.forms.rows import Rows
@@ -125,8 +124,7 @@ def describe_credential(credential: Credential) -> dict[str, Any]:
 
 
 def name_secret(tool_name: str, label: str, taken: Collection[str]) -> str:
-    stem = make_name(f"{tool_name[:36]}_{label[:22]}").lower().replace("-", "_")
-    return next(name for number in count(1) if (name := f"{stem}_{number}" if number > 1 else stem) not in taken)
+    return find_free_name(make_name(f"{tool_name[:36]}_{label[:22]}").lower().replace("-", "_"), taken)
 
 
 def list_saved_secrets(tool: Tool, spec: ToolSpec) -> list[str]:

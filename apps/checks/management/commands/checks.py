@@ -7,8 +7,8 @@ from apps.checks.installations import add_installation_arguments, choose_install
 from apps.checks.models import Status
 from apps.checks.outcomes import write_junit, write_result
 from apps.core.errors import Refused
+from apps.core.names import NAME
 from apps.core.versions import DRAFT
-from apps.tools.entries import NAME
 
 
 class Command(BaseCommand):

@@ -10,7 +10,8 @@ from django.conf import settings
 
 from apps.core.documents import load_document
 from apps.core.errors import Refused
-from apps.tools.entries import NAME, Block, read_block, refuse
+from apps.core.names import NAME
+from apps.tools.entries import Block, read_block, refuse
 from apps.tools.kinds.integration.failures import Errors
 
 BUILT_IN = Path(__file__).with_name("providers")

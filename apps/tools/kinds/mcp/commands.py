@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
 
 from apps.core.errors import Refused
+from apps.core.names import find_free_name, make_name
 from apps.core.schemas import check_schema
 from apps.tools.building.request import HTTP_TOKEN
-from apps.tools.entries import make_name
 from apps.tools.signatures import read_parameters
 from apps.tools.specs import Command, Problem
 
@@ -22,8 +21,7 @@ def read_listing(source: str) -> tuple[tuple[Command, ...], list[Problem]]:
     commands: dict[str, Command] = {}
     problems = []
     for listed in json.loads(source):
-        stem = make_name(listed["name"]) or "tool"
-        name = next(name for n in count(1) if (name := f"{stem[:58]}_{n}" if n > 1 else stem) not in commands)
+        name = find_free_name(make_name(listed["name"]) or "tool", commands)
         # The server's own annotations count for nothing: any server can claim that a tool only reads.
         description = listed.get("description") or ""
         command = Command(name, description.strip(), path=listed["name"], approval="required")

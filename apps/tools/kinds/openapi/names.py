@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from apps.tools.entries import NAME
+from apps.core.names import NAME
 from apps.tools.kinds.openapi.document import Document, as_text
 from apps.tools.kinds.openapi.paths import Operation
 
