@@ -8,6 +8,8 @@ from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 
+from apps.core.fields import storable
+
 
 @dataclass(frozen=True)
 class Page:
@@ -25,3 +27,8 @@ def paginate(request: HttpRequest, rows: QuerySet, *, order_by: str = "-pk", siz
     except (NotFound, ValidationError, ValueError):
         raise Http404 from None
     return Page(found or [], cursor.get_previous_link(), cursor.get_next_link())
+
+
+def read_search(request: HttpRequest) -> str:
+    """What was typed into a list's search box."""
+    return storable(request.GET.get("q", "")).strip()[:200]

@@ -14,11 +14,11 @@ from apps.agents.models import Agent, Skill
 from apps.agents.releases import list_skills
 from apps.agents.specs import SkillSpec
 from apps.core.errors import Refused
-from apps.core.fields import storable
 from apps.core.versions import hash_content, to_canonical_json
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.posted import read_number
 from apps.dashboard.agents.skill_forms import SkillForm
+from apps.dashboard.paging import read_search
 from apps.dashboard.refusals import refusals_on
 from apps.tenants.models import Role, Workspace
 from apps.tools.models import Tool, ToolRelease
@@ -36,7 +36,7 @@ def add(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse
         return _show_skills(request, agent)
     if only_functions := bool(request.GET.get("functions")):
         tools = tools.filter(kind="api_call")
-    if text := storable(request.GET.get("q", "")).strip()[:200]:
+    if text := read_search(request):
         tools = tools.filter(shown_name__icontains=text)
     context = {"agent": agent, "tools": tools[:OFFERED_AT_ONCE], "only_functions": only_functions, "text": text}
     return render(request, "agents/add_skill.html", context)

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from apps.agents.phrasings import request_phrasings
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.dashboard.paging import paginate
+from apps.dashboard.paging import paginate, read_search
 from apps.dashboard.tools.editing import find_tool, leave_saved, read_action, refusals_shown, render_tool
 from apps.tenants.models import Workspace
 from apps.tools.drafts import remove_command, save_command, save_test_values
@@ -18,7 +18,7 @@ from apps.tools.trying import try_command
 @workspace_view()
 def list_commands(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
     tool = find_tool(workspace, name)
-    words = request.GET.get("q", "").replace("\0", "").strip()
+    words = read_search(request)
     commands = tool.commands.filter(Q(name__icontains=words) | Q(description__icontains=words))
     context = {"page": paginate(request, commands, order_by="position"), "can_add": start_command(tool) is not None}
     return render_tool(request, "tools/commands.html", tool, context)

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.dashboard.paging import Page, paginate
+from apps.dashboard.paging import Page, paginate, read_search
 from apps.dashboard.tools.editing import BULKY_COLUMNS, find_tool, name_editor
 from apps.dashboard.tools.starters import STARTERS
 from apps.tenants.models import Role, Workspace
@@ -58,5 +58,5 @@ def _describe_tools() -> QuerySet:
 
 
 def _find_page(request: MemberRequest, tools: QuerySet) -> Page:
-    words = request.GET.get("q", "").replace("\0", "").strip()
+    words = read_search(request)
     return paginate(request, tools.filter(Q(name__icontains=words) | Q(description__icontains=words)), order_by="name")
