@@ -15,6 +15,8 @@ from apps.tenants.models import Role
 from apps.tenants.workspaces import has_role
 
 MAX_NAMED = 10
+# The codes of the refusals with which the gate holds a release back.
+GATE_REFUSALS = ("checks_failing", "checks_not_run")
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from apps.agents.files.writing import write_workspace
 from apps.agents.models import Agent, AgentRelease
 from apps.agents.releases import publish_agent_with_tools
 from apps.checks.editing import delete_check, read_check, save_check
-from apps.checks.gate import deploy_release
+from apps.checks.gate import GATE_REFUSALS, deploy_release
 from apps.checks.models import Check
 from apps.checks.runs import hash_draft
 from apps.checks.specs import CheckSpec
@@ -139,7 +139,7 @@ def _deploy(releases: list[AgentRelease], options: ApplyOptions, actor: Actor, r
             try:
                 deploy_release(release=release, environment=options.deploy, actor=actor, override=options.override)
             except Refused as refusal:
-                if refusal.code not in ("checks_failing", "checks_not_run"):
+                if refusal.code not in GATE_REFUSALS:
                     raise
                 report.held.append(Held(release.name, release.number, refusal.code, refusal.message))
         transaction.set_rollback(bool(report.held))

@@ -8,13 +8,11 @@ from django.urls import reverse
 
 from apps.agents.drafts import find_agent
 from apps.agents.models import AgentRelease, Environment
-from apps.checks.gate import deploy_release, gate_status, start_canary
+from apps.checks.gate import GATE_REFUSALS, deploy_release, gate_status, start_canary
 from apps.checks.runs import list_runs, queue_run
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.tenants.models import Role, Workspace
-
-GATE_REFUSALS = ("checks_failing", "checks_not_run")
 
 
 class DeployForm(forms.Form):
