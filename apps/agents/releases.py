@@ -17,17 +17,13 @@ from apps.tools.releases import publish_tool
 
 
 @transaction.atomic
-def publish_agent(*, agent: Agent, actor: Actor, note: str = "", only_if_changed: bool = False) -> AgentRelease:
-    """Copies the draft to a new release. With `only_if_changed`, a newest release that equals it serves instead."""
+def publish_agent(*, agent: Agent, actor: Actor, note: str = "") -> AgentRelease:
     # Without the lock, two people publishing at once would pick the same number.
     agent.lock()
     if names := list(agent.skills.filter(release=None).values_list("tool__name", flat=True)):
         message = f"These skills of {agent} use a draft tool: {', '.join(names)}. Publish and pin those tools first."
         raise Refused("draft_skills", message, status=409, skills=names)
     content = to_canonical_json(check_draft(agent))
-    newest = agent.releases.defer("content").first()
-    if only_if_changed and newest and newest.sha256 == hash_content(content):
-        return newest
     return _add_release(agent, content, agent.skills.values_list("release", flat=True), actor, note)
 
 
