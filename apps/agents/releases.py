@@ -2,11 +2,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q
 from msgspec.structs import replace
 
 from apps.agents.drafts import check_draft, save_skill
-from apps.agents.models import Agent, AgentRelease, Pin, Skill
+from apps.agents.models import Agent, AgentRelease, Pin
 from apps.agents.specs import AgentSpec, Audience
 from apps.core.errors import Refused
 from apps.core.saving import delete_unused
@@ -70,15 +70,6 @@ def delete_agent_release(*, release: AgentRelease, actor: Actor) -> None:
 def read_agent_version(agent: Agent, version: str) -> AgentSpec:
     """`version` is "draft" or a release number."""
     return agent.read_draft() if version == DRAFT else agent.find_release(version).spec
-
-
-def list_skills(agent: Agent) -> QuerySet[Skill]:
-    """The draft's skills, each with `newer_number`: the tool's newest release, if that is past the pinned one."""
-    newer = ToolRelease.unscoped.available_to(agent.workspace_id).filter(
-        tool=OuterRef("release__tool"), number__gt=OuterRef("release__number")
-    )
-    skills = agent.skills.select_related("tool", "release").defer("tool__source", "release__content")
-    return skills.annotate(newer_number=Subquery(newer.values("number")[:1]))
 
 
 def list_uses(release: ToolRelease) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from msgspec import UNSET, UnsetType
 
 from apps.agents.drafts import find_agent, remove_skill, save_skill
 from apps.agents.models import Agent, Skill
-from apps.agents.releases import list_skills
+from apps.agents.skills import list_skills
 from apps.agents.specs import Audience
 from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, listing, operation, present_row
 from apps.api.tools import find_tool

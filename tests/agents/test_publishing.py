@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from apps.agents.drafts import save_agent, save_skill
 from apps.agents.models import Agent, Skill
-from apps.agents.releases import list_skills, publish_agent, publish_agent_with_tools
+from apps.agents.releases import publish_agent, publish_agent_with_tools
+from apps.agents.skills import list_skills
 from apps.core.errors import Refused
 from apps.tools.drafts import save_command, save_tool
 from apps.tools.models import Tool

@@ -1,8 +1,5 @@
 """The draft's skills. These views answer htmx, so that what is typed in the rest of the page stays."""
 
-from typing import Any
-
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -11,17 +8,16 @@ from django_htmx.http import retarget
 
 from apps.agents.drafts import find_agent, remove_skill, save_skill
 from apps.agents.models import Agent, Skill
-from apps.agents.releases import list_skills
+from apps.agents.skills import list_skills, list_usable_tools, make_skill
 from apps.agents.specs import SkillSpec
 from apps.core.errors import Refused
-from apps.core.versions import hash_content, to_canonical_json
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.posted import read_number
 from apps.dashboard.agents.skill_forms import SkillForm
 from apps.dashboard.paging import read_search
 from apps.dashboard.refusals import refusals_on
 from apps.tenants.models import Role, Workspace
-from apps.tools.models import Tool, ToolRelease
+from apps.tools.models import ToolRelease
 
 OFFERED_AT_ONCE = 50
 
@@ -29,9 +25,9 @@ OFFERED_AT_ONCE = 50
 @workspace_view(Role.EDITOR)
 def add(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
     agent = find_agent(name)
-    tools = _list_usable_tools(agent)
+    tools = list_usable_tools(agent)
     if request.method == "POST":
-        skill = _make_skill(agent, get_object_or_404(tools, pk=read_number(request, "tool")))
+        skill = make_skill(agent, get_object_or_404(tools, pk=read_number(request, "tool")))
         save_skill(skill=skill, actor=request.user)
         return _show_skills(request, agent)
     if only_functions := bool(request.GET.get("functions")):
@@ -93,21 +89,3 @@ def _show_skills(request: MemberRequest, agent: Agent) -> HttpResponse:
     is_up_to_date = request.POST.get("revision") == str(agent.revision - 1)
     context = {"agent": agent, "skills": describe_skills(agent), "is_up_to_date": is_up_to_date}
     return retarget(render(request, "agents/skills_changed.html", context), "#skills")
-
-
-def _list_usable_tools(agent: Agent) -> QuerySet[Any]:
-    """Another workspace's draft is private, so its tool goes by the name in its newest release."""
-    releases = ToolRelease.unscoped.filter(tool=OuterRef("pk"))
-    is_used = Exists(agent.skills.filter(Q(tool=OuterRef("pk")) | Q(release__tool=OuterRef("pk"))))
-    tools = Tool.unscoped.filter(Q(workspace=agent.workspace_id) | Q(Exists(releases), is_global=True), ~is_used)
-    name = Case(When(workspace=agent.workspace_id, then="name"), default=Subquery(releases.values("name")[:1]))
-    return tools.defer("source", "findings").annotate(shown_name=name)
-
-
-def _make_skill(agent: Agent, tool: Tool) -> Skill:
-    """Pins the newest release, unless the workspace's own draft of the tool has moved on from it."""
-    newest = tool.releases.defer("content").first()
-    is_own = tool.workspace_id == agent.workspace_id
-    if is_own and not (newest and newest.sha256 == hash_content(to_canonical_json(tool.read_draft()))):
-        return Skill(agent=agent, tool=tool)
-    return Skill(agent=agent, release=newest)

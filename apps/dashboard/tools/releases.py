@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from apps.agents.models import Pin, Skill
 from apps.core.diffs import find_changes
-from apps.core.versions import DRAFT, hash_content, to_canonical_json
+from apps.core.versions import DRAFT, hash_spec
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
@@ -38,7 +38,7 @@ def list_releases(request: MemberRequest, workspace: Workspace, name: str) -> Ht
         "form": form,
         "page": paginate(request, with_uses, order_by="-number"),
         "newest": newest,
-        "is_published": newest and newest.sha256 == hash_content(to_canonical_json(tool.read_draft())),
+        "is_published": newest and newest.sha256 == hash_spec(tool.read_draft()),
         "draft_skills": skills.filter(tool=tool),
     }
     return render_tool(request, "tools/releases.html", tool, context)
