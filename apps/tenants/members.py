@@ -1,8 +1,16 @@
 from django.db import transaction
 
 from apps.core.errors import Refused
+from apps.core.saving import save_valid
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Invitation, Membership, Role, Workspace
+
+
+@transaction.atomic
+def add_member(*, member: Membership, actor: Actor) -> None:
+    """With no invitation, which only an operator can do."""
+    save_valid(member)
+    record_event("member.added", actor=actor, subject=member.workspace, member=member.user.email, role=member.role)
 
 
 @transaction.atomic

@@ -8,11 +8,10 @@ from django.shortcuts import redirect
 
 from apps.core.admin.base import Admin, Listed, ReadOnly
 from apps.core.admin.display import find_page
-from apps.core.saving import save_valid
 from apps.tenants.admin.owned import OwnedAdmin
 from apps.tenants.audit import record_event
 from apps.tenants.invitations import withdraw_invitation
-from apps.tenants.members import change_role, remove_member
+from apps.tenants.members import add_member, change_role, remove_member
 from apps.tenants.models import Installation, Invitation, Membership, User, Workspace
 from apps.tenants.workspaces import create_workspace, delete_workspace
 
@@ -103,9 +102,7 @@ class MembershipAdmin(OwnedAdmin):
         if member.pk:
             change_role(member=member, role=member.role, actor=request.user)
         else:
-            save_valid(member)
-            details = {"member": member.user.email, "role": member.role}
-            record_event("member.added", actor=request.user, subject=member.workspace, **details)
+            add_member(member=member, actor=request.user)
         return member
 
     def delete_model(self, request: Any, obj: Membership) -> None:
