@@ -1,7 +1,6 @@
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
-from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from heroicons import IconDoesNotExist
@@ -9,17 +8,21 @@ from heroicons.templatetags.heroicons import heroicon_outline
 
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.gallery.forms import IntegrationForm, ScriptForm, ServerForm, SystemForm
-from apps.dashboard.tools.editing import find_tool, leave_saved, refusals_shown, render_tool
+from apps.dashboard.tools.editing import (
+    find_tool,
+    leave_saved,
+    refusals_shown,
+    render_tool,
+    save_built,
+    warn_of_problems,
+)
 from apps.tenants.models import Role, Workspace
-from apps.tools.drafts import save_tool
 from apps.tools.kinds.gptscript import GptScriptKind
 from apps.tools.kinds.integration.catalogue import list_providers
 from apps.tools.kinds.mcp import McpKind
 from apps.tools.mcp_servers import import_server
 from apps.tools.models import Tool
 from apps.tools.specs import Problem
-
-SHOWN_PROBLEMS = 3
 
 
 @workspace_view(Role.EDITOR)
@@ -85,20 +88,11 @@ def _save_or_show(request: MemberRequest, form: Any, template: str) -> HttpRespo
     if form.is_valid():
         with refusals_shown(form):
             built = form.build()
-            save_tool(
-                # Read again, so that a refused name does not show in the page's heading.
-                tool=find_tool(request.membership.workspace, form.tool.name),
-                spec=built.tool,
-                actor=request.user,
-                revision=form.cleaned_data["revision"],
-                secret_values=built.secret_values,
-                source=built.source,
-            )
+            save_built(request, form, built, source=built.source)
             return _leave(request, built.tool.name, built.problems)
     return render_tool(request, template, form.tool, {"form": form})
 
 
-def _leave(request: MemberRequest, name: str, problems: Iterable[Problem]) -> HttpResponse:
-    for problem in list(problems)[:SHOWN_PROBLEMS]:
-        messages.warning(request, f"{problem.where}: {problem.message}")
+def _leave(request: MemberRequest, name: str, problems: Sequence[Problem]) -> HttpResponse:
+    warn_of_problems(request, problems)
     return leave_saved(request, name, "dashboard:tool", name)

@@ -4,11 +4,19 @@ from django.http import HttpResponse
 from apps.agents.files.writing import write_yaml
 from apps.core.waiting import run_off_loop
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.dashboard.tools.editing import find_tool, leave_saved, read_action, refusals_shown, render_tool, start_preview
+from apps.dashboard.tools.editing import (
+    find_tool,
+    leave_saved,
+    read_action,
+    refusals_shown,
+    render_tool,
+    save_built,
+    start_preview,
+    warn_of_problems,
+)
 from apps.dashboard.tools.starters import STARTERS
 from apps.tenants.models import Workspace
 from apps.tools.definitions import write_entry
-from apps.tools.drafts import save_tool
 from apps.tools.forms.definitions import DefinitionForm
 
 
@@ -28,17 +36,8 @@ def edit_definition(request: MemberRequest, workspace: Workspace, name: str = ""
     if form.is_valid():
         with refusals_shown(form):
             built = form.build()
-            saved = save_tool(
-                tool=find_tool(workspace, name),
-                spec=built.tool,
-                actor=request.user,
-                revision=form.cleaned_data["revision"],
-                secret_values=built.secret_values,
-                source=built.source or None,
-                source_url=built.source_url or None,
-            )
-            for problem in built.problems[:3]:
-                messages.warning(request, f"{problem.where}: {problem.message}")
+            saved = save_built(request, form, built, source=built.source or None, source_url=built.source_url or None)
+            warn_of_problems(request, built.problems)
             if missing := [secret for secret in form.missing_secrets if secret not in built.secret_values]:
                 messages.warning(request, f"Enter a value for {', '.join(missing)} under Secrets on this page.")
             return leave_saved(request, saved.name, "dashboard:tool_yaml", saved.name)

@@ -1,6 +1,6 @@
 """What the editors have in common. Each posts to its own page, and names what it wants in `action`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,14 +15,16 @@ from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest
 from apps.sessions.starting import start_trial_session
 from apps.tenants.models import Workspace
+from apps.tools.drafts import save_tool
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.kinds.openapi import OpenApiKind
 from apps.tools.models import Tool
-from apps.tools.specs import Compiled
+from apps.tools.specs import Compiled, Problem
 
 # For a page that needs neither: they can run to megabytes.
 BULKY_COLUMNS = ("source", "findings")
+SHOWN_PROBLEMS = 3
 
 
 def find_tool(workspace: Workspace, name: str) -> Tool:
@@ -57,6 +59,23 @@ def refusals_shown(form: Any) -> Iterator[None]:
         form.show(refusal)
         if refusal.code == "edit_conflict":
             form.overwrites = find_changes(form.tool.read_draft(), form.build().tool)
+
+
+def save_built(request: MemberRequest, form: Any, built: Compiled, **source: Any) -> Tool:
+    return save_tool(
+        # Read again, so that a refused name does not show in the page's heading.
+        tool=find_tool(request.membership.workspace, form.tool.name),
+        spec=built.tool,
+        actor=request.user,
+        revision=form.cleaned_data["revision"],
+        secret_values=built.secret_values,
+        **source,
+    )
+
+
+def warn_of_problems(request: MemberRequest, problems: Sequence[Problem]) -> None:
+    for problem in problems[:SHOWN_PROBLEMS]:
+        messages.warning(request, f"{problem.where}: {problem.message}")
 
 
 def leave_saved(request: MemberRequest, name: str, view: str, *arguments: str) -> HttpResponse:

@@ -1,13 +1,19 @@
-from typing import Any
-
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.dashboard.tools.editing import find_tool, leave_saved, name_editor, read_action, refusals_shown, render_tool
+from apps.dashboard.tools.editing import (
+    find_tool,
+    leave_saved,
+    name_editor,
+    read_action,
+    refusals_shown,
+    render_tool,
+    save_built,
+)
 from apps.tenants.models import Workspace
-from apps.tools.drafts import save_test_values, save_tool
+from apps.tools.drafts import save_test_values
 from apps.tools.forms.commands import read_test_values
 from apps.tools.forms.functions import FunctionForm
 from apps.tools.functions import NEW_FUNCTION
@@ -30,16 +36,19 @@ def edit_function(request: MemberRequest, workspace: Workspace, name: str = "") 
         with refusals_shown(form):
             built = form.build()
             [command] = built.tool.commands
-            options: dict[str, Any] = {"actor": request.user, "secret_values": built.secret_values}
             if read_action(request) == "test":
                 arguments = form.parameters.read_arguments()
                 result = try_command(
-                    workspace=workspace, tool=built.tool, command=command, arguments=arguments, **options
+                    workspace=workspace,
+                    tool=built.tool,
+                    command=command,
+                    arguments=arguments,
+                    actor=request.user,
+                    secret_values=built.secret_values,
                 )
             else:
                 with transaction.atomic():
-                    saved = find_tool(workspace, name)
-                    save_tool(tool=saved, spec=built.tool, revision=form.cleaned_data["revision"], **options)
+                    saved = save_built(request, form, built)
                     save_test_values(tool=saved, command=command.name, values=form.parameters.read_test_values())
                 return leave_saved(request, saved.name, "dashboard:function", saved.name)
     return render_tool(request, "tools/function.html", tool, {"form": form, "result": result})

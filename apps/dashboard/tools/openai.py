@@ -7,11 +7,10 @@ from django.views.decorators.http import require_POST
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
-from apps.dashboard.tools.editing import BULKY_COLUMNS, leave_saved, refusals_shown
+from apps.dashboard.tools.editing import BULKY_COLUMNS, leave_saved, refusals_shown, save_built
 from apps.dashboard.tools.lists import with_request
 from apps.tenants.models import Role, Workspace
 from apps.tenants.secrets import delete_secret
-from apps.tools.drafts import save_tool
 from apps.tools.forms.bindings import BindingForm
 from apps.tools.forms.fields import SecretField, TextField
 from apps.tools.function_json import read_functions
@@ -80,10 +79,7 @@ def bind(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespons
     form = BindingForm(request.POST or None, tool=tool)
     if form.is_valid():
         with refusals_shown(form):
-            built, revision = form.build(), form.cleaned_data["revision"]
-            save_tool(
-                tool=tool, spec=built.tool, actor=request.user, revision=revision, secret_values=built.secret_values
-            )
+            save_built(request, form, form.build())
             return leave_saved(request, name, "dashboard:openai")
     return render(request, "tools/binding.html", {"form": form, "tool": tool})
 

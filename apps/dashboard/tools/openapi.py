@@ -16,11 +16,11 @@ from apps.dashboard.tools.editing import (
     read_action,
     refusals_shown,
     render_tool,
+    save_built,
     start_preview,
 )
 from apps.tenants.models import Workspace
 from apps.tools.advice import advise
-from apps.tools.drafts import save_tool
 from apps.tools.forms.openapi import OpenApiForm
 from apps.tools.specs import Command
 from apps.tools.trying import try_command
@@ -42,15 +42,7 @@ def edit_openapi(request: MemberRequest, workspace: Workspace, name: str = "") -
     if form.is_valid() and action == "save" and not form.needs_review:
         with refusals_shown(form):
             built = form.build()
-            saved = save_tool(
-                tool=find_tool(workspace, name),
-                spec=built.tool,
-                actor=request.user,
-                revision=form.cleaned_data["revision"],
-                secret_values=built.secret_values,
-                source=built.source,
-                source_url=built.source_url,
-            )
+            saved = save_built(request, form, built, source=built.source, source_url=built.source_url)
             return leave_saved(request, saved.name, "dashboard:openapi_tool", saved.name)
     context = {
         "form": form,
