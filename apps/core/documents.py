@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -59,6 +60,17 @@ def load_document(data: bytes | str, *, on_repeat: OnRepeat | None = None) -> An
         raise _too_deep() from None
     except ValueError:
         raise Refused("bad_document", "The document holds a number with too many digits. Put it in quotes.") from None
+
+
+def read_local_file(path: Path, shown_as: str = "") -> bytes:
+    """For the command line. The server never opens a path that it is given."""
+    try:
+        with path.open("rb") as file:
+            # One byte past the limit is enough to be refused for it.
+            return file.read(settings.MAX_DOCUMENT_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise Refused("unreadable_file", f"{shown_as or path} cannot be read: {cause}.") from None
 
 
 def decode_document(data: bytes | str) -> str:

@@ -6,10 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
-
-from apps.core.documents import load_document
-from apps.core.errors import Refused
+from apps.core.documents import load_document, read_local_file
 from apps.core.names import make_name
 from apps.core.secrets import OpenSecret
 from apps.tools.calling import bind_secrets
@@ -46,9 +43,9 @@ class ToolFile:
 
 def read_tool_file(path: Path) -> ToolFile:
     def read_beside(name: str) -> bytes:
-        return _read(path.parent / name)
+        return read_local_file(path.parent / name)
 
-    data, repeats = _read(path), list[str]()
+    data, repeats = read_local_file(path), list[str]()
     document = {"openapi": ""} if OPENAPI_START.search(data) else load_document(data, on_repeat=repeats.append)
     keys = set(document) if isinstance(document, dict) else set()
     if keys & {"openapi", "swagger"} and not isinstance(document.get("openapi"), dict):
@@ -75,12 +72,3 @@ def _is_function_json(entry: Any) -> bool:
     if not isinstance(entry, dict) or entry.get("type", "function") != "function":
         return False
     return bool(entry.keys() <= plain_keys or entry.keys() <= {"type", "function"} or entry.keys() & OPENAI_KEYS)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            # One byte past the limit is enough to be refused for it.
-            return file.read(settings.MAX_DOCUMENT_BYTES + 1)
-    except (OSError, ValueError) as error:
-        raise Refused("bad_file", f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from None

@@ -1,12 +1,12 @@
 """Where a workspace file's `env:` and `file:` get their values."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 
-from django.conf import settings
-
+from apps.core.documents import read_local_file
 from apps.core.errors import Refused
 
 
@@ -34,13 +34,8 @@ class LocalSources(Sources):
         return value
 
     def read_file(self, name: str) -> bytes:
-        try:
-            with (self.folder / Path(name).expanduser()).open("rb") as file:
-                # One byte more, so that whoever reads it can tell that it is over the limit.
-                return file.read(settings.MAX_DOCUMENT_BYTES + 1)
-        except (OSError, ValueError, RuntimeError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise Refused("unreadable_file", f"{name} cannot be read: {cause}.") from None
+        # Path.expanduser would raise for a user who does not exist.
+        return read_local_file(self.folder / os.path.expanduser(name), name)  # noqa: PTH111
 
     def find_files(self, pattern: str) -> list[str]:
         # Path.glob refuses an absolute pattern.
