@@ -4,10 +4,10 @@ from typing import Any
 
 from django import forms
 
-from apps.agents.files.writing import write_yaml
 from apps.agents.models import Agent
 from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.yaml_writing import write_yaml
 from apps.inference.models import HostedModel
 from apps.tools.forms.fields import LinesField, TextField
 

@@ -3,10 +3,10 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from apps.agents.files.writing import write_yaml
 from apps.checks.editing import read_check, save_check
 from apps.checks.files import apply_file
 from apps.checks.models import Check
+from apps.core.yaml_writing import write_yaml
 from tests.support.building import function_entry, make_agent, make_tool
 
 ENVIRON = {"SHOP_TOKEN": "shop-token-1234"}

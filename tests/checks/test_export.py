@@ -4,9 +4,9 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.agents.files.writing import write_yaml
 from apps.agents.models import AgentRelease
 from apps.core.documents import load_document
+from apps.core.yaml_writing import write_yaml
 from apps.tenants.models import Workspace
 from apps.tools.models import Tool
 from apps.tools.releases import publish_tool

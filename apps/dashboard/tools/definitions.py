@@ -1,8 +1,8 @@
 from django.contrib import messages
 from django.http import HttpResponse
 
-from apps.agents.files.writing import write_yaml
 from apps.core.waiting import run_off_loop
+from apps.core.yaml_writing import write_yaml
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.tools.editing import (
     find_tool,

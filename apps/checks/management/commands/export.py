@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from apps.agents.files.writing import write_yaml
 from apps.checks.installations import add_installation_arguments, choose_installation
+from apps.core.yaml_writing import write_yaml
 
 
 class Command(BaseCommand):
