@@ -11,6 +11,8 @@ from django.urls import reverse
 from django.utils.text import capfirst
 from unfold.sites import UnfoldAdminSite
 
+from apps.core.admin.display import find_page
+
 # Unfold's Alpine.js compiles its attributes, and its theme is a style element. Inline scripts stay forbidden.
 relax_policy = csp_update({"script-src": [SELF, UNSAFE_EVAL], "style-src": [SELF, UNSAFE_INLINE]})
 
@@ -39,7 +41,7 @@ class OperatorSite(UnfoldAdminSite):
         )
         for model, page in self._registry.items():
             if page.has_view_permission(request):
-                link = reverse(f"admin:{page.opts.app_label}_{page.opts.model_name}_changelist")
+                link = find_page(model, "changelist")
                 entry = {"title": capfirst(model._meta.verbose_name_plural), "icon": page.icon, "link": link}
                 sections[page.section].append(entry)
         return [
