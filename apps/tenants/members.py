@@ -3,7 +3,7 @@ from django.db import transaction
 from apps.core.errors import Refused
 from apps.core.saving import save_valid
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.models import Invitation, Membership, Role, Workspace
+from apps.tenants.models import Invitation, Membership, Role, User, Workspace
 
 
 @transaction.atomic
@@ -20,6 +20,13 @@ def change_role(*, member: Membership, role: Role, actor: Actor) -> None:
     member.role = role
     member.save(update_fields=["role"])
     record_event("member.role_changed", actor=actor, subject=member.workspace, member=member.user.email, role=role)
+
+
+@transaction.atomic
+def make_owner(*, workspace: Workspace, user: User, actor: Actor) -> None:
+    """Whether or not they are a member yet."""
+    member, _ = workspace.memberships.get_or_create(user=user, defaults={"role": Role.OWNER})
+    change_role(member=member, role=Role.OWNER, actor=actor)
 
 
 @transaction.atomic

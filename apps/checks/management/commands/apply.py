@@ -10,7 +10,7 @@ from apps.agents.models import Environment
 from apps.checks.files import apply_file
 from apps.checks.installations import add_installation_arguments, choose_installation
 from apps.core.errors import Refused
-from apps.tenants.audit import record_event
+from apps.tenants.members import make_owner
 from apps.tenants.models import Role, User
 from apps.tenants.sign_in_links import make_sign_in_path
 from apps.tenants.workspaces import find_workspace
@@ -76,6 +76,5 @@ def _add_owner(name: str, email: str) -> list[str]:
     if user is None:
         user = User.objects.create_user(email)
         lines.append(f"They sign in once at {settings.PUBLIC_URL or SERVED_AT}{make_sign_in_path(user)}")
-    workspace.memberships.update_or_create(user=user, defaults={"role": Role.OWNER})
-    record_event("member.role_changed", actor=None, subject=workspace, member=user.email, role=Role.OWNER)
+    make_owner(workspace=workspace, user=user, actor=None)
     return lines
