@@ -2,12 +2,10 @@
 
 import asyncio
 import json
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
-from django.conf import settings
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import ElicitResult
@@ -16,6 +14,7 @@ from apps.agents.models import Agent
 from apps.sessions.models import Call, Session
 from tests.support.api_client import ApiClient
 from tests.support.building import deploy, function_entry, make_agent, make_tool
+from tests.support.manual import read_examples
 
 VERSION = "2026-07-28"
 APPROVE = {"action": "accept", "content": {"approve": True}}
@@ -102,8 +101,7 @@ def test_a_client_that_cannot_ask_is_told_why_nothing_was_sent(use, customer_api
 
 
 def test_the_manuals_example_runs(live_server, agent, api):
-    manual = (settings.BASE_DIR / "docs" / "mcp.md").read_text()
-    exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0], names := {})
+    exec(read_examples("mcp.md", "python")[0], names := {})
     assert run_async(names["check_order"](live_server.url, api.key)) == {"ok": True}
 
 

@@ -1,19 +1,14 @@
 """The examples in docs/workspace-files.md and docs/checks.md."""
 
-import re
 import shlex
 
 import pytest
-from django.conf import settings
 
 from apps.agents.models import Deployment
 from apps.core.documents import load_document
 from tests.checks.conftest import command
+from tests.support.manual import read_examples
 from tests.support.model_server import calls, says
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (settings.BASE_DIR / "docs" / page).read_text(), re.DOTALL)
 
 
 def run(line):
@@ -29,21 +24,21 @@ def folder(db, write, tmp_path, monkeypatch):
 
 
 def test_apply_prints_what_the_manual_shows(write):
-    write(examples("workspace-files.md", "yaml")[0])
-    runs = [each.partition("\n") for each in examples("workspace-files.md", "console")[0].split("$ ")[1:]]
+    write(read_examples("workspace-files.md", "yaml")[0])
+    runs = [each.partition("\n") for each in read_examples("workspace-files.md", "console")[0].split("$ ")[1:]]
     assert [run(line) for line, _, _ in runs] == [output for _, _, output in runs] != []
 
 
-@pytest.mark.parametrize("text", examples("workspace-files.md", "yaml"), ids=len)
+@pytest.mark.parametrize("text", read_examples("workspace-files.md", "yaml"), ids=len)
 def test_each_file_deploys(write, text):
     command("apply", write(text), "--deploy", "production")
     assert Deployment.unscoped.get(environment="production").release.name == "support"
 
 
 def test_the_check_passes(write, model_server, tmp_path):
-    file = load_document(examples("workspace-files.md", "yaml")[0])
-    file["agents"][0] |= load_document(examples("checks.md", "yaml")[0])
+    file = load_document(read_examples("workspace-files.md", "yaml")[0])
+    file["agents"][0] |= load_document(read_examples("checks.md", "yaml")[0])
     command("apply", write(file))
     model_server.script(calls("order_status", id="42"), says("It has shipped."), says("You are welcome."))
-    assert run(examples("checks.md", "sh")[0]).endswith("1 of 1 checks passed.\n")
+    assert run(read_examples("checks.md", "sh")[0]).endswith("1 of 1 checks passed.\n")
     assert 'name="Looks up an order"' in (tmp_path / "checks.xml").read_text()

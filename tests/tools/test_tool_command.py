@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from django.core.management import call_command
 from apps.core.errors import Refused
 from apps.tools.advice import advise
 from apps.tools.tool_files import read_tool_file
+from tests.support.manual import read_examples
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKSPACE = """
@@ -39,19 +39,17 @@ def tool(tmp_path, monkeypatch, capsys, settings):
     return run
 
 
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
 def test_the_manuals_commands_print_what_it_shows(tool):
-    Path("weather.yaml").write_text(examples("tool-files.md", "yaml")[0])
-    runs = examples("tool-files.md", "console")[0].split("$ callboard tool ")[1:]
+    Path("weather.yaml").write_text(read_examples("tool-files.md", "yaml")[0])
+    runs = read_examples("tool-files.md", "console")[0].split("$ callboard tool ")[1:]
     assert len(runs) == 2
     for line, _, output in (run.partition("\n") for run in runs):
         assert tool(line) == output
 
 
-@pytest.mark.parametrize("text", examples("tool-files.md", "yaml") + examples("descriptions.md", "yaml"), ids=len)
+@pytest.mark.parametrize(
+    "text", read_examples("tool-files.md", "yaml") + read_examples("descriptions.md", "yaml"), ids=len
+)
 def test_the_manuals_files_compile_cleanly(tmp_path, text):
     (path := tmp_path / "tool.yaml").write_text(text)
     for compiled in read_tool_file(path).tools:

@@ -3,23 +3,20 @@ import re
 import pytest
 
 from tests.dashboard.agents.steps import AGENT, converse, draft_fields
+from tests.support.manual import DOCS, read_examples
 from tests.support.model_server import calls, says
 
 
-def read_example(settings, page):
-    return re.search(r"```\w+\n(.+?)\n```", (settings.BASE_DIR / "docs" / page).read_text(), re.S)[1]
-
-
-def test_the_fixed_argument_reaches_the_api(dashboard, agent, settings, model_server, customer_api):
-    dashboard.post(AGENT, draft_fields(agent, metadata=read_example(settings, "agents.md")))
+def test_the_fixed_argument_reaches_the_api(dashboard, agent, model_server, customer_api):
+    dashboard.post(AGENT, draft_fields(agent, metadata=read_examples("agents.md", "json")[0]))
     model_server.script(calls("get_weather"), says("Mild."))
     converse(agent, "Weather?")
     assert customer_api.last.query == [("city", "Oslo")]
 
 
-def test_the_csv_has_the_listed_columns(dashboard, settings):
+def test_the_csv_has_the_listed_columns(dashboard):
     heading = dashboard.get("/w/acme/sessions/export.csv").getvalue().decode("utf-8-sig")
-    assert heading.strip().replace('"', "") == read_example(settings, "sessions.md")
+    assert heading.strip().replace('"', "") == read_examples("sessions.md", "csv")[0].strip()
 
 
 @pytest.mark.parametrize("page", ["agents.md", "releases.md", "sessions.md"])
@@ -27,5 +24,5 @@ def test_every_label_is_on_a_screen(settings, page):
     root = settings.BASE_DIR
     sources = [*root.glob("templates/**/*.html"), *root.glob("apps/dashboard/**/*.py"), root / "apps/agents/forms.py"]
     screens = " ".join(path.read_text() for path in sources).lower()
-    labels = re.findall(r"\*\*(.+?)\*\*", " ".join((root / "docs" / page).read_text().split()))
+    labels = re.findall(r"\*\*(.+?)\*\*", " ".join((DOCS / page).read_text().split()))
     assert [label for label in labels if label.lower() not in screens] == []

@@ -1,13 +1,11 @@
 """Follows the manual's examples, with the customer's API on loopback."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from tests.dashboard.tools.pages import Editor, read_draft
-
-DOCS = Path(__file__).parents[3] / "docs"
+from tests.support.manual import DOCS
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@ import re
 import shlex
 
 import pytest
-from django.conf import settings
 from django.core.management import call_command
 
 from apps.agents.endpoints import set_base_url, set_deployment_secret
@@ -11,13 +10,14 @@ from apps.core.errors import Refused
 from apps.tools.definitions import compile_entry, write_entry
 from apps.tools.kinds.integration.catalogue import list_providers
 from tests.support.building import deploy, make_agent, make_tool
+from tests.support.manual import DOCS, read_examples
 from tests.support.model_server import calls, says
 from tests.support.tool_calls import call, no_files
 from tests.tools.integrations import services
 from tests.tools.integrations.services import KEY, SETUPS, serve
 
-MANUAL = (settings.BASE_DIR / "docs" / "integrations.md").read_text()
-SEARCH, SHOP_ISSUES, PARCELS = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
+MANUAL = (DOCS / "integrations.md").read_text()
+SEARCH, SHOP_ISSUES, PARCELS = read_examples("integrations.md", "yaml")
 
 
 def define(provider, **block):
@@ -97,7 +97,7 @@ def test_an_argument_that_leaves_commands_unlimited_is_reported():
 def test_the_manuals_command_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     (tmp_path / "search.yaml").write_text(SEARCH)
     monkeypatch.chdir(tmp_path)
-    line, _, output = re.findall(r"```console\n\$ callboard (.*?)```", MANUAL, re.DOTALL)[0].partition("\n")
+    line, _, output = read_examples("integrations.md", "console")[0].removeprefix("$ callboard ").partition("\n")
     call_command(*shlex.split(line))
     assert capsys.readouterr().out == output
 

@@ -1,10 +1,8 @@
 """Callboard as a client of the official SDK's server."""
 
-import re
 import shlex
 
 import pytest
-from django.conf import settings
 from django.core.management import call_command
 
 from apps.core.documents import load_document
@@ -15,15 +13,14 @@ from apps.tools.context import CallContext
 from apps.tools.definitions import compile_entry
 from apps.tools.models import Tool
 from tests.support.building import deploy, make_agent
+from tests.support.manual import read_examples
 from tests.support.model_server import calls, says
 from tests.support.tool_calls import no_files
 from tests.tools.mcp.servers import TOKEN
 
-MANUAL = dict(re.findall(r"```(\w+)\n(.*?)```", (settings.BASE_DIR / "docs" / "mcp.md").read_text(), re.DOTALL))
-
 
 def write_example(warehouse):
-    return MANUAL["yaml"].replace("https://warehouse.example/mcp", warehouse["url"])
+    return read_examples("mcp.md", "yaml")[0].replace("https://warehouse.example/mcp", warehouse["url"])
 
 
 def define(url, token=TOKEN):
@@ -87,7 +84,7 @@ def test_the_manuals_command_prints_what_it_shows(warehouse, tmp_path, monkeypat
     (tmp_path / "warehouse.yaml").write_text(write_example(warehouse))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WAREHOUSE_TOKEN", TOKEN)
-    line, _, output = MANUAL["console"].removeprefix("$ callboard ").partition("\n")
+    line, _, output = read_examples("mcp.md", "console")[0].removeprefix("$ callboard ").partition("\n")
     call_command(*shlex.split(line))
     assert capsys.readouterr().out == output
 

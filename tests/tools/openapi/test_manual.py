@@ -1,15 +1,14 @@
-import re
 import shlex
 
-from django.conf import settings
 from django.core.management import call_command
+
+from tests.support.manual import read_examples
 
 
 def test_the_manuals_commands_print_what_it_shows(tmp_path, monkeypatch, capsys):
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (settings.BASE_DIR / "docs" / "openapi.md").read_text(), re.DOTALL))
-    (tmp_path / "shop.yaml").write_text(blocks["yaml"])
+    (tmp_path / "shop.yaml").write_text(read_examples("openapi.md", "yaml")[0])
     monkeypatch.chdir(tmp_path)
-    runs = blocks["console"].split("$ callboard ")[1:]
+    runs = read_examples("openapi.md", "console")[0].split("$ callboard ")[1:]
     assert len(runs) == 2
     for line, _, output in (run.partition("\n") for run in runs):
         call_command(*shlex.split(line))
