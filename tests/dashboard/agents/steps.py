@@ -1,6 +1,5 @@
 """What a person or a visitor does, for the tests of the agents' screens."""
 
-import json
 from html import unescape
 
 from django.utils.html import strip_tags
@@ -18,12 +17,6 @@ HTMX = {"HX-Request": "true"}
 
 def text_of(response):
     return " ".join(unescape(strip_tags(response.text.replace("<", " <"))).split())
-
-
-def read_events(response):
-    blocks = b"".join(response.streaming_content).decode().strip().split("\n\n")
-    fields = [dict(line.split(": ", 1) for line in block.split("\n")) for block in blocks]
-    return [(each["event"], json.loads(each["data"])) for each in fields]
 
 
 def converse(agent, *messages, environment="draft", channel="api", **options):

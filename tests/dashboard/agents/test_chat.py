@@ -2,7 +2,8 @@ import pytest
 
 from apps.agents.drafts import save_skill
 from apps.agents.models import Skill
-from tests.dashboard.agents.steps import AGENT, HTMX, converse, read_events, text_of
+from tests.dashboard.agents.steps import AGENT, HTMX, converse, text_of
+from tests.support.api_client import read_events
 from tests.support.building import make_tool
 from tests.support.model_server import calls, says
 
@@ -14,7 +15,7 @@ def chat(dashboard, agent):
 
 def send(client, chat, message):
     """Returns the turn as it ended, and its URL."""
-    _, turn = read_events(client.post(chat, {"message": message}))[-1]
+    *_, (_, turn) = read_events(client.post(chat, {"message": message}))
     return turn, f"{chat}{turn['id']}/"
 
 
@@ -34,7 +35,7 @@ def test_a_write_waits_for_approval_of_its_values(dashboard, chat, model_server,
     turn, url = send(dashboard, chat, "Refund order 42")
     assert "Send it with these values? order 42 Approve Decline" in text_of(dashboard.get(url))
     fields = {"call": turn["calls"][0]["id"], **button}
-    read_events(dashboard.post(f"{url}confirm/", fields))
+    list(read_events(dashboard.post(f"{url}confirm/", fields)))
     assert dashboard.post(f"{url}confirm/", fields).status_code == 409
     assert len(customer_api.received) == sent
 
@@ -54,7 +55,7 @@ def test_a_client_function_is_given_its_result(dashboard, workspace, agent, chat
     model_server.script(calls("read_page"), says("I see."))
     turn, url = send(dashboard, chat, "Where am I?")
     assert "Give result" in dashboard.get(url).text
-    _, turn = read_events(dashboard.post(f"{url}result/", {"call": turn["calls"][0]["id"], **fields}))[-1]
+    *_, (_, turn) = read_events(dashboard.post(f"{url}result/", {"call": turn["calls"][0]["id"], **fields}))
     assert tuple(turn["calls"][0][name] for name in ("status", "result", "error")) == outcome
 
 

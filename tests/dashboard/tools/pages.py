@@ -92,10 +92,6 @@ class Editor:
     def find_row(self, name):
         return next(row for row in self.values.getlist("parameters") if self.values[f"{row}-name"] == name)
 
-    def remove_row(self, row):
-        for rows in ("parameters", "credentials"):
-            self.values.setlist(rows, [other for other in self.values.getlist(rows) if other != row])
-
     def post(self, action, **extra):
         return self.client.post(f"{self.url}?action={action}", dict(self.values.lists()) | extra)
 
