@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.real_model.conftest import PATIENCE_SECONDS
+from tests.support.browser import send
 
 pytestmark = pytest.mark.real_model
 
@@ -24,12 +25,6 @@ def list_calls(turn):
 
 def press(tab, name):
     tab.get_by_role("button", name=name, exact=True).or_(tab.get_by_role("link", name=name, exact=True)).last.click()
-
-
-def send(tab, message):
-    expect(tab.get_by_role("button", name="Send")).to_be_visible()
-    tab.get_by_role("textbox", name="Message", exact=True).fill(message)
-    tab.keyboard.press("Enter")
 
 
 def test_in_the_dashboard(demo, tab):

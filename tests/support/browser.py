@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 PHONE = {"width": 390, "height": 844}
 
@@ -46,6 +46,12 @@ def owner_page(page, live_server, dashboard):
     cookies = [{"name": name, "value": each.value, "url": live_server.url} for name, each in dashboard.cookies.items()]
     page.context.add_cookies(cookies)
     return page
+
+
+def send(page, message):
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
+    page.get_by_role("textbox", name="Message", exact=True).fill(message)
+    page.keyboard.press("Enter")
 
 
 def assert_accessible(page):

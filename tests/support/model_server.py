@@ -4,6 +4,7 @@ import json
 import re
 import select
 import threading
+import time
 from collections import deque
 
 import pytest
@@ -65,6 +66,13 @@ class Pause(Scripted):
             if select.select([handler.connection], [], [], 0)[0]:
                 self.hung_up.set()
                 raise ConnectionError
+
+
+class Breath(Pause):
+    """A moment between two pieces of a reply, so that a browser gets them apart."""
+
+    def hold(self, handler):
+        time.sleep(0.1)
 
 
 def write_events(handler, events, is_last=False):

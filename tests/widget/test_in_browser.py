@@ -1,7 +1,5 @@
 """The widget on the demo's shop page, which is on another origin and has a strict content security policy."""
 
-import time
-
 import pytest
 from playwright.sync_api import expect
 
@@ -12,7 +10,7 @@ from apps.sessions.models import Session, Turn
 from tests.support.browser import PHONE, assert_accessible
 from tests.support.building import deploy, make_tool
 from tests.support.manual import read_examples
-from tests.support.model_server import Pause, calls, fails, pause, says
+from tests.support.model_server import Breath, calls, fails, pause, says
 
 pytestmark = pytest.mark.browser
 
@@ -29,11 +27,6 @@ MARKDOWN = """**Two** tents, *one* `code`, order_id_2 and 2 * 3 * 4:
 ![seen](https://images.example/x.png) [run](javascript:alert(1)) <img src=x onerror=alert(1)>
 ```
 **open fence"""
-
-
-class Breath(Pause):
-    def hold(self, handler):
-        time.sleep(0.1)
 
 
 @pytest.fixture(autouse=True)
