@@ -19,7 +19,7 @@ from apps.inference.conversation import Function
 class Runtime:
     def __init__(self, spec: AgentSpec, global_tool_ids: dict[str, int]) -> None:
         self.spec = spec
-        # By skill name, for the skills whose tool belongs to another workspace.
+        # For the skills whose tool belongs to another workspace. By hash, since any draft can take another's name.
         self.global_tool_ids = global_tool_ids
         self.instructions = _write_instructions(spec)
         self.offers = list_offers(spec)
@@ -74,7 +74,7 @@ def _load_release(release_id: int, created_at: datetime) -> Runtime:
 
 def _find_global_tools(uses: QuerySet[Skill] | QuerySet[Pin], workspace_id: int) -> dict[str, int]:
     foreign = uses.filter(release__tool__isnull=False).exclude(release__workspace=workspace_id)
-    return dict(foreign.values_list("release__name", "release__tool"))
+    return dict(foreign.values_list("release__sha256", "release__tool"))
 
 
 def _write_instructions(spec: AgentSpec) -> str:

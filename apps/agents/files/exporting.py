@@ -80,9 +80,10 @@ class _Exporter:
     def describe_skill(self, skill: Skill) -> SkillEntry:
         release = skill.release
         tool = release.tool if release else skill.tool
+        is_global = release is not None and release.workspace_id != self.workspace.pk
         entry = SkillEntry(
-            tool=tool.name if tool else skill.name,
-            is_global=release is not None and release.workspace_id != self.workspace.pk,
+            tool=tool.name if tool and not is_global else skill.name,
+            is_global=is_global,
             commands=skill.commands,
             audience=skill.audience,  # type: ignore[arg-type]
             fixed_only=skill.fixed_only,

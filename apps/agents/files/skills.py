@@ -21,13 +21,13 @@ def find_global_release(entry: SkillEntry, file: WorkspaceFile, workspace: Works
     if isinstance(entry.release, str):
         # What the agent has pinned stays its own to use, also once that tool is no longer global.
         return others.filter(Q(tool__is_global=True) | is_pinned, sha256=_hash_pinned(entry, file)).first()
-    tools = list(Tool.unscoped.filter(is_global=True, name=entry.tool).exclude(workspace=workspace).only("name"))
+    tools = _list_global_tools(entry.tool, workspace)
     if len(tools) > 1:
         raise Refused("unknown_skill", f"Several global tools are named {entry.tool}. Ask the operator to rename one.")
     if not tools:
         raise Refused("unknown_skill", f"No other workspace has a global tool named {entry.tool}.")
     newest = tools[0].releases.values_list("number", flat=True).first()
-    return tools[0].find_release(entry.release or newest or "yet")
+    return tools[0].find_release(entry.release or newest or 0)
 
 
 def find_version(
@@ -49,12 +49,18 @@ def find_version(
         report.changes.append(f"+ {release}")
         return release
     if tool is None:
-        is_global = Tool.unscoped.filter(is_global=True, name=entry.tool).exists()
+        is_global = _list_global_tools(entry.tool, workspace)
         hint = (
             f"For the global one, write `{{tool: {entry.tool}, global: true}}`." if is_global else "Add it to `tools`."
         )
         raise Refused("unknown_skill", f"The workspace has no tool named {entry.tool}. {hint}")
     return tool if entry.release is None else tool.find_release(entry.release)
+
+
+def _list_global_tools(name: str, workspace: Workspace) -> list[Tool]:
+    """By the name in their releases. What a draft is called is its own workspace's business."""
+    tools = Tool.unscoped.filter(is_global=True, releases__name=name).exclude(workspace=workspace)
+    return [Tool(pk=pk, name=name) for pk in set(tools.values_list("pk", flat=True))]
 
 
 def _hash_pinned(entry: SkillEntry, file: WorkspaceFile) -> str:
