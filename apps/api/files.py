@@ -10,6 +10,7 @@ from apps.api.base.views import ApiViewSet, action, operation
 from apps.checks.installations import check_key_fits
 from apps.checks.workspaces import ApplyOptions, apply_workspace, export_workspace
 from apps.core.documents import load_document
+from apps.core.waiting import run_off_loop
 
 # A file holds each document twice: as its text, and as commands.
 MAX_FILE_BYTES = 4 * settings.MAX_DOCUMENT_BYTES
@@ -39,7 +40,8 @@ class Files(ApiViewSet):
     @action(["post"], detail=False)
     def apply(self, body: Apply) -> Report:
         """Applies a workspace file. If `held` names releases, run their checks, then send it again to deploy."""
-        file = read_workspace(load_document(body.file) if isinstance(body.file, str) else body.file, Sources())
+        document = run_off_loop(load_document, body.file) if isinstance(body.file, str) else body.file
+        file = read_workspace(document, Sources())
         check_key_fits(file.workspace, self.workspace.name)
         return apply_workspace(file=file, options=body, actor=self.key)
 

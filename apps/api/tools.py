@@ -13,10 +13,8 @@ from msgspec.structs import replace
 from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, action, listing, operation, present_row
 from apps.api.versions import TWO_VERSIONS, Diff, compare_versions
 from apps.core.errors import Refused
-from apps.core.waiting import run_off_loop
 from apps.tools.definitions import compile_entry
 from apps.tools.drafts import delete_tool, save_tool
-from apps.tools.kinds.mcp import McpKind
 from apps.tools.mcp_servers import import_server
 from apps.tools.models import Tool
 from apps.tools.releases import read_tool_version
@@ -137,9 +135,7 @@ class Tools(ApiViewSet):
 
     def _define(self, tool: Tool, body: ToolDefinition) -> SavedTool:
         secrets = partial(open_tool_secrets, self.workspace.pk, body.secrets)
-        compile_it = partial(compile_entry, body.definition, body.read_file, secrets)
-        # Asking an MCP server for its tools needs the event loop.
-        compiled = compile_it() if McpKind.name in body.definition else run_off_loop(compile_it)
+        compiled = compile_entry(body.definition, body.read_file, secrets)
         save_tool(
             tool=tool,
             spec=compiled.tool,

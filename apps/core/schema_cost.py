@@ -56,12 +56,12 @@ def _list_members(node: dict[str, Any], value: Any) -> Iterator[tuple[Any, Any]]
     if isinstance(value, dict):
         for name, member in value.items():
             own = node.get("properties", {}).get(name, node.get("additionalProperties"))
-            for part in (own, node.get("unevaluatedProperties"), *node.get("patternProperties", {}).values()):
+            for part in (own, *node.get("patternProperties", {}).values()):
                 yield part, member
             yield node.get("propertyNames"), name
     elif isinstance(value, list):
         yield from zip(node.get("prefixItems", ()), value, strict=False)
-        for keyword in ("items", "contains", "unevaluatedItems"):
+        for keyword in ("items", "contains"):
             yield from ((node.get(keyword), item) for item in value)
 
 

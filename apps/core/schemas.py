@@ -87,6 +87,16 @@ class _LinearPattern:
                 raise ValueError(f"the value does not match the pattern {self.pattern}")
 
 
+class _Skipped:
+    """A keyword that is left to the API, because the work of checking it doubles at each level of a schema."""
+
+    def __init__(self, parent_schema: Any, value: Any, schema_path: Any) -> None:
+        pass
+
+    def validate(self, instance: Any) -> None:
+        pass
+
+
 def _write_escape_for_re2(escape: re.Match[str]) -> str:
     return rf"\x{{{escape[1]}}}" if escape[1] else escape[0]
 
@@ -103,7 +113,7 @@ def _compile(schema: dict[str, Any]) -> Draft202012Validator:
             offline=True,
             validate_formats=False,
             pattern_options=NAME_PATTERNS,
-            keywords={"pattern": _LinearPattern},
+            keywords={"pattern": _LinearPattern, "unevaluatedProperties": _Skipped, "unevaluatedItems": _Skipped},
             mask="the value",
         )
     except ValidationError as error:

@@ -1,12 +1,11 @@
 """Keeps one slow request from holding up the others in a gevent worker."""
 
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import ParamSpec, TypeVar
 
-import gevent
-import gevent.util
 from django.db import connection
-from gevent import monkey
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,10 +19,12 @@ def release_connection() -> None:
 
 def run_off_loop(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs CPU-bound work, which must not use the database or the network, on a real thread."""
-    if not monkey.is_module_patched("socket"):
+    # The command line has no event loop, and is spared loading gevent.
+    if not ((monkey := sys.modules.get("gevent.monkey")) and monkey.is_module_patched("socket")):
         return function(*args, **kwargs)
     # Without this, gevent prints the traceback of a refusal that the caller goes on to handle.
-    outcome = gevent.get_hub().threadpool.apply(gevent.util.wrap_errors(Exception, function), args, kwargs)
+    quiet = import_module("gevent.util").wrap_errors(Exception, function)
+    outcome = import_module("gevent").get_hub().threadpool.apply(quiet, args, kwargs)
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -4,9 +4,6 @@ from collections.abc import Generator
 from functools import partial
 from typing import Any
 
-import jmespath
-from jmespath.exceptions import JMESPathError
-
 from apps.agents.specs import StepSpec
 from apps.core.errors import Refused
 from apps.core.waiting import release_connection
@@ -18,6 +15,7 @@ from apps.sessions.executions import find_task
 from apps.sessions.loop import run_turn
 from apps.sessions.models import Execution, TurnStatus
 from apps.sessions.turns import accept_message
+from apps.tools.result_paths import search_path
 
 PROMPT_DATA_BYTES = 6_000
 OUTPUT_BYTES = 32_000
@@ -52,6 +50,6 @@ def _run_steps(execution: Execution, caller: Caller) -> Generator[Event, None, T
 
 def _fill_arguments(step: StepSpec, data: dict[str, Any], number: int) -> dict[str, Any]:
     try:
-        return step.arguments | {name: jmespath.search(path, data) for name, path in step.arguments_from.items()}
-    except (JMESPathError, TypeError, ValueError):
+        return step.arguments | {name: search_path(path, data) for name, path in step.arguments_from.items()}
+    except ValueError:
         raise Refused("step_failed", f"Step {number}: `arguments_from` does not fit the earlier results.") from None

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import jmespath
-from jmespath.exceptions import JMESPathError
 from msgspec import structs
 
 from apps.core.errors import Refused
@@ -17,6 +15,7 @@ from apps.tools.context import CallContext
 from apps.tools.credentials import OAUTH_KINDS
 from apps.tools.kinds import KINDS
 from apps.tools.redaction import redact
+from apps.tools.result_paths import search_path
 from apps.tools.results import Result
 from apps.tools.specs import Command, ToolSpec
 
@@ -85,7 +84,7 @@ def _pick_fields(result: Result, command: Command) -> Result:
     if not (result.ok and command.result_path and isinstance(result.value, dict | list)):
         return result
     try:
-        return replace(result, value=jmespath.search(command.result_path, result.value))
-    except (JMESPathError, TypeError, ValueError, ArithmeticError):
+        return replace(result, value=search_path(command.result_path, result.value))
+    except ValueError:
         # The call did happen. The reply is withheld, since the JMESPath may be there to hide part of it.
         return replace(result, value="The call succeeded, but the command's JMESPath does not fit the reply.")

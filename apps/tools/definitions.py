@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from apps.core.errors import Refused
 from apps.core.secrets import Secrets
+from apps.core.waiting import run_off_loop
 from apps.tools.auth_entries import read_auth
 from apps.tools.calling import bind_secrets
 from apps.tools.context import CallContext
@@ -56,7 +57,7 @@ def compile_entry(entry: Any, read_file: ReadFile, open_secrets: OpenSecrets = l
         raise refuse("name", "A tool needs a name.")
     try:
         compiled = _compile({**entry, "name": name}, read_file, open_secrets)
-        check_tool(compiled.tool)
+        run_off_loop(check_tool, compiled.tool)
     except Refused as refusal:
         message = f"{name[:64]}: {refusal.message}"
         raise Refused(refusal.code, message, field=refusal.field, status=refusal.status, **refusal.details) from None

@@ -14,11 +14,10 @@ from msgspec.structs import replace
 from apps.core.documents import decode_document
 from apps.core.errors import Refused
 from apps.core.versions import hash_content
-from apps.core.waiting import release_connection, run_off_loop
+from apps.core.waiting import release_connection
 from apps.tools.calling import with_base_url
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.openapi import compile_document
-from apps.tools.kinds.openapi.files import FILE_REFERENCE
 from apps.tools.models import Tool
 from apps.tools.specs import Compiled, Credential, Problem
 
@@ -31,9 +30,6 @@ def import_document(
 ) -> Compiled:
     """Operations keep servers of their own unless `base_url` differs from the document's endpoint."""
     compile_text = partial(compile_document, text, document_url=document_url, read_file=read_file)
-    # Fetching the files that it refers to needs the event loop.
-    if not (document_url and FILE_REFERENCE.search(text)):
-        compile_text = partial(run_off_loop, compile_text)
     release_connection()
     compiled = compile_text()
     if base_url and not compiled.tool.base_url:

@@ -1,6 +1,7 @@
 import gzip
 import socket
 import ssl
+import threading
 import time
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -62,7 +63,7 @@ def test_the_operator_allows_networks_or_single_ports(settings, entry, is_permit
 def test_one_private_address_among_a_hosts_public_ones_refuses_it(monkeypatch):
     resolve_to(monkeypatch, "93.184.216.34", "10.0.0.1")
     with pytest.raises(Failed, match="CALLBOARD_ALLOWED_NETWORKS"):
-        addresses.choose_addresses("api.example", 443)
+        addresses.choose_addresses("api.example", 443, 5)
 
 
 def test_the_name_is_resolved_once_and_the_judged_address_is_used(monkeypatch, customer_api):
@@ -215,3 +216,12 @@ def test_tls_checks_the_certificate_against_the_name(monkeypatch, tmp_path, cust
     assert outbound.send(right).body == b'{"ok": true}'
     assert failure_of(wrong).never_left
     assert len(customer_api.received) == 1
+
+
+def test_the_deadline_covers_a_slow_name_server(monkeypatch):
+    is_over = threading.Event()
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: is_over.wait(10) and [])
+    with pytest.raises(Failed) as failure:
+        outbound.send(Request("POST", "http://slow.example/"), timeout_seconds=0.05)
+    is_over.set()
+    assert (failure.value.code, failure.value.never_left) == ("timeout", True)

@@ -115,3 +115,11 @@ def test_a_recursive_schema_takes_a_large_value():
     tree = {"type": "object", "properties": {"name": {}, "parts": {"type": "array", "items": {"$ref": "#"}}}}
     value = {"parts": [{"parts": [{"name": "leaf"}] * 50}] * 50}
     assert check_arguments(tree, value) == value
+
+
+@pytest.mark.parametrize(("keyword", "value"), [("unevaluatedProperties", {"a": 1}), ("unevaluatedItems", [1])])
+def test_a_keyword_that_doubles_the_work_at_each_level_is_left_to_the_api(keyword, value):
+    schema = {}
+    for _ in range(8):
+        schema = {"allOf": [schema], keyword: False}
+    assert check_arguments({"type": "object", "properties": {"x": schema}}, {"x": value}) == {"x": value}

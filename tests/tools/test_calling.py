@@ -186,3 +186,26 @@ def test_the_security_alternative_that_is_set_up_is_used(customer_api, security,
     )
     call(replace(compiled, tool=tool), secrets={"s": "key"})
     assert [name for name, _ in customer_api.last.query] == sent
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "@" + " | [@, @]" * 20,
+        "to_string(@)" + " | join('', [@, @])" * 20,
+        "[@]" + " | [@, @][]" * 20 + " | length(@)",
+        "[to_string(@)]" + " | [@, @][]" * 8 + " | join(join('', @), @) | length(@)",
+        "&items",
+    ],
+    ids=["lists", "text", "flattened", "separator", "no value"],
+)
+def test_a_jmespath_cannot_multiply_a_reply_without_end(customer_api, path):
+    customer_api.answer("GET", "/", {"items": [1, 2, 3, 4, 5, 6]})
+    assert "does not fit" in call(define(customer_api.url, result_path=path)).value
+
+
+def test_a_jmespath_gives_json_from_a_long_reply(customer_api):
+    customer_api.answer("GET", "/", {"items": [{"id": n, "a": "nan", "b": n % 2} for n in range(20_000)]})
+    path = "sort_by(items[?b == `0`], &id)[].{id: id, a: to_number(a), b: join('-', [a, a])}"
+    value = call(define(customer_api.url, result_path=path)).value
+    assert (len(value), value[1]) == (10_000, {"id": 2, "a": None, "b": "nan-nan"})

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -55,10 +56,16 @@ def _read_origin(url: str) -> str:
     return f"{parts.scheme}://{parts.host}{port}"
 
 
-def choose_addresses(host: str, port: int) -> list[str]:
+def choose_addresses(host: str, port: int, timeout_seconds: float) -> list[str]:
     """Resolves `host` once and returns its addresses, provided that every one of them is permitted."""
+    # A lookup takes no timeout, and the host's owner decides how slow it is.
+    resolver = ThreadPoolExecutor(1)
+    lookup = resolver.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
+    resolver.shutdown(wait=False)
     try:
-        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        found = lookup.result(timeout_seconds)
+    except TimeoutError:
+        raise Failed("timeout", f"The host {host} was not found in time.", never_left=True) from None
     except (OSError, UnicodeError):
         raise Failed("unknown_host", f"The host {host} was not found. Check the URL.", never_left=True) from None
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))

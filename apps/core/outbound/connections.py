@@ -71,8 +71,9 @@ class _GuardedConnection(HTTPConnection):
 
     def _new_conn(self) -> socket.socket:
         # The certificate is still checked against self.host; only the lookup is replaced.
-        addresses = [self.host] if self._is_trusted else choose_addresses(self.host, self.port)
-        seconds = float(self.timeout)  # type: ignore[arg-type]
+        started, seconds = time.monotonic(), float(self.timeout)  # type: ignore[arg-type]
+        addresses = [self.host] if self._is_trusted else choose_addresses(self.host, self.port, seconds)
+        seconds = max(seconds - (time.monotonic() - started), 0.001)
         for address in addresses:
             try:
                 sock = socket.create_connection((address, self.port), seconds / len(addresses))

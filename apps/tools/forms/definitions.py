@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -43,10 +42,7 @@ class DefinitionForm(forms.Form):
             return
         try:
             entry = run_off_loop(load_document, self.cleaned_data["definition"])
-            # Any other form of entry may fetch a document, which needs the event loop.
-            is_spelled_out = isinstance(entry, dict) and "compiled" in entry
-            compile_it = partial(compile_entry, entry, _refuse_file, self._open_secrets)
-            self.compiled = run_off_loop(compile_it) if is_spelled_out else compile_it()
+            self.compiled = compile_entry(entry, _refuse_file, self._open_secrets)
         except Refused as refusal:
             self.add_error("definition", refusal.message)
         else:

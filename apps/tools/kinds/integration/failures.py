@@ -5,13 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import jmespath
 from django.utils.http import parse_http_date_safe
-from jmespath.exceptions import JMESPathError
 
 from apps.core.outbound import Response
 from apps.tools.entries import Block
 from apps.tools.kinds.http import MAYBE_DONE
+from apps.tools.result_paths import search_path
 from apps.tools.results import Result
 
 # No provider asks for a wait of thirty years, so a larger number is a moment in time.
@@ -58,8 +57,8 @@ def judge_reply(errors: Errors, response: Response, result: Result, *, is_write:
 
 def _search(expression: str, reply: dict[str, Any]) -> Any:
     """A reply of another shape, such as a gateway's error page, matches nothing."""
-    with suppress(JMESPathError, TypeError):
-        return jmespath.search(expression, reply) if expression else None
+    with suppress(ValueError):
+        return search_path(expression, reply) if expression else None
     return None
 
 

@@ -2,8 +2,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import jmespath
-from jmespath.exceptions import JMESPathError
 from msgspec import structs
 
 from apps.core.errors import Refused
@@ -15,7 +13,7 @@ from apps.tools.kinds.http import HttpKind
 from apps.tools.kinds.integration.compiler import CommandOptions, IntegrationBlock, compile_integration
 from apps.tools.kinds.integration.failures import Errors, judge_reply
 from apps.tools.kinds.integration.steps import AFTER, BEFORE
-from apps.tools.result_paths import check_result_path
+from apps.tools.result_paths import check_result_path, search_path
 from apps.tools.results import Result
 from apps.tools.specs import Command, Compiled, ToolSpec
 
@@ -52,8 +50,8 @@ class IntegrationKind(HttpKind):
             try:
                 body = {**fields.pop("", {}), **fields, **(body or {})}
                 body, proofs = BEFORE[options.before](body, proofs) if options.before else (body, proofs)
-                body = _drop_nulls(jmespath.search(options.body, body)) if options.body else body
-            except (JMESPathError, TypeError, ValueError):
+                body = _drop_nulls(search_path(options.body, body)) if options.body else body
+            except (TypeError, ValueError):
                 raise Refused("bad_arguments", f"The arguments do not fit the body of {command.name}.") from None
         command = structs.replace(command, placements=placements, static_body=body)
         return super().build(tool, command, arguments, proofs, key)

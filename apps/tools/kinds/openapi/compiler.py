@@ -8,6 +8,7 @@ from django.conf import settings
 
 from apps.core.documents import decode_document, load_document
 from apps.core.errors import Refused
+from apps.core.waiting import run_off_loop
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.openapi.commands import CommandReader
 from apps.tools.kinds.openapi.document import Document, as_mapping, as_text
@@ -36,7 +37,7 @@ def compile_document(
     Other files are read from the origin of `document_url` or, without one, through `read_file`.
     """
     text = decode_document(source)
-    document = read_document(text)
+    document = run_off_loop(read_document, text)
     bundler = Bundler(document, document_url=document_url, read_file=read_file, size=len(text))
     if FILE_REFERENCE.search(text) and bundler.bundle():
         text = json.dumps(document.root, indent=1, ensure_ascii=False)
@@ -50,7 +51,7 @@ def compile_document(
         document.report("The document has no operations to call.")
     endpoint = base_url.strip() or find_endpoint(document, document_url)
     reader = CommandReader(document, endpoint=endpoint.rstrip("/"), is_endpoint_fixed=bool(base_url.strip()))
-    commands = _read_commands(reader, operations)
+    commands = run_off_loop(_read_commands, reader, operations)
     info = as_mapping(document.root.get("info"))
     title = as_text(info.get("title"))
     summary = as_text(info.get("summary")) or as_text(info.get("description")).partition("\n\n")[0][:1000]

@@ -11,6 +11,7 @@ from django.conf import settings
 from apps.core import outbound
 from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.waiting import run_off_loop
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.openapi.document import Document, as_mapping, as_text, escape, walk
 
@@ -73,7 +74,7 @@ class Bundler:
                 return f"#{pointer}"
             if name not in self.files:
                 self.files[name] = None
-                self.files[name] = load_document(self._read(name), on_repeat=self.document.report)
+                self.files[name] = run_off_loop(load_document, self._read(name), on_repeat=self.document.report)
                 self.pending.append((name, self.files[name]))
         except Refused as refusal:
             self.document.report(f"{target} was not read. {refusal.message}")

@@ -1,12 +1,17 @@
-"""What openapi-spec-validator finds in a document. It is slow, so it advises and no import waits for it."""
+"""What openapi-spec-validator finds in a document. It is slow, so it advises and no import waits for it.
+
+As a program, this reads a document from standard input and prints its flaws as JSON.
+"""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
 
+import msgspec
 from jsonschema.exceptions import ValidationError
 from jsonschema_path import SchemaPath
 from jsonschema_path.accessors import SchemaAccessor
@@ -104,3 +109,7 @@ def _disarm_patterns(root: Node) -> None:
         with suppress(re.error, RecursionError, OverflowError):
             if isinstance(node.get("pattern"), str) and re.compile(node["pattern"]):
                 node["pattern"] = ""
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(msgspec.json.encode(find_flaws(sys.stdin.buffer.read())))
