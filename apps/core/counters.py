@@ -41,7 +41,7 @@ def add_to_counters(additions: Sequence[Addition]) -> list[int]:
     if settings.REDIS_URL:
         numbers = [number for addition in additions for number in addition[1:]]
         try:
-            return _open_redis(settings.REDIS_URL).eval(ADD_IN_REDIS, len(keys), *keys, *numbers)
+            return open_redis(settings.REDIS_URL).eval(ADD_IN_REDIS, len(keys), *keys, *numbers)
         except RedisError as error:
             # Refusing every message while Redis restarts would do more harm than a minute without limits.
             logger.warning("Limits are not being counted, since Redis is not answering: %s", error)
@@ -59,7 +59,7 @@ def forget_expired_counters() -> None:
 
 
 @cache
-def _open_redis(url: str) -> Redis:
+def open_redis(url: str) -> Redis:
     return Redis.from_url(url, socket_timeout=2, socket_connect_timeout=2)
 
 

@@ -1,7 +1,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from apps.core.errors import Refused
+
+
+class Stored(Protocol):
+    """Where a secret is kept, for a refresh token that its provider replaces on use."""
+
+    @property
+    def edition(self) -> str:
+        """Changes when a person enters a value, and not when a provider replaces one."""
+
+    def renew(self, exchange: Callable[[str], str], timeout_seconds: float) -> None:
+        """Gives `exchange` the newest value and stores what it returns, one process at a time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,8 +22,7 @@ class OpenSecret:
 
     value: str = field(repr=False)
     origins: tuple[str, ...]
-    # Stores a new value in its place, for a refresh token that the provider replaces on use.
-    replace: Callable[[str], None] | None = None
+    stored: Stored | None = None
 
 
 Secrets = Mapping[str, OpenSecret]

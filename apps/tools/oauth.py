@@ -38,25 +38,30 @@ def get_access_token(credential: Credential, context: CallContext, deadline: flo
     secret, refresh_token = (
         reveal(context.secrets, name, origin) if name else "" for name in (credential.secret, credential.refresh_secret)
     )
+    stored = context.secrets[credential.refresh_secret].stored if refresh_token else None
     client = (context.workspace_id, credential.token_url, credential.name, credential.scopes, secret)
     if len(_grants) > MAX_GRANTS:
         _grants.pop(next(iter(_grants)), None)
-    grant = _grants.setdefault((*client, refresh_token), Grant(refresh_token))
+    grant = _grants.setdefault((*client, stored.edition if stored else refresh_token), Grant(refresh_token))
+
+    def exchange(spent: str) -> str:
+        context.revealed.append(spent)
+        reply = _request_token(credential, secret, spent, context, deadline)
+        life = str(reply.get("expires_in", "")).partition(".")[0]
+        seconds = int(life[:9]) if life.isdecimal() else DEFAULT_LIFE_SECONDS
+        grant.access_token = str(reply["access_token"])
+        grant.expires_at = time.monotonic() + max(seconds - EXPIRY_MARGIN_SECONDS, seconds / 2)
+        grant.refresh_token = spent and str(reply.get("refresh_token") or spent)
+        return grant.refresh_token
+
     if not grant.lock.acquire(timeout=max(deadline - time.monotonic(), 0)):
         raise outbound.Failed("timeout", f"{origin} did not give an access token in time.", never_left=True)
     try:
         if grant.access_token == rejected or time.monotonic() >= grant.expires_at:
-            context.revealed.append(grant.refresh_token)
-            reply = _request_token(credential, secret, grant.refresh_token, context, deadline)
-            life = str(reply.get("expires_in", "")).partition(".")[0]
-            seconds = int(life[:9]) if life.isdecimal() else DEFAULT_LIFE_SECONDS
-            grant.access_token = str(reply["access_token"])
-            grant.expires_at = time.monotonic() + max(seconds - EXPIRY_MARGIN_SECONDS, seconds / 2)
-            if refresh_token and (rotated := str(reply.get("refresh_token") or "")) not in ("", grant.refresh_token):
-                grant.refresh_token = rotated
-                _grants[*client, rotated] = grant
-                if store := context.secrets[credential.refresh_secret].replace:
-                    store(rotated)
+            if stored:
+                stored.renew(exchange, max(deadline - time.monotonic(), 0))
+            else:
+                exchange(grant.refresh_token)
         context.revealed.extend((grant.access_token, grant.refresh_token))
         return grant.access_token
     finally:

@@ -1,9 +1,13 @@
+import operator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from urllib.parse import parse_qsl
 
 import pytest
+from django.db import connection
 
 from apps.core.secrets import OpenSecret
+from apps.tenants.secrets import open_secrets, save_secret
 from apps.tools.calling import call_command, with_base_url
 from apps.tools.context import CallContext
 from tests.support.tool_calls import call, define
@@ -48,14 +52,51 @@ def test_a_401_gets_one_new_token_and_the_echo_of_both_is_redacted(customer_api,
     assert (result.outcome, result.value) == ("failed", {"tried": ["REDACTED", "REDACTED"]})
 
 
-def test_a_rotated_refresh_token_is_stored_and_used_next(customer_api, provider):
-    provider.expires_in, stored = 0, []
-    tool, origins = define_oauth(customer_api, provider, refresh_token="refresh").tool, (customer_api.url, provider.url)
-    secrets = {"client": OpenSecret("c", origins), "refresh": OpenSecret("refresh-0", origins, stored.append)}
+@pytest.fixture
+def prepare_call(transactional_db, workspace, customer_api, provider):
+    """Reads the stored secrets now, and gives the call to make with them. Each `process` has tokens of its own."""
+    tool = define_oauth(customer_api, provider, refresh_token="refresh").tool
+    for name, value in (("client", "client-secret"), ("refresh", "refresh-0")):
+        save_secret(workspace=workspace, name=name, value=value, origins=[customer_api.url, provider.url], actor=None)
+
+    def prepare(process=1):
+        context = CallContext(secrets=open_secrets(workspace.pk, tool.secret_names), workspace_id=process)
+
+        def run():
+            with closing(connection):
+                return call_command(tool, tool.commands[0], {}, context)
+
+        return run
+
+    return prepare
+
+
+def list_spent(provider):
+    return [dict(parse_qsl(request.body.decode()))["refresh_token"] for request in provider.received]
+
+
+def test_a_rotated_refresh_token_is_used_next(customer_api, provider):
+    provider.expires_in = 0
+    tool = define_oauth(customer_api, provider, refresh_token="refresh")
     for _ in range(2):
-        assert call_command(tool, tool.commands[0], {}, CallContext(secrets=secrets)).ok
-    assert [dict(parse_qsl(r.body.decode()))["refresh_token"] for r in provider.received] == ["refresh-0", "refresh-1"]
-    assert stored == ["refresh-1", "refresh-2"]
+        assert call(tool, secrets=SECRETS | {"refresh": "refresh-0"}).ok
+    assert list_spent(provider) == ["refresh-0", "refresh-1"]
+
+
+def test_processes_spend_each_refresh_token_once_and_keep_their_access_tokens(prepare_call, provider):
+    for _ in range(2):
+        with ThreadPoolExecutor(3) as pool:
+            assert all(result.ok for result in pool.map(operator.call, [prepare_call(n) for n in range(3)]))
+    assert list_spent(provider) == ["refresh-0", "refresh-1", "refresh-2"]
+
+
+def test_a_refresh_token_that_a_person_enters_takes_over(prepare_call, workspace, customer_api, provider):
+    assert prepare_call()().ok
+    under_way = prepare_call(process=2)
+    save_secret(workspace=workspace, name="refresh", value="new", origins=[customer_api.url, provider.url], actor=None)
+    assert "has just been changed" in under_way().error
+    assert prepare_call()().ok
+    assert list_spent(provider) == ["refresh-0", "new"]
 
 
 def test_a_provider_that_reads_only_the_form_is_served(customer_api, provider):
