@@ -27,7 +27,7 @@ def index_targets(offers: Iterable[Offer]) -> Targets:
     return dict(targets)
 
 
-def check_fixed_arguments(table: Any, targets: Targets) -> None:
+def check_fixed_arguments(table: Any, targets: Targets, *, allows_empty: bool = False) -> None:
     """A key that fixed nothing would leave the model free to fill that argument, so it is an error."""
 
     def refuse(message: str) -> Refused:
@@ -43,7 +43,8 @@ def check_fixed_arguments(table: Any, targets: Targets) -> None:
         for argument, value in values.items():
             if not any(_takers(targets, key, argument)):
                 raise refuse(f"{key} has no argument named {argument}.")
-            if value is None:
+            # From a site's code, an empty value is an unset variable, and an API reads an empty filter as everyone's.
+            if value is None or (value in ("", [], {}) and not allows_empty):
                 raise refuse(f"{key} gives {argument} no value.")
 
 

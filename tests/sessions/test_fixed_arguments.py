@@ -2,7 +2,7 @@ import pytest
 
 from apps.agents.drafts import save_agent, save_skill
 from apps.core.errors import Refused
-from tests.support.building import deploy
+from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
 
 
@@ -75,3 +75,12 @@ def test_a_fixed_value_of_the_wrong_type_fails_the_call_without_reaching_the_mod
     [call] = api.start(metadata=fixing(order_id="hidden-text")).send("My order in eu?")["calls"]
     assert call["status"] == "failed"
     assert "hidden-text" not in str(model_server.requests)
+
+
+def test_an_empty_fixed_value_does_not_lift_the_filter(workspace, api, customer_api, model_server):
+    entry = function_entry("list_orders", customer_api.url, required=[], customer_id="integer")
+    deploy(make_agent(workspace, make_tool(workspace, entry)))
+    for nothing in ("", [], {}):
+        fixed = {"x-tool-parameters": {"api_call:list_orders": {"customer_id": nothing}}}
+        refusal = api("POST", "sessions/", {"agent": "support", "metadata": fixed}, expect=400)
+        assert "gives customer_id no value" in refusal["error"]["message"]
