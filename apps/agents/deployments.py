@@ -4,22 +4,28 @@ import random
 from itertools import chain
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.agents.models import Agent, AgentRelease, Deployment, Environment
 from apps.core.errors import Refused
+from apps.core.prepared import Prepared
 from apps.core.saving import save_valid
 from apps.tenants.audit import Actor, record_event
 
 
 def find_live_deployment(agent: Agent, environment: str) -> Deployment:
-    deployments = agent.deployments.select_related("release", "canary_release")
-    deployments = deployments.defer("release__content", "canary_release__content")
-    try:
-        return deployments.get(environment=environment, release__isnull=False)
-    except Deployment.DoesNotExist:
+    if (deployment := _live_deployments.first(agent.pk, environment)) is None:
         message = f"{agent} is not deployed to {environment}. Publish it and deploy the release."
-        raise Refused("not_deployed", message, field="environment", status=409) from None
+        raise Refused("not_deployed", message, field="environment", status=409)
+    deployment.agent = agent
+    return deployment
+
+
+@Prepared
+def _live_deployments(agent_id: int, environment: str) -> QuerySet[Deployment]:
+    live = Deployment.unscoped.filter(agent=agent_id, environment=environment, release__isnull=False).order_by()
+    return live.select_related("release", "canary_release").defer("release__content", "canary_release__content")
 
 
 def lock_deployment(agent: Agent, environment: str) -> Deployment:

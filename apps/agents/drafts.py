@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from apps.agents.fixed_arguments import METADATA_KEY, check_fixed_arguments, index_targets
 from apps.agents.models import Agent, Skill
@@ -11,18 +12,24 @@ from apps.agents.offers import list_offers
 from apps.agents.specs import AgentSpec, SkillSpec
 from apps.agents.task_checks import check_tasks
 from apps.core.errors import Refused
+from apps.core.prepared import Prepared
 from apps.core.saving import delete_unused, save_valid
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor, record_event
+from apps.tenants.scoping import get_workspace_id
 
 NAME_COLUMNS = ("agent", "tool__name", "release__name")
 
 
 def find_agent(name: str) -> Agent:
-    try:
-        return Agent.objects.get(name=name)
-    except Agent.DoesNotExist:
-        raise Refused("unknown_agent", f"There is no agent named {name}.", field="agent", status=404) from None
+    if (agent := _agents.first(get_workspace_id(), name)) is None:
+        raise Refused("unknown_agent", f"There is no agent named {name}.", field="agent", status=404)
+    return agent
+
+
+@Prepared
+def _agents(workspace_id: int, name: str) -> QuerySet[Agent]:
+    return Agent.unscoped.filter(workspace=workspace_id, name=name).order_by()
 
 
 @transaction.atomic
@@ -103,7 +110,7 @@ def _check_skill(skill: Skill, spec: SkillSpec) -> None:
 def _check_references(spec: AgentSpec) -> None:
     """Fixed arguments and tasks both name the skills' commands."""
     offers = list_offers(spec)
-    check_fixed_arguments(spec.metadata.get(METADATA_KEY, {}), index_targets(offers.values()))
+    check_fixed_arguments(spec.metadata.get(METADATA_KEY, {}), index_targets(offers.values()), allows_empty=True)
     check_tasks(spec.tasks, offers)
 
 

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from apps.agents.deployments import choose_release, find_live_deployment
@@ -16,6 +18,7 @@ from apps.agents.runtime import Runtime, load_draft, load_release, load_spec
 from apps.agents.specs import AgentSpec, Audience, SkillSpec
 from apps.core.encryption import decrypt, encrypt
 from apps.core.errors import Refused
+from apps.core.prepared import Prepared
 from apps.core.secrets import OpenSecret
 from apps.core.versions import DRAFT, to_canonical_json
 from apps.sessions.models import Channel, Session, Visitor
@@ -65,7 +68,7 @@ def start_session(
     if visitor_id:
         session.visitor = _save_visitor(agent.workspace_id, visitor_id, visitor_metadata or {}, targets)
     if is_stored:
-        session.save(force_insert=True)
+        session.insert()
     return session
 
 
@@ -84,10 +87,10 @@ def start_trial_session(*, workspace: Workspace, tool: ToolSpec, secret_values: 
 
 
 def find_session(workspace_id: int, session_id: Any) -> Session:
-    try:
-        return Session.unscoped.for_turns().get(workspace_id=workspace_id, pk=session_id)
-    except (Session.DoesNotExist, ValidationError):
-        raise Refused("unknown_session", "There is no such conversation.", status=404) from None
+    with suppress(ValidationError):
+        if session := _sessions.first(workspace_id, session_id):
+            return session
+    raise Refused("unknown_session", "There is no such conversation.", status=404)
 
 
 @transaction.atomic
@@ -109,6 +112,11 @@ def seal_secrets(secrets: Mapping[str, OpenSecret]) -> str:
 def open_sealed_secrets(session: Session) -> dict[str, OpenSecret]:
     sealed = json.loads(decrypt(session.sealed_secrets)) if session.sealed_secrets else {}
     return {name: OpenSecret(value, tuple(origins)) for name, (value, origins) in sealed.items()}
+
+
+@Prepared
+def _sessions(workspace_id: int, session_id: Any) -> QuerySet[Session]:
+    return Session.unscoped.for_turns().filter(workspace=workspace_id, pk=session_id).order_by()
 
 
 def _save_visitor(workspace_id: int, external_id: str, metadata: Mapping[str, Any], targets: Targets) -> Visitor:

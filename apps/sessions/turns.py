@@ -8,10 +8,12 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.core.errors import Refused
 from apps.core.fields import storable
+from apps.core.prepared import Prepared
 from apps.sessions.calls import settle, store_calls
 from apps.sessions.ending import end_if_dead, end_unfinished
 from apps.sessions.limits import admit_turn, count_finished
@@ -28,8 +30,7 @@ def accept_message(*, session: Session, message: str, idempotency_key: str = "")
     _check_message(message, idempotency_key)
     if turn := _find_repeat(session, message, idempotency_key):
         return turn, False
-    recent = session.turns.reverse().values_list("number", "status", "message", "recap", "answer")[:REMEMBERED_TURNS]
-    rows = list(recent)
+    rows = _latest_turns.all(session.pk)
     turn = Turn(session=session, number=rows[0][0] + 1 if rows else 1, message=message, idempotency_key=idempotency_key)
     turn.call_list = []
     is_clear = not rows or rows[0][1] in FINISHED
@@ -38,7 +39,7 @@ def accept_message(*, session: Session, message: str, idempotency_key: str = "")
     if is_clear or _make_way(session.turns.get(number=rows[0][0])):
         turn.admission = admit_turn(session)
         with suppress(IntegrityError):
-            turn.save(force_insert=True)
+            turn.insert()
             return turn, True
         count_finished(turn, tokens=0)
     # Another request got there first. If that was this same message, its turn is the answer.
@@ -101,6 +102,12 @@ def find_turn(session: Session, turn_id: Any) -> Turn:
         raise Refused("unknown_turn", "There is no such turn in this conversation.", status=404) from None
     end_if_dead(turn)
     return turn
+
+
+@Prepared
+def _latest_turns(session_id: Any) -> QuerySet[Turn, Any]:
+    turns = Turn.unscoped.filter(session=session_id).reverse()
+    return turns.values_list("number", "status", "message", "recap", "answer")[:REMEMBERED_TURNS]
 
 
 def _check_message(message: str, idempotency_key: str) -> None:

@@ -1,8 +1,10 @@
 import secrets
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.core.prepared import Prepared
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import ApiKey, Role, Workspace
 from apps.tenants.tokens import hash_token
@@ -30,12 +32,15 @@ def revoke_api_key(*, key: ApiKey, actor: Actor) -> None:
 
 def authenticate_key(token: str) -> ApiKey | None:
     """None for a key that is unknown or revoked. A good key of a suspended workspace is refused, saying so."""
-    try:
-        key = ApiKey.unscoped.select_related("workspace").get(sha256=hash_token(token), revoked_at=None)
-    except ApiKey.DoesNotExist:
+    if (key := _live_keys.first(hash_token(token))) is None:
         return None
     refuse_if_suspended(key.workspace)
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at > LAST_USE_PRECISION:
         ApiKey.unscoped.filter(pk=key.pk).update(last_used_at=now)
     return key
+
+
+@Prepared
+def _live_keys(sha256: str) -> QuerySet[ApiKey]:
+    return ApiKey.unscoped.select_related("workspace").filter(sha256=sha256, revoked_at=None).order_by()

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -9,8 +10,12 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from apps.core.encryption import decrypt, encrypt
+from apps.core.errors import Refused
 from apps.core.fields import CiphertextField, ForeignTextField, OrderedJSONField
+from apps.core.locks import hold_lock
+from apps.core.prepared import insert_rows
 from apps.core.secrets import OpenSecret
+from apps.core.waiting import release_connection
 from apps.tenants.scoping import ScopedManager
 
 validate_name = RegexValidator(r"\A[A-Za-z0-9_-]{1,64}\Z", "Use up to 64 letters, digits, underscores and hyphens.")
@@ -148,6 +153,11 @@ class WorkspaceOwned(models.Model):
         self._keep_to_one_workspace()
         super().save(*args, **kwargs)
 
+    def insert(self) -> None:
+        """A quicker `save`, for a new row that brings its own id."""
+        self._keep_to_one_workspace()
+        insert_rows([self])
+
     def clean(self) -> None:
         self._keep_to_one_workspace()
 
@@ -215,11 +225,20 @@ class SealedValue(WorkspaceOwned):
         return self.name
 
     def open(self) -> OpenSecret:
-        return OpenSecret(decrypt(self.ciphertext), tuple(self.origins), self._replace_value)
+        return OpenSecret(decrypt(self.ciphertext), tuple(self.origins), self)
 
-    def _replace_value(self, value: str) -> None:
-        self.ciphertext = encrypt(value)
-        self.save(update_fields=["ciphertext", "updated_at"])
+    @property
+    def edition(self) -> str:
+        return f"{self._meta.model_name}-{self.pk}-{self.updated_at.timestamp()}"
+
+    def renew(self, exchange: Callable[[str], str], timeout_seconds: float) -> None:
+        # A value that someone has entered since may be for other origins, and is not to be overwritten.
+        row = type(self)._base_manager.filter(pk=self.pk, updated_at=self.updated_at)
+        with hold_lock(self.edition, timeout_seconds):
+            if not (ciphertext := row.values_list("ciphertext", flat=True).first()):
+                raise Refused("secret_changed", f"The secret {self.name} has just been changed. Try again.")
+            release_connection()
+            row.update(ciphertext=encrypt(exchange(decrypt(ciphertext))))
 
 
 class Secret(SealedValue):

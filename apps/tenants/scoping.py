@@ -17,14 +17,17 @@ def in_workspace(workspace: "Workspace | int") -> AbstractContextManager[None]:
     return scope(workspace=getattr(workspace, "pk", workspace))
 
 
+def get_workspace_id() -> int:
+    """Of the workspace that was entered."""
+    # django-scopes reads None as "every workspace", which a missing value must never mean.
+    if (workspace_id := get_scope().get("workspace")) is None:
+        raise ScopeError("A workspace's rows were queried outside a workspace. Use in_workspace().")
+    return workspace_id
+
+
 class ScopedManager(models.Manager[M]):
     """Sees the rows of the workspace that was entered, and refuses to run outside one."""
 
     def get_queryset(self) -> Any:
-        current = get_scope()
-        if not current.get("_enabled", True):
-            return super().get_queryset()
-        # django-scopes reads None as "every workspace", which a missing value must never mean.
-        if current.get("workspace") is None:
-            raise ScopeError(f"{self.model.__name__} was queried outside a workspace. Use in_workspace().")
-        return super().get_queryset().filter(workspace_id=current["workspace"])
+        rows = super().get_queryset()
+        return rows.filter(workspace_id=get_workspace_id()) if get_scope().get("_enabled", True) else rows
