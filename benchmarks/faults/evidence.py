@@ -57,8 +57,8 @@ class Evidence:
     sightings: set[Sighting] = field(default_factory=set)
     # Replies other than success, a documented conflict, or a 503 in JSON with Retry-After.
     bad_replies: list[str] = field(default_factory=list)
-    # The tickets of other workspaces that could not finish while one workspace's API was holding its calls.
-    held_up: list[str] = field(default_factory=list)
+    # Other workspaces' messages, as they stood while one workspace's API was still holding all its calls.
+    beside_slow_api: list[Sent] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     median_seconds: dict[str, float] = field(default_factory=dict)
 
@@ -119,6 +119,10 @@ def find_unexplained_errors(evidence: Evidence) -> list[str]:
     return evidence.bad_replies + [turn.message for turn in evidence.stored if turn.error_code == "internal_error"]
 
 
+def find_held_up_turns(evidence: Evidence) -> list[str]:
+    return [sent.ticket for sent in evidence.beside_slow_api if sent.status != "completed"]
+
+
 CHECKS: dict[str, Callable[[Evidence], list[str]]] = {
     "messages lost": find_lost_messages,
     "messages stored twice": find_doubled_messages,
@@ -129,5 +133,5 @@ CHECKS: dict[str, Callable[[Evidence], list[str]]] = {
     "turns left running": find_running_turns,
     "data in the wrong workspace": find_leaks,
     "unexplained errors": find_unexplained_errors,
-    "turns held up by another's API": lambda evidence: evidence.held_up,
+    "turns held up by another's API": find_held_up_turns,
 }

@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,9 +47,7 @@ def run_faults(folder: Path, options: Options) -> Evidence:
             folder,
             DATABASE_URL=postgres.url,
             REDIS_URL=redis.url,
-            CALLBOARD_MODEL_URL=upstream.model.url,
-            CALLBOARD_ALLOWED_NETWORKS=upstream.api.address,
-            CALLBOARD_USE_EMBEDDINGS="false",
+            **upstream.settings,
             CALLBOARD_MODEL_TIMEOUT_SECONDS=str(TIMEOUT_SECONDS),
             CALLBOARD_CALL_TIMEOUT_SECONDS=str(TIMEOUT_SECONDS),
             CALLBOARD_RECOVERY_SECONDS=str(recovery_seconds),
@@ -116,7 +115,7 @@ def _slow_one_api(upstream: Upstream, clients: list[Client], evidence: Evidence)
             slow_talks = [pool.submit(slow.converse, [kind]) for kind in SLOW_KINDS]
             with suppress(AssertionError):
                 wait_for(lambda: len(upstream.held) > SLOW_KINDS.count("slow"), SLOW_SECONDS)
-            evidence.held_up = [sent.ticket for sent in time_others("beside a slow API") if sent.status != "completed"]
+            evidence.beside_slow_api = deepcopy(time_others("beside a slow API"))
         finally:
             upstream.let_go.set()
     for talk in slow_talks:

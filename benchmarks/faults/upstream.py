@@ -64,6 +64,11 @@ class Upstream:
         self.model, self.api = ModelServer(), ApiServer()
         self.model.on("POST", "/v1/chat/completions", self._answer_as_model)
         self.api.fallback = self._answer_as_api
+        self.settings = {
+            "CALLBOARD_MODEL_URL": self.model.url,
+            "CALLBOARD_ALLOWED_NETWORKS": self.api.address,
+            "CALLBOARD_USE_EMBEDDINGS": "false",
+        }
 
     def close(self) -> None:
         self.let_go.set()
