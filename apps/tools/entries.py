@@ -38,6 +38,11 @@ def check_keys(mapping: Mapping[str, Any], known: Collection[str], where: str) -
             raise refuse(f"{where}.{key}".lstrip("."), f"This key is not known. {hint}")
 
 
+def no_files(name: str) -> bytes:
+    """The reader for a definition that was typed into a form, and so has no files beside it."""
+    raise Refused("no_files", f"The file {name} cannot be read here. Write its content into the definition.")
+
+
 def refuse(where: str, message: str) -> Refused:
     return Refused("bad_definition", f"{where}: {message}" if where else message, field=where.rpartition(".")[2])
 

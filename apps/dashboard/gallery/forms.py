@@ -10,6 +10,7 @@ from apps.core.documents import decode_document
 from apps.core.errors import Refused
 from apps.tenants.models import validate_name
 from apps.tools.definitions import compile_entry
+from apps.tools.entries import no_files
 from apps.tools.forms.credentials import CredentialRow, CredentialRows, describe_credential, list_saved_secrets
 from apps.tools.forms.fields import LinesField, RevisionField, SecretField, TextField
 from apps.tools.forms.refusals import show_refusal
@@ -75,7 +76,7 @@ class IntegrationForm(ToolForm):
         setup = {name: typed[SETUP_PREFIX + name] for name in self.provider.setup}
         block = {"provider": self.provider_name, "method": typed["method"], "base_url": typed["base_url"]}
         arguments = {name: typed[LIMIT_PREFIX + name] or None for name in self.provider.limits}
-        return compile_entry(self.write_entry("integration", setup=setup, arguments=arguments, **block), _no_files)
+        return compile_entry(self.write_entry("integration", setup=setup, arguments=arguments, **block), no_files)
 
 
 class SystemForm(ToolForm):
@@ -88,7 +89,7 @@ class SystemForm(ToolForm):
     def build(self) -> Compiled:
         resource, *between, operation = self.cleaned_data["operation"].split("/")
         entry = self.write_entry("system", resource=resource, subresource="".join(between), operation=operation)
-        return compile_entry(entry, _no_files)
+        return compile_entry(entry, no_files)
 
 
 class ScriptForm(ToolForm):
@@ -133,7 +134,7 @@ class ScriptForm(ToolForm):
         return replace(fresh, tool=replace(fresh.tool, commands=commands, credentials=draft.credentials))
 
     def _compile(self, script: str, hosts: list[str], **head: str) -> Compiled:
-        return compile_entry(self.write_entry("gptscript", content=script, allowed_hosts=hosts) | head, _no_files)
+        return compile_entry(self.write_entry("gptscript", content=script, allowed_hosts=hosts) | head, no_files)
 
 
 class ServerCredentials(CredentialRows):
@@ -160,7 +161,7 @@ class ServerForm(ToolForm):
         """The server as typed, with the draft's commands. The server itself has not been asked yet."""
         typed = self.cleaned_data
         entry = self.write_entry("mcp", url=typed["url"], headers=self.draft.options.get("headers", {}))
-        server = McpKind().compile(entry, _no_files)
+        server = McpKind().compile(entry, no_files)
         credentials, values = self.credentials.read(typed["name"], server.tool.secret_names)
         tool = replace(server.tool, credentials=(*credentials, *server.tool.credentials), commands=self.draft.commands)
         return replace(server, tool=tool, secret_values=server.secret_values | values)
@@ -177,7 +178,3 @@ def _make_field(field: SetupField) -> forms.CharField:
     return forms.CharField(
         label=field.label, help_text=field.help, required=False, widget=forms.TextInput({"placeholder": field.default})
     )
-
-
-def _no_files(name: str) -> bytes:
-    raise Refused("no_files", f"The file {name} cannot be read here.")

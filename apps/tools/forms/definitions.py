@@ -8,6 +8,7 @@ from apps.core.errors import Refused
 from apps.core.secrets import Secrets
 from apps.core.waiting import run_off_loop
 from apps.tools.definitions import compile_entry
+from apps.tools.entries import no_files
 from apps.tools.forms.credentials import list_saved_secrets
 from apps.tools.forms.fields import RevisionField, SecretField, TextField
 from apps.tools.forms.refusals import show_refusal
@@ -42,7 +43,7 @@ class DefinitionForm(forms.Form):
             return
         try:
             entry = run_off_loop(load_document, self.cleaned_data["definition"])
-            self.compiled = compile_entry(entry, _refuse_file, self._open_secrets)
+            self.compiled = compile_entry(entry, no_files, self._open_secrets)
         except Refused as refusal:
             self.add_error("definition", refusal.message)
         else:
@@ -76,7 +77,3 @@ class DefinitionForm(forms.Form):
             field = self.fields[SECRET_PREFIX + name] = SecretField(label=name)
             field.widget.attrs["placeholder"] = "Saved. Type to replace it." if name in known else "No value yet"
         self.missing_secrets = [name for name in compiled.tool.secret_names if name not in known]
-
-
-def _refuse_file(name: str) -> bytes:
-    raise Refused("no_files", f"The file {name} cannot be read here. Write its content into the definition.")
