@@ -22,7 +22,7 @@ from apps.tools.models import Tool
 from apps.tools.specs import Compiled, Credential, Problem
 
 MAIN_FILE = re.compile(r"""(?:openapi|swagger)["']?\s*:\s*["']?[23]""")
-OFFERS_SECONDS = 30 * 24 * 3600
+SCHEMES_SECONDS = 30 * 24 * 3600
 
 
 def import_document(
@@ -38,14 +38,16 @@ def import_document(
     elif base_url and base_url.rstrip("/") != compiled.tool.base_url:
         note = Problem("servers", f"The document names {compiled.tool.base_url}, but calls go to {base_url}.")
         compiled = replace(compiled, tool=with_base_url(compiled.tool, base_url), problems=(note, *compiled.problems))
-    cache.set(_name_offers(tool, compiled.source, compiled.tool.base_url), compiled.offered_credentials, OFFERS_SECONDS)
+    cache.set(
+        _name_schemes(tool, compiled.source, compiled.tool.base_url), compiled.offered_credentials, SCHEMES_SECONDS
+    )
     return compiled
 
 
-def list_offers(tool: Tool) -> tuple[Credential, ...]:
+def list_schemes(tool: Tool) -> tuple[Credential, ...]:
     """The security schemes of a saved tool's document, mostly without compiling it again."""
-    offers = cache.get(_name_offers(tool, tool.source, tool.base_url))
-    return import_document(tool, tool.source, base_url=tool.base_url).offered_credentials if offers is None else offers
+    known = cache.get(_name_schemes(tool, tool.source, tool.base_url))
+    return import_document(tool, tool.source, base_url=tool.base_url).offered_credentials if known is None else known
 
 
 def read_upload(uploads: Sequence[UploadedFile]) -> tuple[str, ReadFile]:
@@ -75,5 +77,5 @@ def read_upload(uploads: Sequence[UploadedFile]) -> tuple[str, ReadFile]:
     return decode_document(files[mains[0]]), read_file
 
 
-def _name_offers(tool: Tool, source: str, base_url: str) -> str:
-    return f"offers:{tool.workspace_id}:{hash_content(base_url.rstrip('/') + source)}"
+def _name_schemes(tool: Tool, source: str, base_url: str) -> str:
+    return f"schemes:{tool.workspace_id}:{hash_content(base_url.rstrip('/') + source)}"

@@ -13,7 +13,7 @@ from apps.tools.calling import with_base_url
 from apps.tools.forms.credentials import CredentialRows, list_saved_secrets
 from apps.tools.forms.fields import FilesField, RevisionField, TextField, keep_if_same
 from apps.tools.forms.refusals import show_refusal
-from apps.tools.importing import import_document, list_offers, read_upload
+from apps.tools.importing import import_document, list_schemes, read_upload
 from apps.tools.kinds.openapi import OpenApiKind, fetch_document
 from apps.tools.models import Tool
 from apps.tools.reimport import keep_edits
@@ -69,7 +69,7 @@ class OpenApiForm(forms.Form):
         if action in ("read", "fetch"):
             self._fill_blanks()
         if self.imported or tool.source:
-            self.credentials.schemes = self.imported.offered_credentials if self.imported else list_offers(tool)
+            self.credentials.schemes = self.imported.offered_credentials if self.imported else list_schemes(tool)
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), self.credentials.is_valid()])
