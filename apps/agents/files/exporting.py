@@ -1,6 +1,5 @@
 """Describes a workspace's drafts as a file, with no secret's value."""
 
-from itertools import count
 from typing import Any
 
 import msgspec
@@ -16,6 +15,7 @@ from apps.agents.files.form import (
 )
 from apps.agents.models import Agent, Skill
 from apps.agents.specs import TaskSpec
+from apps.core.names import find_free_name
 from apps.core.versions import hash_spec
 from apps.inference.models import HostedModel
 from apps.tenants.models import Secret, Workspace
@@ -107,8 +107,6 @@ class _Exporter:
 
     def name_variable(self, name: str) -> SecretEntry:
         # A shell cannot set a name with a hyphen. Were a variable shared, one secret would go to the other's host.
-        stem = name.upper().replace("-", "_")
-        candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-        variable = next(candidate for candidate in candidates if candidate not in self.variables)
+        variable = find_free_name(name.upper().replace("-", "_"), self.variables)
         self.variables.add(variable)
         return SecretEntry(env=variable)
