@@ -52,7 +52,7 @@ def describe_call(call_id: Any, command: str, arguments: Any, result: Result) ->
         "ok": result.ok,
         "result": result.value,
         "ms": result.ms,
-        "outcome": result.outcome,
+        "status": result.outcome,
         "error": result.error,
     }
 
