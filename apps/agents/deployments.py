@@ -13,6 +13,8 @@ from apps.core.prepared import Prepared
 from apps.core.saving import save_valid
 from apps.tenants.audit import Actor, record_event
 
+RELEASES = ("release", "previous_release", "canary_release")
+
 
 def find_live_deployment(agent: Agent, environment: str) -> Deployment:
     if (deployment := _live_deployments.first(agent.pk, environment)) is None:
@@ -26,6 +28,11 @@ def find_live_deployment(agent: Agent, environment: str) -> Deployment:
 def _live_deployments(agent_id: int, environment: str) -> QuerySet[Deployment]:
     live = Deployment.unscoped.filter(agent=agent_id, environment=environment, release__isnull=False).order_by()
     return live.select_related("release", "canary_release").defer("release__content", "canary_release__content")
+
+
+def list_deployments(agent: Agent) -> QuerySet[Deployment]:
+    """With their releases, but for the content."""
+    return agent.deployments.select_related(*RELEASES).defer(*(f"{name}__content" for name in RELEASES))
 
 
 def lock_deployment(agent: Agent, environment: str) -> Deployment:

@@ -2,10 +2,9 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
-from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
-from apps.agents.deployments import roll_back, stop_canary
+from apps.agents.deployments import RELEASES, list_deployments, roll_back, stop_canary
 from apps.agents.drafts import find_agent
 from apps.agents.endpoints import set_base_url
 from apps.agents.models import Deployment, Environment
@@ -13,7 +12,6 @@ from apps.api.base.views import ApiViewSet, Body, Name, action, listing, operati
 from apps.checks.gate import deploy_release, start_canary
 
 ENVIRONMENT = "|".join(Environment.values)
-RELEASES = ("release", "previous_release", "canary_release")
 
 
 class Deploy(Body, kw_only=True):
@@ -46,10 +44,6 @@ def _present(deployment: Deployment) -> DeploymentView:
     return present_row(DeploymentView, deployment, **numbers)
 
 
-def list_deployments(agent: str) -> QuerySet[Deployment]:
-    return find_agent(agent).deployments.select_related(*RELEASES).defer(*(f"{name}__content" for name in RELEASES))
-
-
 class Deployments(ApiViewSet):
     queryset = Deployment.unscoped.none()
     filterset_fields = ["environment"]
@@ -60,12 +54,12 @@ class Deployments(ApiViewSet):
     @listing(DeploymentView)
     def list(self, agent: str) -> dict[str, Any]:
         """Lists an agent's deployments."""
-        return self.page(list_deployments(agent), _present)
+        return self.page(list_deployments(find_agent(agent)), _present)
 
     @operation()
     def retrieve(self, agent: str, environment: str) -> DeploymentView:
         """Gets a deployment."""
-        return _present(get_object_or_404(list_deployments(agent), environment=environment))
+        return _present(get_object_or_404(list_deployments(find_agent(agent)), environment=environment))
 
     @operation()
     def update(self, agent: str, environment: str, body: Deploy) -> DeploymentView:

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from apps.agents.deployments import roll_back, stop_canary, switch_command
+from apps.agents.deployments import list_deployments, roll_back, stop_canary, switch_command
 from apps.agents.drafts import find_agent
 from apps.agents.endpoints import list_deployed_skills
 from apps.agents.models import Agent, Deployment, Environment
@@ -24,7 +24,7 @@ def index(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespon
     agent = find_agent(name)
     context = {
         "agent": agent,
-        "deployments": [(each, each.canary_release_id and compare_canary(each)) for each in list_deployments(agent)],
+        "deployments": [(each, each.canary_release_id and compare_canary(each)) for each in list_environments(agent)],
         "releases": list(agent.releases.only("agent", "number", "note")[:OFFERED_RELEASES]),
         "compared_sessions": COMPARED_SESSIONS,
     }
@@ -57,7 +57,7 @@ def switches(request: MemberRequest, workspace: Workspace, name: str) -> HttpRes
     if request.method == "POST":
         skill, _, command = request.POST.get("switch", "").partition("/")
         switch_command(agent=agent, skill=skill, command=command, is_on="on" in request.POST, actor=request.user)
-    skills = [skill for deployment in list_deployments(agent) for skill in list_deployed_skills(deployment)]
+    skills = [skill for deployment in list_environments(agent) for skill in list_deployed_skills(deployment)]
     known = {f"{skill.name}/{command.name}" for skill in skills for command in skill.tool.commands}
     text = (request.POST or request.GET).get("q", "").strip().casefold()
     off = set(agent.switched_off)
@@ -66,9 +66,7 @@ def switches(request: MemberRequest, workspace: Workspace, name: str) -> HttpRes
     return render(request, "agents/switches.html", context)
 
 
-def list_deployments(agent: Agent) -> list[Deployment]:
-    """One for each environment, unsaved if nothing has been set there yet."""
-    releases = ("release", "previous_release", "canary_release")
-    rows = agent.deployments.select_related(*releases).defer(*(f"{name}__content" for name in releases))
-    saved = {deployment.environment: deployment for deployment in rows}
+def list_environments(agent: Agent) -> list[Deployment]:
+    """A deployment for each, unsaved if nothing has been set there yet."""
+    saved = {deployment.environment: deployment for deployment in list_deployments(agent)}
     return [saved.get(name) or Deployment(agent=agent, environment=name) for name in Environment.values]

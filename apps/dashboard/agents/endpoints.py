@@ -9,7 +9,7 @@ from apps.agents.drafts import find_agent
 from apps.agents.endpoint_forms import EndpointsForm
 from apps.agents.models import DeploymentSecret
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.dashboard.agents.deployments import list_deployments
+from apps.dashboard.agents.deployments import list_environments
 from apps.dashboard.refusals import refusals_on
 from apps.tenants.models import Workspace
 from apps.tenants.secrets import delete_secret
@@ -18,7 +18,7 @@ from apps.tenants.secrets import delete_secret
 @workspace_view()
 def edit(request: MemberRequest, workspace: Workspace, name: str, environment: str) -> HttpResponse:
     agent = find_agent(name)
-    deployment = next(each for each in list_deployments(agent) if each.environment == environment)
+    deployment = next(each for each in list_environments(agent) if each.environment == environment)
     form = EndpointsForm(request.POST or None, deployment)
     if form.is_valid():
         with refusals_on(form):
