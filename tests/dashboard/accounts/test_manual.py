@@ -6,15 +6,18 @@ from django.core.management import call_command
 from django.urls import resolve
 
 from apps.tenants.keys import authenticate_key
+from tests.support.manual import DOCS
 
 
 @pytest.fixture
-def manual(settings):
-    return (settings.BASE_DIR / "docs/team.md").read_text()
+def manual():
+    return (DOCS / "team.md").read_text()
 
 
 def test_the_commands_run(manual, workspace):
-    token, rotated = (call_command(*shlex.split(line)) for line in re.findall(r"^ *callboard (.+)", manual, re.M))
+    [create] = re.findall(r"^callboard (.+)", manual, re.M)
+    [rotate] = re.findall(r"Run `callboard (key .+?)`", (DOCS / "deployment.md").read_text())
+    token, rotated = (call_command(*shlex.split(line)) for line in (create, rotate))
     assert authenticate_key(token).name == "Shop back end"
     assert rotated.startswith("Encrypted")
 
