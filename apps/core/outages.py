@@ -1,31 +1,31 @@
-"""Gets a process through a restart of its database."""
+"""Gets a process through a restart of its database or of Redis."""
 
 import logging
 import time
 from collections.abc import Callable
-from select import POLLIN
 from typing import Any, ParamSpec, TypeVar
 
+from celery.exceptions import OperationalError as BrokerError
 from django.db import InterfaceError, OperationalError, connection
-from gevent.monkey import get_original
+from redis import RedisError
 
 from apps.core.errors import Refused
+from apps.core.waiting import is_readable
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 DATABASE_OUTAGE = (OperationalError, InterfaceError)
+OUTAGE = (*DATABASE_OUTAGE, RedisError, BrokerError)
 OUTLASTED_SECONDS = 120
 PAUSE_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
-# gevent's own would hand over to the event loop, even with no time to wait.
-_poll = get_original("select", "poll")
 
 
 def explain_outage(error: Exception) -> Refused:
-    logger.warning("The database is not answering: %s", error)
-    message = "Callboard cannot reach its database. Try again in a moment."
+    logger.warning("The database or Redis is not answering: %s", error)
+    message = "A service that Callboard needs is not answering. Try again in a moment."
     return Refused("unavailable", message, status=503, retry_after_seconds=2)
 
 
@@ -44,10 +44,7 @@ def outlast_outage(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) 
 
 def replace_closed_connection(connection: Any, **signal: Any) -> None:
     """PostgreSQL says nothing to an idle connection but goodbye, so this needs no round trip, unlike Django's check."""
-    if connection.vendor == "postgresql" and connection.pool:
-        socket = _poll()
-        socket.register(connection.connection.fileno(), POLLIN)
-        if socket.poll(0):
-            connection.connection.close()
-            connection.close()
-            connection.connect()
+    if connection.vendor == "postgresql" and connection.pool and is_readable(connection.connection.fileno()):
+        connection.connection.close()
+        connection.close()
+        connection.connect()

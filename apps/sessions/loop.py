@@ -5,7 +5,9 @@ import math
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
+from contextvars import copy_context
 from datetime import timedelta
+from functools import partial
 
 import msgspec
 from django.conf import settings
@@ -14,7 +16,7 @@ from django.utils import timezone
 
 from apps.core.errors import Refused
 from apps.core.fields import storable
-from apps.core.outages import DATABASE_OUTAGE, explain_outage, outlast_outage
+from apps.core.outages import OUTAGE, explain_outage, outlast_outage
 from apps.core.prepared import update_row
 from apps.inference.conversation import Exchange, Stage, Step
 from apps.sessions.calls import Caller, Replay, store_calls, to_step
@@ -41,13 +43,9 @@ logger = logging.getLogger(__name__)
 
 def run_turn(turn: Turn, *, replay: Replay | None = None, work: Work | None = None) -> Generator[Event, None, None]:
     """Runs a turn until it ends or has to wait. Closing the generator early still finishes and stores it."""
-    events = _run(turn, replay, work or _converse)
-
-    def advance() -> Event | None:
-        # Entered for each step, because between steps the thread belongs to whoever reads the stream.
-        with in_workspace(turn.workspace_id):
-            return next(events, None)
-
+    # In a context of its own, because between steps the thread belongs to whoever reads the stream.
+    with in_workspace(turn.workspace_id):
+        advance = partial(copy_context().run, next, _run(turn, replay, work or _converse), None)
     with keep_alive(turn):
         try:
             while event := advance():
@@ -73,7 +71,7 @@ def _run(turn: Turn, replay: Replay | None, work: Work) -> Iterator[Event]:
         turn.status, turn.error_code, turn.error = TurnStatus.FAILED, refusal.code, refusal.message
         if cause := refusal.details.get("cause"):
             logger.warning("Turn %s failed: %s", turn.pk, cause)
-    except DATABASE_OUTAGE as error:
+    except OUTAGE as error:
         outage = explain_outage(error)
         turn.status, turn.error_code, turn.error = TurnStatus.FAILED, outage.code, outage.message
     except Exception:

@@ -43,6 +43,9 @@ WORKSPACE_TURNS_PER_MINUTE = env.int("CALLBOARD_WORKSPACE_TURNS_PER_MINUTE", 30_
 WORKSPACE_CONCURRENT_TURNS = env.int("CALLBOARD_WORKSPACE_CONCURRENT_TURNS", 1_000)
 WORKSPACE_DAILY_TOKENS = env.int("CALLBOARD_WORKSPACE_DAILY_TOKENS", 500_000_000)
 
+# Without these, a Redis that hangs would hang every request that uses it.
+REDIS_TIMEOUTS = {"socket_timeout": 2, "socket_connect_timeout": 2}
+
 USE_I18N = False
 USE_TZ = True
 TIME_ZONE = "UTC"

@@ -1,6 +1,8 @@
 """Background jobs (Celery)."""
 
-from config.settings.base import DATA_DIR, RECOVERY_SECONDS, env
+from typing import Any
+
+from config.settings.base import DATA_DIR, RECOVERY_SECONDS, REDIS_TIMEOUTS, env
 
 # Seconds between runs. Keep them to an hour or less: the count starts again when a worker does.
 CELERY_BEAT_SCHEDULE = {
@@ -10,6 +12,7 @@ CELERY_BEAT_SCHEDULE = {
 }
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://localhost"
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {**REDIS_TIMEOUTS}
 if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_TRANSPORT = "apps.launcher.folder_broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {

@@ -1,5 +1,6 @@
 """The settings of the web server, the worker and every command that uses the database."""
 
+from importlib import import_module
 from urllib.parse import urlsplit
 
 from csp.constants import NONE, SELF
@@ -8,7 +9,7 @@ from config.keys import load_generated_keys
 from config.settings.admin import *  # noqa: F403
 from config.settings.api import *  # noqa: F403
 from config.settings.base import *  # noqa: F403
-from config.settings.base import BASE_DIR, DATA_DIR, MAX_DOCUMENT_BYTES, env
+from config.settings.base import BASE_DIR, DATA_DIR, MAX_DOCUMENT_BYTES, REDIS_TIMEOUTS, env
 from config.settings.jobs import *  # noqa: F403
 from config.settings.operations import *  # noqa: F403
 from config.settings.sign_in import *  # noqa: F403
@@ -70,10 +71,11 @@ MIDDLEWARE = [
     "apps.launcher.probes.answer_probes",
     "apps.launcher.observing.observe_requests",
     "django.middleware.security.SecurityMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "apps.api.base.shortcut.skip_page_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -135,7 +137,10 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
     }
 else:
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+    # Only the queries of apps.core.prepared are prepared on the server.
+    DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 0
+    DATABASES["default"]["OPTIONS"]["pool"] = {
+        "connection_class": import_module("apps.core.postgres").Connection,
         "min_size": 1,
         "max_size": env.int("CALLBOARD_DATABASE_CONNECTIONS", 16),
         # How long a request waits for a connection before it gets a 503.
@@ -146,7 +151,13 @@ else:
 
 REDIS_URL = env.str("REDIS_URL", "")
 if REDIS_URL:
-    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": REDIS_URL,
+            "OPTIONS": REDIS_TIMEOUTS,
+        }
+    }
 else:
     # In files, because sign-in throttling has to hold across processes and restarts.
     CACHES = {

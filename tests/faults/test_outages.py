@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import psycopg
 import pytest
+from celery.exceptions import OperationalError as BrokerError
 from django.db import OperationalError, connection
 from django.utils import timezone
 
@@ -12,6 +13,7 @@ from apps.sessions import loop
 from apps.sessions.ending import end_dead_turns
 from apps.sessions.models import Call, Session, Turn
 from apps.sessions.turns import accept_message, confirm_calls
+from config.celery import app
 from tests.support.api_client import read_events
 from tests.support.model_server import calls, says
 
@@ -112,3 +114,12 @@ def test_a_resumed_stream_waits_for_the_database(chat, api, model_server):
     with failing('SELECT "chat_call"', times=3):
         *_, last = read_events(api.request("GET", f"{chat.turns}{turn['id']}/", Accept="text/event-stream"))
     assert last == ("ended", turn)
+
+
+def test_the_api_answers_503_when_a_job_cannot_be_queued(agent, api, monkeypatch):
+    def refuse(*task):
+        raise BrokerError("Connection refused.")
+
+    monkeypatch.setattr(app, "send_task", refuse)
+    api("POST", "agents/support/checks/", {"name": "greets", "turns": [{"message": "Hello"}]})
+    assert api("POST", "agents/support/check-runs/", {}, expect=503)["error"]["code"] == "unavailable"

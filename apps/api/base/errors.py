@@ -9,7 +9,7 @@ from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.response import Response
 
 from apps.core.errors import Refused
-from apps.core.outages import DATABASE_OUTAGE, explain_outage
+from apps.core.outages import OUTAGE, explain_outage
 from apps.sessions.presenting import to_json
 
 
@@ -33,7 +33,7 @@ def handle_error(error: Exception, context: Any) -> Response | None:
         error = Refused("invalid", " ".join(map(str, messages)), field=str(field))
     elif isinstance(error, APIException):
         error = Refused(error.default_code, str(error.detail), status=error.status_code)
-    elif isinstance(error, DATABASE_OUTAGE):
+    elif isinstance(error, OUTAGE):
         error = explain_outage(error)
     if not isinstance(error, Refused):
         return None
