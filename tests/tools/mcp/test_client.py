@@ -1,5 +1,6 @@
 """Callboard as the client of servers that page, forget, break off and misbehave."""
 
+import socket
 import subprocess
 import sys
 
@@ -128,6 +129,15 @@ def test_the_servers_own_requests_are_answered_on_the_way_to_the_result(scripted
     assert call(define(scripted)).value == {"a": 1}
     pong, refusal = (request.json for request in scripted.api.received[-3:-1])
     assert (pong["id"], pong["result"], refusal["id"], refusal["error"]["code"]) == (1, {}, 2, -32601)
+
+
+def test_a_call_goes_through_while_redis_is_down(scripted, settings):
+    compiled = define(scripted)
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        url = f"redis://127.0.0.1:{not_listening.getsockname()[1]}"
+        settings.CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": url}}
+        assert call(compiled, conversation_id="ana").ok
 
 
 def test_a_conversation_keeps_its_own_session_and_starts_again_when_it_ends(scripted):

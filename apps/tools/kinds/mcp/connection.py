@@ -1,6 +1,7 @@
 """Makes requests of an MCP server in whichever revision of the protocol it speaks."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from http.client import responses
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from uuid import uuid4
 import mcp_types
 from django.core.cache import cache
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
+from redis import RedisError
 
 from apps.core import outbound
 from apps.core.errors import Refused
@@ -36,7 +38,10 @@ class Connection:
         tool, context = transport.tool, transport.context
         whose = (context.workspace_id, context.conversation_id, tool.name, tool.base_url)
         self._key = f"mcp:{hash_content(repr(whose))}" if context.conversation_id else ""
-        self._terms = Terms(*known) if self._key and (known := cache.get(self._key)) else None
+        self._terms: Terms | None = None
+        # While Redis is down, each call negotiates afresh.
+        with suppress(RedisError):
+            self._terms = Terms(*known) if self._key and (known := cache.get(self._key)) else None
         # The last request as a trace shows it, and whether the server may have read it.
         self.shown: outbound.Request | None = None
         self.has_sent = False
@@ -61,7 +66,8 @@ class Connection:
             is_stale = is_stale or reply.error.get("code") == mcp_types.UNSUPPORTED_PROTOCOL_VERSION
             if is_stale or reply.status == 400:
                 self._terms = None
-                cache.delete(self._key)
+                with suppress(RedisError):
+                    cache.delete(self._key)
             if is_retry or not is_stale:
                 break
         return reply
@@ -76,7 +82,8 @@ class Connection:
         if not (isinstance(result, dict) and terms.version in str(result.get("supportedVersions"))):
             terms = self._shake_hands()
         if self._key:
-            cache.set(self._key, tuple(terms), REMEMBER_SECONDS)
+            with suppress(RedisError):
+                cache.set(self._key, tuple(terms), REMEMBER_SECONDS)
         return terms
 
     def _shake_hands(self) -> Terms:
