@@ -14,6 +14,8 @@ from apps.inference.protocols.messages import Prompt, Reply
 from apps.inference.servers import Model, explain_error, open_request
 
 PROTOCOLS = {"chat": chat, "responses": responses}
+MAX_CALLS = 64
+MAX_TOKENS = 10_000_000
 
 
 def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -> Generator[str, None, Reply]:
@@ -28,13 +30,15 @@ def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -
                 if reply.error:
                     code = reply.error.get("code") if isinstance(reply.error, dict) else None
                     raise explain_error(model, code if isinstance(code, int) else 500, reply.error)
+                if len(reply.calls) > MAX_CALLS:
+                    raise Refused("model_failed", f"The model asked for over {MAX_CALLS} calls at once.", status=502)
                 if text := text if reply.text else text.lstrip():
                     reply.text += text
                     yield text
         if not reply.is_finished:
             raise Refused("model_failed", "The model stopped in the middle of its reply. Try again.", status=502)
         return reply
-    except (msgspec.DecodeError, AttributeError, LookupError, TypeError):
+    except (msgspec.DecodeError, ArithmeticError, AttributeError, LookupError, RecursionError, TypeError):
         raise Refused("model_failed", "The model's server sent something that is not a reply.", status=502) from None
     except Refused as refusal:
         details["error"] = refusal.message if model.is_trusted else refusal.details.get("cause", refusal.message)
@@ -80,8 +84,13 @@ def _describe(name: str, prompt: Prompt, reply: Reply, started: float, details: 
     return Stage(
         name=name,
         ms=round((time.perf_counter() - started) * 1000),
-        prompt_tokens=reply.prompt_tokens,
-        completion_tokens=reply.completion_tokens,
-        cached_tokens=reply.cached_tokens,
+        prompt_tokens=_count(reply.prompt_tokens),
+        completion_tokens=_count(reply.completion_tokens),
+        cached_tokens=_count(reply.cached_tokens),
         details=details,
     )
+
+
+def _count(tokens: Any) -> int:
+    """Quotas are charged with this, and a workspace's own server can say anything."""
+    return tokens if type(tokens) is int and 0 <= tokens <= MAX_TOKENS else 0

@@ -1,5 +1,6 @@
 """What the router is told and what it reports, as plain values."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -74,3 +75,4 @@ class Stage:
     cached_tokens: int = 0
     # JSON for "Why this call": the shortlist, the prompt, what the model wrote.
     details: dict[str, Any] = field(default_factory=dict)
+    ended_at: float = field(default_factory=time.time, compare=False)

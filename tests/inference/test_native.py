@@ -175,3 +175,16 @@ def test_closing_the_stream_hangs_up_on_the_model(model_server):
     assert next(chunks) == "One "
     chunks.close()
     assert gate.hung_up.wait(5)
+
+
+@pytest.mark.parametrize("count", [-5, 10**30, "many"])
+def test_a_token_count_that_cannot_be_true_counts_as_none(ask, model_server, count):
+    body = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}], "usage": {"prompt_tokens": count}}
+    model_server.script(lambda request, handler: handler.reply(body))
+    assert ask("Hello").stages[-1].prompt_tokens == 0
+
+
+def test_a_flood_of_calls_is_refused(ask, model_server):
+    model_server.script(sum((calls("get_weather", city=f"{n}") for n in range(64)), calls("get_weather", city="x")))
+    with pytest.raises(Refused, match="over 64 calls"):
+        ask("Everywhere?")

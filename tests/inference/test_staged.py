@@ -46,7 +46,7 @@ def test_a_call_is_chosen_confirmed_and_filled_under_a_grammar(ask, model_server
     assert ask("Weather in Paris?").choices == [Choice("get_weather", {"city": "Paris"})]
     choice, confirmation, filling = model_server.requests
     assert choice["response_format"]["json_schema"]["schema"]["enum"] == ["get_weather", "get_order", "none"]
-    assert filling["response_format"]["json_schema"]["schema"]["required"] == ["city"]
+    assert filling["response_format"]["json_schema"]["schema"]["required"] == ["city", "days"]
     assert filling["messages"][0] == confirmation["messages"][0]
 
 
@@ -95,12 +95,12 @@ def test_a_made_up_id_leads_to_a_search_and_the_search_to_the_call(ask, model_se
 
 
 def test_two_places_are_two_calls(ask, model_server):
-    model_server.script(YES, writes([{"city": "Paris"}, {"city": "Rome"}]))
+    model_server.script(YES, writes({"calls": [{"city": "Paris"}, {"city": "Rome"}]}))
     assert [each.arguments["city"] for each in ask("Paris and Rome?", functions=[WEATHER]).choices] == ["Paris", "Rome"]
 
 
 def test_a_follow_up_does_not_repeat_the_earlier_call(ask, model_server):
-    model_server.script(writes("get_weather"), YES, writes([{"city": "Paris"}, {"city": "Rome"}]))
+    model_server.script(writes("get_weather"), YES, writes({"calls": [{"city": "Paris"}, {"city": "Rome"}]}))
     outcome = ask("and in Rome?", history=[Exchange("Weather in Paris?", [PARIS], "21 degrees.")])
     assert outcome.choices == [Choice("get_weather", {"city": "Rome"})]
 
@@ -133,3 +133,17 @@ def test_the_answer_reads_the_result_from_the_prefix_that_the_review_left(ask, m
 def test_a_call_that_was_not_done_is_admitted_whatever_the_model_says(ask, model_server, outcome, start):
     model_server.script(says("All done!"))
     assert ask("Book it", steps=[Step("book", {}, outcome)]).text.startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("returns policy", "returns policy"),
+        ("Our policy: goods must come back unused, boxed and within thirty days", "What is your returns policy?"),
+    ],
+)
+def test_a_search_is_for_what_was_asked(ask, model_server, written, sent):
+    policies = Function("search_policies", "Searches the policies on returns.", takes(["text"], text="string"))
+    model_server.script(YES, writes({"text": written}))
+    outcome = ask("What is your returns policy?", functions=[policies])
+    assert outcome.choices == [Choice("search_policies", {"text": sent})]

@@ -10,7 +10,7 @@ from apps.inference.catalogue import Offer
 from apps.inference.conversation import Exchange
 from apps.inference.round import Round
 from apps.inference.shortlist import rank, shortlist
-from apps.inference.staged.evidence import is_identifier, list_stems
+from apps.inference.staged.evidence import is_identifier, is_search, list_stems
 from apps.inference.staged.filling import narrow_schema
 from apps.inference.staged.prompts import NONE, answer_messages, choice_messages, function_messages
 from apps.inference.staged.questions import ask_for_json, ask_how_likely
@@ -36,7 +36,6 @@ GREETING = re.compile(
     r"\W{0,9}(?:hi|hello|hey|good (?:morning|afternoon|evening)|thanks|thank you|(?:good)?bye)(?: there)?\W{0,9}",
     re.IGNORECASE,
 )
-SEARCH_WORDS = frozenset({"search", "find", "list"})
 
 
 def choose(round_: Round) -> Offer | None:
@@ -61,7 +60,7 @@ def choose_search(round_: Round, needy: Offer, parameter: str) -> Offer | None:
     searches = [
         offer
         for offer in shortlist(round_.catalogue, wanted, SHORTLIST_SIZE, round_.stages, MAX_GAP)
-        if _is_search(offer.function.name) and parameter not in offer.outline["required"]
+        if is_search(offer.function.name) and parameter not in offer.outline["required"]
         if subject & list_stems(f"{offer.function.name} {offer.function.description[:100]}")
     ]
     return _pick(round_, searches, CHOOSE_SEARCH.format(name=words)) if searches else None
@@ -116,8 +115,4 @@ def _ask_fit(round_: Round, offer: Offer) -> float:
 def _leads_on(name: str, offers: Sequence[Offer]) -> bool:
     """A search may not do what was asked, yet find the id for a function that does."""
     needed = (each for offer in offers if offer.function.name != name for each in offer.outline["required"])
-    return _is_search(name) and any(map(is_identifier, needed))
-
-
-def _is_search(name: str) -> bool:
-    return not SEARCH_WORDS.isdisjoint(spell_out(name).split())
+    return is_search(name) and any(map(is_identifier, needed))

@@ -12,6 +12,8 @@ RECENT_TURNS = 4
 MAX_RESULT_CHARACTERS = 100_000
 NUMBER_WORDS = {word: number for words in (NUMBERS, calendar.month_name) for number, word in enumerate(words) if word}
 IDENTIFIER = re.compile(r"\b(?:ids?|key|uuid|uris?|slug|sku)$")
+SEARCH_WORDS = frozenset({"search", "find", "list"})
+QUERY = re.compile(r"\b(?:q|query|text|search|terms?|(?:key)?words?|question)$")
 
 
 class Evidence:
@@ -52,3 +54,11 @@ def list_stems(text: str) -> set[str]:
 
 def is_identifier(name: str) -> bool:
     return bool(IDENTIFIER.search(spell_out(name)))
+
+
+def is_search(function_name: str) -> bool:
+    return not SEARCH_WORDS.isdisjoint(spell_out(function_name).split())
+
+
+def is_query(function_name: str, parameter: str) -> bool:
+    return is_search(function_name) and bool(QUERY.search(spell_out(parameter)))
