@@ -1,11 +1,12 @@
 """Keeps one slow request from holding up the others in a gevent worker."""
 
+import select
 import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import ParamSpec, TypeVar
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -13,8 +14,18 @@ T = TypeVar("T")
 
 def release_connection() -> None:
     """Returns the database connection to the pool before a long wait. The next query takes one again."""
-    if connection.vendor != "sqlite" and not connection.in_atomic_block:
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.connection and connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()
+
+
+def is_readable(fileno: int) -> bool:
+    """Whether an idle socket has heard something, which for a pooled connection can only be goodbye."""
+    # gevent's own `poll` would hand over to the event loop, even with no time to wait.
+    monkey = sys.modules.get("gevent.monkey")
+    poll = monkey.get_original("select", "poll")() if monkey else select.poll()
+    poll.register(fileno, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 def run_off_loop(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
