@@ -79,7 +79,8 @@ def test_files_beside_the_document_become_part_of_its_source():
 
 
 @pytest.mark.parametrize(
-    "reference", ["../a.yaml", "x/../../a.yaml", "%2e%2e/a.yaml", "/a.yaml", "file:a.yaml", "..\\a"]
+    "reference",
+    ["../a.yaml", "x/../../a.yaml", "%2e%2e/a.yaml", "/a.yaml", "file:a.yaml", "~/a.yaml", "./~root/a.yaml", "..\\a"],
 )
 def test_no_file_outside_the_folder_is_asked_for(reference):
     asked = []

@@ -96,7 +96,8 @@ class Bundler:
                 raise Refused("bad_reference", "A document may refer only to its own host.")
             return url
         path = posixpath.normpath(posixpath.join(posixpath.dirname(base), unquote(target).replace("\\", "/")))
-        if ":" in path or path.split("/")[0] in ("", ".."):
+        # A workspace file's reader takes ~ for the home folder.
+        if ":" in path or path.startswith("~") or path.split("/")[0] in ("", ".."):
             raise Refused("bad_reference", "A document may refer only to files in its own folder.")
         return path
 
