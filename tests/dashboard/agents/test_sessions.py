@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 from datetime import UTC, datetime
@@ -158,3 +159,10 @@ def test_deleting_a_conversation_deletes_its_replays(dashboard, agent):
     assert Session.unscoped.count() == 2
     dashboard.post(f"{url}delete/")
     assert not Session.unscoped.exists()
+
+
+def test_the_timeline_has_stages_and_calls_in_the_order_they_happened(dashboard, agent, model_server):
+    model_server.script(calls("get_weather", city="Oslo"), calls("get_weather", city="Rome"), says("Both are mild."))
+    turn = converse(agent, "Weather in Oslo, then Rome?").turns.get()
+    timeline = text_of(dashboard.get(f"/w/acme/turns/{turn.pk}/stages/"))
+    assert re.findall("Chose|Call to|The model wrote", timeline) == [*["Chose", "Call to"] * 2, "The model wrote"]
