@@ -9,7 +9,23 @@ function addRow(button) {
     row.querySelector("[name$=-parent]").value = list.closest("[data-row]")?.dataset.row ?? "";
     row.querySelector("[name$=-sent_in]").value = suggestPlacement(button.form);
   }
-  row.querySelector("input:not([type=hidden])").focus();
+  return row;
+}
+
+const listPlaceholders = (url) => [...url.matchAll(/\{([\w.-]+)\}/g)].map((match) => match[1]);
+
+/** Gives each {placeholder} that was typed into the URL its parameter, without which the form cannot be saved. */
+function followPlaceholders(url) {
+  const add = [...url.form.querySelectorAll("[data-add-row=new-parameter]")].pop();
+  if (!add) return;
+  for (const name of listPlaceholders(url.value)) {
+    if (listPlaceholders(url.defaultValue).includes(name)) continue;
+    const isOwn = (row) => row.querySelector("[name$=-name]").value === name && !row.querySelector("[name$=-parent]").value;
+    const row = [...url.form.querySelectorAll("[data-parameter]")].find(isOwn) ?? addRow(add);
+    row.querySelector("[name$=-name]").value = name;
+    row.querySelector("[name$=-sent_in]").value = "path";
+    row.querySelector("[name$=-required]").checked = true;
+  }
 }
 
 function suggestPlacement(form) {
@@ -27,8 +43,10 @@ function removeRow(button) {
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-add-row], [data-remove-row]");
-  if (button) (button.dataset.addRow ? addRow : removeRow)(button);
+  if (button?.dataset.addRow) addRow(button).querySelector("input:not([type=hidden])").focus();
+  else if (button) removeRow(button);
 });
+document.addEventListener("change", ({ target }) => target.matches("#editor :is([name=url], [name=path])") && followPlaceholders(target));
 
 document.addEventListener("htmx:afterSettle", ({ target }) => {
   const news = target.querySelector("[aria-invalid=true]") ?? target.querySelector("[data-reveal]");

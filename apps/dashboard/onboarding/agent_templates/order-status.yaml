@@ -1,5 +1,5 @@
 title: Order status
-summary: Tells customers where their order is.
+summary: Looks up a customer's order in your shop's API.
 icon: truck
 question: Where is order 1002?
 url_example: https://shop.example.com/api/orders/{order_id}
