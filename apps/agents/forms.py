@@ -44,7 +44,7 @@ class NewAgentForm(forms.ModelForm):
 class AgentForm(NewAgentForm):
     description = TextField(required=False, rows=2, help_text="A note for your team.")
     targets = LinesField(required=False, help_text="What it aims for, one on each line.")
-    constraints = LinesField(required=False, help_text="Rules that it keeps to, one on each line.")
+    constraints = LinesField(required=False, help_text="What it keeps to, one on each line.")
     model = forms.ChoiceField(required=False)
     tasks = YamlListField(
         required=False,

@@ -52,6 +52,10 @@ on("submit", "form", (form, event) => {
 // Reloading would otherwise post the form again, and make a second key or link.
 if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
 
+// On a phone, the current tab may lie beyond the edge.
+const tab = document.querySelector("main nav > [aria-current=page]");
+if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2;
+
 const closeDropdowns = (except) =>
   document.querySelectorAll("[data-dropdown][open]").forEach((menu) => (menu.open = menu.contains(except)));
 document.addEventListener("click", (event) => closeDropdowns(event.target));

@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,7 +39,11 @@ class CommandForm(forms.ModelForm):
     class Meta:
         model = ToolCommand
         fields = list(COMMAND_COLUMNS)
-        labels = {"timeout_seconds": "Timeout in seconds", "result_path": "JMESPath", "enabled": "Switched on"}
+        labels = {
+            "timeout_seconds": "Timeout in seconds",
+            "result_path": "Reply filter (JMESPath)",
+            "enabled": "Switched on",
+        }
         help_texts = {"result_path": "Picks what the model sees of the reply, such as items[].{id: id, name: name}"}
         widgets = {"path": forms.TextInput, "result_path": forms.TextInput}
 
@@ -76,6 +81,8 @@ class CommandEditor(CommandForm):
         typed = {name: self.cleaned_data[name] for name in COMMAND_COLUMNS if name in self.cleaned_data}
         typed["description"] = keep_if_same(typed["description"], old.description)
         typed["examples"] = tuple(typed["examples"])
+        # msgspec tells a default by identity, and would otherwise show this one as a change.
+        typed["approval"] = sys.intern(typed["approval"])
         command = self.parameters.apply(replace(old, **typed | changes))
         is_same_request = (command.method, command.path, command.placements) == (old.method, old.path, old.placements)
         return command if is_same_request else _settle_request(command, old)

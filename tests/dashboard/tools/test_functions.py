@@ -137,6 +137,7 @@ def test_an_edit_conflict_keeps_the_typing_and_a_second_save_goes_through(editor
     assert "Someone else changed weather" in second.html
     assert "− The first one&#x27;s words.</del>" in second.html  # noqa: RUF001
     assert "+ The second one&#x27;s words.</ins>" in second.html
+    assert "+ by_method" not in second.html
     assert read_draft("weather").description == "The first one's words."
     second.save()
     assert read_draft("weather").description == "The second one's words."

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from django.db import connection
@@ -9,6 +10,7 @@ from apps.core.versions import to_canonical_json
 from apps.dashboard.tools.starters import STARTERS
 from apps.tools.models import Tool, ToolRelease
 from apps.tools.releases import publish_tool
+from tests.dashboard.agents.steps import make_shop
 from tests.dashboard.tools.pages import Editor, read_draft, shop_document
 from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.members import add_member, client_for
@@ -152,3 +154,14 @@ def test_a_viewer_reads_every_page_and_can_send_nothing(workspace, customer_api)
         assert 'value="save"' not in editor.html
         assert {editor.post(action).status_code for action in ("save", "test", "preview")} == {403}
     assert not customer_api.received
+
+
+def test_a_conflict_over_one_command_shows_only_what_saving_it_would_overwrite(dashboard, workspace):
+    make_shop(workspace, ["orders", "returns"])
+    first, second = (Editor(dashboard, "/w/acme/tools/shop/commands/orders/") for _ in range(2))
+    first.fill(description="Lists every order.").save()
+    second.fill(description="Lists open orders.").press("save")
+    assert re.findall(r"<(del|ins) [^>]*>. (.*?)</", second.html) == [
+        ("del", "Lists every order."),
+        ("ins", "Lists open orders."),
+    ]
