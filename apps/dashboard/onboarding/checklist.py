@@ -78,7 +78,7 @@ def _find_leading_agent() -> Any:
     in_production = own & Q(environment=Environment.PRODUCTION)
     is_placed = Exists(Embed.objects.filter(in_production, Q(has_link=True) | ~Q(origins=[])))
     is_called = Exists(Session.objects.filter(in_production, channel__in=(Channel.API, Channel.MCP)))
-    marks = {
+    marks: dict[str, Any] = {
         "is_live": Exists(Deployment.objects.filter(in_production, release__isnull=False)),
         "is_reachable": is_placed | is_called,
         "has_skill": Exists(Skill.objects.filter(own)),

@@ -40,7 +40,7 @@ def delete(request: MemberRequest, workspace: Workspace, session_id: UUID) -> Ht
 def stages(request: MemberRequest, workspace: Workspace, turn_id: UUID) -> HttpResponse:
     turn = get_object_or_404(Turn.objects.only("stages", "ms"), pk=turn_id)
     # A call is recorded just after the stage that chose it has ended.
-    steps = [(stage["ended_at"], stage, None) for stage in turn.stages]
+    steps: list[tuple] = [(stage["ended_at"], stage, None) for stage in turn.stages]
     calls = turn.calls.only("turn", "command", "status", "ms", "created_at")
     steps += [(call.created_at.timestamp(), None, call) for call in calls]
     return render(request, "sessions/stages.html", {"turn": turn, "steps": sorted(steps, key=itemgetter(0))})
