@@ -8,6 +8,7 @@ from msgspec import UNSET, UnsetType
 
 from apps.agents.deployments import switch_command
 from apps.agents.drafts import delete_agent, find_agent, save_agent
+from apps.agents.files.form import Line
 from apps.agents.models import Agent, AgentRelease
 from apps.agents.releases import (
     delete_agent_release,
@@ -25,7 +26,7 @@ class AgentFields(Body, kw_only=True):
     instructions: str | UnsetType = UNSET
     targets: list[str] | UnsetType = UNSET
     constraints: list[str] | UnsetType = UNSET
-    model: str | UnsetType = UNSET
+    model: Line | UnsetType = UNSET
     metadata: dict[str, Any] | UnsetType = UNSET
     tasks: list[TaskSpec] | UnsetType = UNSET
 

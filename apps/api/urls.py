@@ -1,6 +1,7 @@
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_update
 from django.urls import include, path, re_path
+from django.views.decorators.http import require_safe
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
@@ -50,10 +51,10 @@ router.register(f"{AGENT}/checks", checks.Checks, "check")
 router.register(f"{AGENT}/check-runs", checks.CheckRuns, "check-run")
 router.register("", files.Files, "file")
 
-docs = SpectacularSwaggerSplitView.as_view(url_name="api:schema")
+docs = require_safe(SpectacularSwaggerSplitView.as_view(url_name="api:schema"))
 version_1 = [
     *router.urls,
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema/", require_safe(SpectacularJSONAPIView.as_view()), name="schema"),
     # Swagger UI sets styles inline.
     path("docs/", csp_update({"style-src": [SELF, UNSAFE_INLINE]})(docs), name="docs"),
 ]

@@ -85,6 +85,15 @@ def decode_document(data: bytes | str) -> str:
         raise Refused("bad_document", f"Line {line} is not UTF-8 text. Save the file with UTF-8 encoding.") from None
 
 
+def nests_past(value: Any, levels: int) -> bool:
+    """What stores and shows JSON is recursive, so its depth is looked at first, without recursion."""
+    level: list[Any] = [[value]]
+    for _ in range(levels + 1):
+        members = (node.values() if type(node) is dict else node for node in level)
+        level = [member for node in members for member in node if type(member) is dict or type(member) is list]
+    return bool(level)
+
+
 def _read_json(text: str, on_repeat: OnRepeat) -> Any:
     def make_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         members = dict(pairs)
@@ -105,15 +114,7 @@ def _read_json(text: str, on_repeat: OnRepeat) -> Any:
             document = decoder.decode(STRING_OR_EXTRA.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text))
     except json.JSONDecodeError as error:
         raise _malformed("JSON", error.lineno, error.colno, error.msg.removesuffix(" at")) from None
-    level = [document]
-    for _ in range(settings.MAX_DOCUMENT_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-    if level:
+    if nests_past(document, settings.MAX_DOCUMENT_DEPTH):
         raise _too_deep()
     if SURROGATE_ESCAPE.search(text):
         # Half of a surrogate pair can be neither stored nor sent.

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db import DataError
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 from rest_framework.exceptions import NotFound
@@ -24,7 +25,7 @@ def paginate(request: HttpRequest, rows: QuerySet, *, order_by: str = "-pk", siz
     cursor.ordering, cursor.page_size = order_by, size
     try:
         found = cursor.paginate_queryset(rows, Request(request))
-    except (NotFound, ValidationError, ValueError):
+    except (NotFound, ValidationError, ValueError, DataError):
         raise Http404 from None
     return Page(found or [], cursor.get_previous_link(), cursor.get_next_link())
 

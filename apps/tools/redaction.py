@@ -4,8 +4,9 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
@@ -16,12 +17,16 @@ REDACTED = "REDACTED"
 # wreck it, so the shortest values are not looked for, and short ones only as whole words.
 MIN_LENGTH = 4
 MIN_LENGTH_INSIDE_WORDS = 8
+# A token URL can hand out megabytes, and a pattern for that would take minutes to build.
+MAX_PATTERN_LENGTH = 4096
 URL_SAFE_BASE64 = str.maketrans("+/", "-_")
 
 
 def redact(result: Result, secrets: Iterable[str]) -> Result:
     hiders = [
-        _make_hider(secret) for secret in sorted(set(secrets), key=len, reverse=True) if len(secret) >= MIN_LENGTH
+        _make_hider(secret) if len(secret) <= MAX_PATTERN_LENGTH else partial(_hide_exactly, secret)
+        for secret in sorted(set(secrets), key=len, reverse=True)
+        if len(secret) >= MIN_LENGTH
     ]
     if not hiders:
         return result
@@ -57,6 +62,12 @@ def _make_hider(secret: str) -> Callable[[str], str]:
     if len(secret) < MIN_LENGTH_INSIDE_WORDS:
         choices = rf"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{{2}})|(?<=\\[nrt]))(?:{choices})(?![A-Za-z0-9])"
     return lambda text: re.sub(choices, REDACTED, text) if any(clue in text for clue in clues) else text
+
+
+def _hide_exactly(secret: str, text: str) -> str:
+    for spelling in (secret, quote(secret, safe=""), msgspec.json.encode(secret).decode()[1:-1], *_list_base64(secret)):
+        text = text.replace(spelling, REDACTED)
+    return text
 
 
 def _list_base64(secret: str) -> set[str]:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import nh3
 
+from apps.core.documents import nests_past
 from apps.core.outbound import Response
 from apps.tools.building.styles import is_json
 
@@ -36,21 +37,13 @@ def read_json(text: str) -> Any:
     """Its value, or the text itself if it is not JSON."""
     with suppress(msgspec.DecodeError, RecursionError):
         value = msgspec.json.decode(text)
-        if text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value):
+        if text.count("[") + text.count("{") <= MAX_DEPTH or not nests_past(value, MAX_DEPTH):
             return value
     return text
 
 
 def strip_html(text: str) -> str:
     return " ".join(html.unescape(nh3.clean(text.replace("<", " <"), tags=set())).split())
-
-
-def _is_shallow(value: Any) -> bool:
-    level: list[Any] = [[value]]
-    for _ in range(MAX_DEPTH):
-        members = (node.values() if isinstance(node, dict) else node for node in level)
-        level = [member for node in members for member in node if type(member) is dict or type(member) is list]
-    return not level
 
 
 @lru_cache(maxsize=256)

@@ -209,3 +209,10 @@ def test_a_jmespath_gives_json_from_a_long_reply(customer_api):
     path = "sort_by(items[?b == `0`], &id)[].{id: id, a: to_number(a), b: join('-', [a, a])}"
     value = call(define(customer_api.url, result_path=path)).value
     assert (len(value), value[1]) == (10_000, {"id": 2, "a": None, "b": "nan-nan"})
+
+
+def test_a_very_long_secret_is_redacted_too(customer_api):
+    secret = 'a/b+"' * 2_000
+    customer_api.on("GET", "/", lambda request, handler: handler.reply({"got": request.headers["Authorization"]}))
+    result = call(define(customer_api.url, auth={"bearer": "key"}), secrets={"key": secret})
+    assert result.value == {"got": "Bearer REDACTED"}

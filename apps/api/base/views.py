@@ -6,7 +6,9 @@ from functools import cache, wraps
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
+from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.db import DataError
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -16,6 +18,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
+from apps.core.documents import nests_past
 from apps.core.errors import Refused
 from apps.tenants.models import ApiKey, Workspace
 from apps.tenants.scoping import in_workspace
@@ -82,7 +85,7 @@ class ApiViewSet(GenericViewSet):
         pages.ordering = self.ordering
         try:
             shown = pages.paginate_queryset(self.filter_queryset(rows), self.request) or []
-        except (ValueError, ValidationError):
+        except (ValueError, ValidationError, DataError):
             raise Refused("invalid", "That cursor is not from this list.", field="cursor") from None
         return {"next": pages.get_next_link(), "results": [present(row) for row in shown]}
 
@@ -121,6 +124,9 @@ def read_body(request: Request, body_type: Any, max_bytes: int = MAX_BODY_BYTES)
     if len(data) > max_bytes:
         raise Refused("body_too_large", f"The body is over this route's limit of {max_bytes:,} bytes.", status=413)
     try:
+        levels = settings.MAX_DOCUMENT_DEPTH
+        if data.count(b"[") + data.count(b"{") > levels and nests_past(msgspec.json.decode(data), levels):
+            raise Refused("bad_json", f"The body nests past the limit of {levels} levels.")
         return msgspec.json.decode(data or b"{}", type=body_type)
     except msgspec.ValidationError as error:
         message, _, place = str(error).partition(" - at `$")

@@ -1,9 +1,7 @@
 """What the preview chat talks to. Another view starts the session."""
 
-from contextlib import suppress
 from uuid import UUID
 
-import msgspec
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -17,6 +15,7 @@ from apps.sessions.starting import find_session
 from apps.sessions.transcripts import read_turns
 from apps.sessions.turns import accept_message, confirm_calls, find_turn, give_client_result, request_stop
 from apps.tenants.models import Workspace
+from apps.tools.replies import read_json
 
 
 @workspace_view()
@@ -53,10 +52,7 @@ def give_result(request: MemberRequest, workspace: Workspace, session_id: UUID, 
     if "is_error" in request.POST:
         give_client_result(turn=turn, call_id=call_id, error=text or "The function failed.")
     else:
-        result = text or None
-        with suppress(msgspec.DecodeError, RecursionError):
-            result = msgspec.json.decode(text)
-        give_client_result(turn=turn, call_id=call_id, result=result)
+        give_client_result(turn=turn, call_id=call_id, result=read_json(text) if text else None)
     return stream_events(run_turn(turn))
 
 
