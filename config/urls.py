@@ -4,8 +4,8 @@ from django.urls import include, path
 admin.autodiscover()
 
 urlpatterns = [
+    path("", include("apps.api.urls")),
     path("", include("apps.dashboard.accounts.urls")),
     path("admin/", admin.site.urls),
-    path("", include("apps.api.urls")),
     path("", include("apps.dashboard.urls")),
 ]

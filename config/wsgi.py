@@ -11,3 +11,5 @@ application = get_wsgi_application()
 # Loaded now rather than by the first request, and then kept out of the garbage collector's rounds.
 import_module(settings.ROOT_URLCONF)
 gc.freeze()
+# A turn makes thousands of objects that counting frees by itself, so a round after every 700 finds next to nothing.
+gc.set_threshold(20_000)

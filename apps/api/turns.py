@@ -61,7 +61,7 @@ class Turns(ApiViewSet):
         turn, is_new = accept_message(
             session=find_session(self.workspace.pk, session_id),
             message=body.message,
-            idempotency_key=self.request.headers.get("Idempotency-Key", ""),
+            idempotency_key=self.request.META.get("HTTP_IDEMPOTENCY_KEY", ""),
         )
         return self._reply(run_turn(turn) if is_new else self._follow(turn))
 
@@ -97,11 +97,11 @@ class Turns(ApiViewSet):
         return find_turn(find_session(self.workspace.pk, session_id), turn_id)
 
     def _follow(self, turn: Turn) -> Generator[Event, None, None]:
-        last_id = self.request.headers.get("Last-Event-ID", "")[:9]
+        last_id = self.request.META.get("HTTP_LAST_EVENT_ID", "")[:9]
         return follow_turn(turn, offset=int(last_id) if last_id.isdecimal() else 0)
 
     def _wants_events(self) -> bool:
-        return EVENT_STREAM in self.request.headers.get("Accept", "")
+        return EVENT_STREAM in self.request.META.get("HTTP_ACCEPT", "")
 
     def _reply(self, events: Generator[Event, None, None]) -> TurnView | HttpResponseBase:
         return stream_events(events) if self._wants_events() else present_turn(wait_for_turn(events))

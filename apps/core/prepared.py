@@ -6,9 +6,8 @@ from inspect import signature
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Expression, Field, Model, QuerySet
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.base import ModelState
 
 Row = TypeVar("Row")
 
@@ -27,7 +26,8 @@ class _Slot(Expression):
 class Prepared(Generic[Row]):
     """Decorates a function that gives a queryset, of models or of `values_list`.
 
-    The function runs once, so it must use `unscoped`, and only pass its arguments to `filter(field=argument)`.
+    The function runs once, so it must use `unscoped`, only pass its arguments to `filter(field=argument)`,
+    and select related rows through foreign keys alone.
     """
 
     def __init__(self, build: Callable[..., QuerySet[Any, Row]]) -> None:
@@ -51,10 +51,7 @@ class _Select:
         lookups = queryset.query.where.leaves()
         self._fields = {each.rhs.position: each.lhs.output_field for each in lookups if isinstance(each.rhs, _Slot)}
         self._converters = compiler.get_converters([column for column, *_ in compiler.select])
-        self._model = None if queryset.query.values_select else queryset.model
-        if self._model:
-            self._names = [compiler.select[at][0].target.attname for at in compiler.klass_info["select_fields"]]
-            self._relations = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+        self._shape = None if queryset.query.values_select else _Shape(compiler.klass_info, compiler.select)
 
     def fetch(self, arguments: Sequence[Any]) -> list[Any]:
         connection = connections[DEFAULT_DB_ALIAS]
@@ -64,19 +61,33 @@ class _Select:
             else each
             for each in self._parameters
         ]
-        with connection.cursor() as cursor:
-            cursor.execute(self._sql, parameters)
-            return [self._read(list(row), connection) for row in cursor.fetchall()]
+        rows = list(map(list, _execute(connection, self._sql, parameters).fetchall()))
+        for row in rows:
+            for at, (converters, column) in self._converters.items():
+                for convert in converters:
+                    row[at] = convert(row[at], column, connection)
+        return list(map(self._shape.build if self._shape else tuple, rows))
 
-    def _read(self, row: list[Any], connection: BaseDatabaseWrapper) -> Any:
-        for at, (converters, column) in self._converters.items():
-            for convert in converters:
-                row[at] = convert(row[at], column, connection)
-        if self._model is None:
-            return tuple(row)
-        instance = self._model.from_db(DEFAULT_DB_ALIAS, self._names, row[: len(self._names)])
-        for relation in self._relations:
-            relation.populate(row, instance)
+
+class _Shape:
+    """Where a model's fields, and those of the models selected along with it, lie in a row."""
+
+    def __init__(self, info: dict[str, Any], select: list[Any]) -> None:
+        self._model, places = info["model"], info["select_fields"]
+        self._names = [select[at][0].target.attname for at in places]
+        self._columns = slice(places[0], places[-1] + 1)
+        self._pk_column = places[self._names.index(self._model._meta.pk.attname)]
+        self._related = {each["field"].name: _Shape(each, select) for each in info.get("related_klass_infos", ())}
+
+    def build(self, row: list[Any]) -> Any:
+        if row[self._pk_column] is None:
+            return None
+        # As unpickling does. `__init__` would take longer than the query.
+        instance = self._model.__new__(self._model)
+        vars(instance).update(zip(self._names, row[self._columns], strict=True))
+        instance._state = state = ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        state.fields_cache = {name: shape.build(row) for name, shape in self._related.items()}
         return instance
 
 
@@ -98,9 +109,18 @@ def update_row(row: Model, names: tuple[str, ...], **only_if: Any) -> bool:
 
 def _write(sql: str, values: Iterable[tuple[Field, Any]]) -> int:
     connection = connections[DEFAULT_DB_ALIAS]
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [field.get_db_prep_save(value, connection) for field, value in values])
-        return cursor.rowcount
+    return _execute(connection, sql, [field.get_db_prep_save(value, connection) for field, value in values]).rowcount
+
+
+def _execute(connection: Any, sql: str, parameters: list[Any]) -> Any:
+    if connection.vendor == "postgresql":
+        if connection.connection is None:
+            connection.ensure_connection()
+        cursor = connection._prepare_cursor(connection.connection.get_cursor_for(sql))
+    else:
+        cursor = connection.cursor()
+    cursor.execute(sql, parameters)
+    return cursor.cursor
 
 
 @cache

@@ -1,6 +1,5 @@
 """Turns and calls as the workspace's own programs and people see them: as JSON, and as server-sent events."""
 
-import json
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from datetime import datetime
@@ -10,6 +9,7 @@ from uuid import UUID
 import msgspec
 from django.http import StreamingHttpResponse
 
+from apps.core.fields import write_json
 from apps.sessions.events import CallChanged, Event, Started, Text
 from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
 
@@ -67,7 +67,7 @@ def present_turn(turn: Turn) -> TurnView:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+    return write_json(msgspec.to_builtins(value))
 
 
 def stream_events(
@@ -82,7 +82,7 @@ def stream_events(
         with closing(events):
             for event in events:
                 if isinstance(event, Text):
-                    yield f'event: text\nid: {event.end}\ndata: {{"text":{json.dumps(event.text)}}}\n\n'
+                    yield f'event: text\nid: {event.end}\ndata: {{"text":{write_json(event.text)}}}\n\n'
                 elif isinstance(event, CallChanged):
                     yield f"event: call\ndata: {to_json(show_call(event.call))}\n\n"
                 else:
@@ -95,4 +95,4 @@ def stream_events(
 def stream_text(chunks: Iterator[str]) -> StreamingHttpResponse:
     # X-Accel-Buffering keeps nginx from holding the events back.
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingHttpResponse(chunks, content_type="text/event-stream", headers=headers)
+    return StreamingHttpResponse(chunks, content_type="text/event-stream", charset="utf-8", headers=headers)

@@ -33,7 +33,7 @@ def keep_alive(turn: Turn) -> Iterator[None]:
     """While inside, `turn.is_stop_requested` and `turn.followed_at` follow the database."""
     _turns[turn.pk] = turn
     # Started on first use, since a thread does not survive the fork that makes a worker.
-    if _is_beating.acquire(blocking=False):
+    if not _is_beating.locked() and _is_beating.acquire(blocking=False):
         threading.Thread(target=_beat_forever, name="turn pulse", daemon=True).start()
     try:
         yield

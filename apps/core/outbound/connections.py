@@ -15,6 +15,7 @@ from urllib3.util import create_urllib3_context, parse_url
 
 from apps.core.outbound.addresses import DEFAULT_PORTS, choose_addresses
 from apps.core.outbound.messages import Failed
+from apps.core.waiting import is_readable
 
 # The path and query reach the connection among the headers. Given them as its URL, urllib3 would write their
 # escapes its own way, and log them with any key they hold.
@@ -56,6 +57,10 @@ class _GuardedConnection(HTTPConnection):
     def __init__(self, *args: Any, is_trusted: bool, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._is_trusted = is_trusted
+
+    @property
+    def is_connected(self) -> bool:
+        return self.sock is not None and not is_readable(self.sock.fileno())
 
     def request(self, method: str, url: str, body: Any = None, headers: Any = None, **options: Any) -> None:
         headers = dict(headers)
