@@ -29,11 +29,11 @@ class Offer:
         self.function = function
         self.alias = alias
         self.fixed = fixed
-        schema = {"type": "object", "properties": {}} | function.parameters
+        schema: dict[str, Any] = {"type": "object", "properties": {}} | function.parameters
         if fixed:
             schema["properties"] = {name: each for name, each in schema["properties"].items() if name not in fixed}
             schema["required"] = [name for name in schema.get("required", ()) if name not in fixed]
-        self.schema: dict[str, Any] = schema
+        self.schema = schema
 
     @cached_property
     def outline(self) -> dict[str, Any]:

@@ -71,6 +71,9 @@ def fit_conversation(conversation: Conversation, room_bytes: int, render: Render
 
 
 def size_of(messages: Sequence[Message]) -> int:
-    return sum(
-        MESSAGE_OVERHEAD_BYTES + byte_size(message["content"] or str(message.get("tool_calls"))) for message in messages
-    )
+    size = MESSAGE_OVERHEAD_BYTES * len(messages)
+    for message in messages:
+        size += byte_size(message["content"] or "")
+        for call in message.get("tool_calls", ()):
+            size += len(call["function"]["name"]) + byte_size(call["function"]["arguments"])
+    return size

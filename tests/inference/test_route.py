@@ -9,6 +9,7 @@ from django.core.management import call_command
 
 from apps.core.errors import Refused
 from tests.inference.conftest import ORDER, WEATHER
+from tests.support.manual import read_examples
 from tests.support.model_server import calls, fails, says
 
 TOOLS = [
@@ -103,3 +104,8 @@ def test_pythons_names_for_types_are_understood(route, model_server):
     }
     [line] = route(ASKS | {"tools": [{"name": "f", "parameters": parameters}]})
     assert line["calls"] == [{"name": "f", "arguments": {"type": [1.5]}}]
+
+
+def test_the_manuals_example(route, model_server):
+    model_server.script(calls("get_weather", city="Oslo"))
+    assert route(*read_examples("routing.md", "jsonl")) == list(map(json.loads, read_examples("routing.md", "json")))

@@ -61,7 +61,7 @@ def _download(repository: str, patterns: list[str], folder: Path, report: Report
         files = hub.snapshot_download(repository, allow_patterns=patterns, local_dir=folder, dry_run=True)
         if not files:
             raise FileNotFoundError(f"It has no {patterns[0]}.")
-        total = sum(file.file_size for file in files)
+        total = sum(file.file_size or 1 for file in files)
         with _watch(folder, total, f"Downloading {repository} ({total / 1e9:.1f} GB).", report):
             hub.snapshot_download(repository, allow_patterns=patterns, local_dir=folder)
     # The hub's client lets the errors of three different transports through.

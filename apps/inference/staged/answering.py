@@ -6,13 +6,15 @@ from apps.inference.arguments import CANNOT_ANSWER, ask_for
 from apps.inference.client import get_reply, stream_reply
 from apps.inference.protocols.messages import Prompt
 from apps.inference.round import Round
+from apps.inference.staged.evidence import is_greeting
 from apps.inference.staged.prompts import answer_messages
 from apps.inference.text import spell_out
 
 QUESTION_TOKENS = 40
 ASK = "[You still need the {names}. Ask the user for it, in one short question.]"
 ASK_IF_NEEDED = " If the data does not settle it, ask for the {names}."
-WITHOUT_DATA = "(If this needs facts that you were not given, say that you cannot look them up.)"
+GREET = "(Reply with one short, friendly sentence and no facts.)"
+WITHOUT_DATA = "(Nothing was looked up for this message. If it needs data, say that you cannot look that up.)"
 FROM_RESULTS = "Answer briefly, in plain sentences. Include the numbers from the data."
 EXPLAIN = "Tell me in one sentence what went wrong."
 # A small model cannot be trusted to admit these, so they are not left to it.
@@ -33,7 +35,10 @@ def answer(round_: Round, missing: list[str]) -> Iterator[str]:
         return
     if admission:
         yield "Sorry, part of that did not work. " if "done" in outcomes else f"{admission} "
-    question = FROM_RESULTS if "done" in outcomes else EXPLAIN if outcomes else WITHOUT_DATA
+    if outcomes:
+        question = FROM_RESULTS if "done" in outcomes else EXPLAIN
+    else:
+        question = GREET if is_greeting(round_.conversation.current.message) else WITHOUT_DATA
     if missing:
         question += ASK_IF_NEEDED.format(names=_spell_out_all(missing))
     prompt = Prompt(answer_messages(round_, question), max_tokens=round_.reply_tokens)

@@ -1,7 +1,6 @@
 """Settles on the function to call next, if there is one."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -10,7 +9,7 @@ from apps.inference.catalogue import Offer
 from apps.inference.conversation import Exchange
 from apps.inference.round import Round
 from apps.inference.shortlist import rank, shortlist
-from apps.inference.staged.evidence import is_identifier, is_search, list_stems
+from apps.inference.staged.evidence import is_greeting, is_identifier, is_search, list_stems
 from apps.inference.staged.filling import narrow_schema
 from apps.inference.staged.prompts import NONE, answer_messages, choice_messages, function_messages
 from apps.inference.staged.questions import ask_for_json, ask_how_likely
@@ -31,11 +30,6 @@ CHOOSE_NEXT = "Which function is needed next? Reply with its name in quotes."
 CHOOSE_SEARCH = "Which function can look up the {name} for this request? Reply with its name in quotes."
 FITS = "Is this the right function for the request, even if details are missing? Answer yes or no."
 ANSWERED = "Does the data cover everything in the request? Answer yes or no."
-# Many chats open and close with one, and the stages would take seconds to find that it needs no call.
-GREETING = re.compile(
-    r"\W{0,9}(?:hi|hello|hey|good (?:morning|afternoon|evening)|thanks|thank you|(?:good)?bye)(?: there)?\W{0,9}",
-    re.IGNORECASE,
-)
 
 
 def choose(round_: Round) -> Offer | None:
@@ -43,7 +37,8 @@ def choose(round_: Round) -> Offer | None:
     steps = conversation.current.steps
     if not conversation.may_call or (steps and steps[-1].outcome != "done"):
         return None
-    if GREETING.fullmatch(conversation.current.message):
+    # Many chats open and close with one, and the stages would take seconds to find that it needs no call.
+    if is_greeting(conversation.current.message):
         return None
     offers = shortlist(round_.catalogue, conversation, SHORTLIST_SIZE, round_.stages, MAX_GAP)
     if not offers:

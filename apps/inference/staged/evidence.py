@@ -14,6 +14,10 @@ NUMBER_WORDS = {word: number for words in (NUMBERS, calendar.month_name) for num
 IDENTIFIER = re.compile(r"\b(?:ids?|key|uuid|uris?|slug|sku)$")
 SEARCH_WORDS = frozenset({"search", "find", "list"})
 QUERY = re.compile(r"\b(?:q|query|text|search|terms?|(?:key)?words?|question)$")
+GREETING = re.compile(
+    r"\W{0,9}(?:hi|hello|hey|good (?:morning|afternoon|evening)|thanks|thank you|(?:good)?bye)(?: there)?\W{0,9}",
+    re.IGNORECASE,
+)
 
 
 class Evidence:
@@ -62,3 +66,7 @@ def is_search(function_name: str) -> bool:
 
 def is_query(function_name: str, parameter: str) -> bool:
     return is_search(function_name) and bool(QUERY.search(spell_out(parameter)))
+
+
+def is_greeting(message: str) -> bool:
+    return bool(GREETING.fullmatch(message))

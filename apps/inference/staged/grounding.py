@@ -1,0 +1,79 @@
+"""Strips from a small model's calls what the conversation did not give."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from apps.inference.arguments import drop_repeats
+from apps.inference.catalogue import Offer
+from apps.inference.conversation import Choice, Exchange
+from apps.inference.round import Round
+from apps.inference.staged.evidence import Evidence, is_identifier, is_query, list_stems
+from apps.inference.staged.prompts import function_messages
+from apps.inference.staged.questions import ask_how_likely
+from apps.inference.text import to_json
+
+MIN_GIVEN = 0.5
+MIN_OPTIONAL_GIVEN = 0.6
+MAX_ADDED_WORDS = 8
+GIVEN = "Can {name} = {value} be worked out from what the user said? Answer yes or no."
+
+
+class Grounding:
+    def __init__(self, round_: Round, offer: Offer, schema: dict[str, Any]) -> None:
+        self._round, self._offer, self._schema = round_, offer, schema
+        self._evidence = Evidence(round_.conversation, f"{offer.function.name} {offer.function.description[:200]}")
+        self._said = list_stems(round_.conversation.current.message)
+        self._is_implied = cache(self._ask_whether_implied)
+
+    def keep_given(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return {name: self._read(name, value) for name, value in arguments.items() if self._is_given(name, value)}
+
+    def drop_padding(self, choices: list[Choice]) -> list[Choice]:
+        """Without a call that adds nothing to another, or that repeats an earlier turn's beside a new one."""
+        choices = choices[:1] + [choice for choice in choices[1:] if self._differs(choice, choices[0])]
+        choices = [
+            one for one in choices if not any(one.arguments.items() < each.arguments.items() for each in choices)
+        ]
+        conversation = self._round.conversation
+        earlier = [step for exchange in conversation.history for step in exchange.steps]
+        new = drop_repeats(choices, replace(conversation, current=Exchange("", earlier)))
+        this_turn = Evidence(replace(conversation, history=()))
+        return [choice for choice in choices if not new or choice in new or this_turn.holds(choice.arguments)]
+
+    def _is_given(self, name: str, value: Any) -> bool:
+        parameter = self._schema["properties"].get(name)
+        if value in (None, "", "null", [], {}) or parameter is None:
+            return False
+        # Switches and fixed choices are seldom spelt as the visitor said them, and seldom set without cause.
+        is_option = name not in self._schema["required"] and (isinstance(value, bool) or "enum" in parameter)
+        if is_option or value == parameter.get("default") or self._evidence.holds(value):
+            return True
+        stems = list_stems(to_json(value))
+        # A search may well be for the words of its own description.
+        if is_query(self._offer.function.name, name) and stems & self._said:
+            return True
+        # No id can be worked out, unless the description lists what each one stands for.
+        is_guess = is_identifier(name) and not stems <= list_stems(to_json(parameter))
+        return self._evidence.has_details and not is_guess and self._is_implied(name, to_json(value))
+
+    def _ask_whether_implied(self, name: str, value_json: str) -> bool:
+        # "USD" for dollars is a reading, and "London" for no city at all an invention. Only the model can tell.
+        messages = function_messages(self._round, self._offer, self._schema, GIVEN.format(name=name, value=value_json))
+        least = MIN_GIVEN if name in self._schema["required"] else MIN_OPTIONAL_GIVEN
+        return ask_how_likely(self._round, "check", messages) >= least
+
+    def _read(self, name: str, value: Any) -> Any:
+        # Asked for a query, a small model may write the answer that it expects to find.
+        is_answer = isinstance(value, str) and len(list_stems(value) - self._said) > MAX_ADDED_WORDS
+        return (
+            self._round.conversation.current.message
+            if is_answer and is_query(self._offer.function.name, name)
+            else value
+        )
+
+    def _differs(self, choice: Choice, first: Choice) -> bool:
+        return any(
+            value != first.arguments.get(name) and (name in self._schema["required"] or self._evidence.holds(value))
+            for name, value in choice.arguments.items()
+        )
