@@ -173,7 +173,7 @@ def test_a_refresh_token_that_the_provider_replaced_is_kept(apply, file):
     oauth = {"token_url": "https://id.example/token", "client_id": "me", "refresh_token": "shop_token"}
     file["tools"][1]["auth"] = {"oauth2": oauth}
     apply(file)
-    Secret.unscoped.get().open().replace("rotated")
+    Secret.unscoped.get().open().stored.renew(lambda spent: "rotated", timeout_seconds=5)
     assert "keeps its stored value" in apply(file).notes[-1]
     assert Secret.unscoped.get().open().value == "rotated"
 
