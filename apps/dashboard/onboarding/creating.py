@@ -12,10 +12,11 @@ from apps.agents.files.sources import Sources
 from apps.agents.models import Agent, Skill
 from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.names import find_free_name
 from apps.tenants.audit import Actor
 from apps.tenants.models import Workspace
 from apps.tools.definitions import compile_entry
-from apps.tools.drafts import find_free_name, save_tool
+from apps.tools.drafts import save_tool
 from apps.tools.models import Tool
 
 
