@@ -84,15 +84,17 @@ async def hold_open(
     # `serve` starts gunicorn, which starts the one web process.
     worker = list_family(callboard.server.process.pid)[-1]
     memory = connections = 0
+    # On a machine that cannot keep up with the rate, streams open more slowly rather than time out.
+    opening = asyncio.Semaphore(AT_A_TIME)
 
     async def listen(delay: float) -> None:
         await asyncio.sleep(delay)
-        number, session = next(numbers), await callboard.start_session()
-        started, answer = time.monotonic(), ""
-        async for text in callboard.ask(session, write_message(TOOLS, number)):
-            if not answer:
-                waits.append(time.monotonic() - started)
-            answer += text
+        async with opening:
+            number, session = next(numbers), await callboard.start_session()
+            started, pieces = time.monotonic(), callboard.ask(session, write_message(TOOLS, number))
+            first = await anext(pieces)
+            waits.append(time.monotonic() - started)
+        answer = first + "".join([text async for text in pieces])
         assert answer == write_answer(number), answer
 
     scripted.may_finish.clear()

@@ -24,7 +24,8 @@ class Contender:
 def open_client(url: str, key: str = "") -> aiohttp.ClientSession:
     # Shorter than any server's, so that no request goes to a connection that is just closing.
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=1)
-    return aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {key}"} if key else {}, connector=connector)
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    return aiohttp.ClientSession(url, headers=headers, connector=connector, timeout=aiohttp.ClientTimeout(total=900))
 
 
 async def is_up(client: aiohttp.ClientSession, path: str) -> bool:
