@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from django.core.handlers.base import BaseHandler
 from django.core.handlers.exception import convert_exception_to_response
@@ -17,5 +18,5 @@ class _BareHandler(BaseHandler):
 
 
 def skip_page_middleware(get_response: View) -> View:
-    call_view = convert_exception_to_response(_BareHandler()._get_response)  # type: ignore[attr-defined]
+    call_view: Any = convert_exception_to_response(_BareHandler()._get_response)  # type: ignore[attr-defined]
     return lambda request: (call_view if CONVERSATION_ROUTES.fullmatch(request.path_info) else get_response)(request)
