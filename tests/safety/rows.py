@@ -4,6 +4,7 @@ import json
 from datetime import timedelta
 from types import SimpleNamespace
 
+import msgspec
 from django.utils import timezone
 
 from apps.agents.deployments import point_deployment
@@ -13,6 +14,7 @@ from apps.agents.endpoints import set_deployment_secret
 from apps.agents.models import Embed
 from apps.agents.releases import publish_agent_with_tools
 from apps.checks.runs import create_run
+from apps.inference.conversation import Stage
 from apps.inference.hosted import save_hosted_model
 from apps.inference.models import HostedModel
 from apps.sessions.identities import Identity
@@ -123,7 +125,8 @@ def _add_conversations(agent, embed, text):
 
 
 def _add_turn(session, text):
-    stages = [{"name": "route", "ms": 1, "details": {"prompt": [{"role": "user", "content": text}], "output": text}}]
+    details = {"prompt": [{"role": "user", "content": text}], "output": text}
+    stages = msgspec.to_builtins([Stage(name="route", ms=1, details=details)])
     turn = session.turns.create(number=1, status="completed", message=text, answer=text, stages=stages)
     said = dict.fromkeys(("description", "url", "request_body", "result", "error"), text)
     trace = {"command": "refund", "method": "POST", "arguments": {text: text}, "request_headers": {text: text}, **said}
