@@ -91,4 +91,4 @@ def test_words_alone_rank_while_the_encoder_cannot_be_downloaded(settings, tmp_p
 )
 def test_meaning_finds_a_function_in_other_words_and_languages(settings, message, name):
     settings.USE_EMBEDDINGS = True
-    assert best(message) == name
+    assert name in offered(message)

@@ -147,3 +147,17 @@ def test_a_search_is_for_what_was_asked(ask, model_server, written, sent):
     model_server.script(YES, writes({"text": written}))
     outcome = ask("What is your returns policy?", functions=[policies])
     assert outcome.choices == [Choice("search_policies", {"text": sent})]
+
+
+@pytest.mark.parametrize(
+    ("message", "kind", "value"),
+    [
+        ("Records over 2.5 million", "integer", 2_500_000),
+        ("Records of 5%", "number", 0.05),
+        ("The NBA records", "string", "NBA"),
+    ],
+)
+def test_a_value_that_was_said_in_another_form_needs_no_check(ask, model_server, message, kind, value):
+    records = Function("get_records", "Gets NBA records.", takes(["value"], value=kind))
+    model_server.script(YES, writes({"value": value}))
+    assert ask(message, functions=[records]).choices == [Choice("get_records", {"value": value})]

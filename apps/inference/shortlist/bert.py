@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
+from threadpoolctl import threadpool_limits
 
 HEAD_SIZE = 32
 WORDS = "embeddings.word_embeddings.weight"
@@ -11,6 +12,8 @@ WORDS = "embeddings.word_embeddings.weight"
 
 class Bert:
     def __init__(self, path: Path) -> None:
+        # On a busy computer, threads that wait for each other make these small products far slower.
+        threadpool_limits(1, "blas")
         file = safe_open(path, "numpy")
         # The vocabulary is most of the file, so its rows are read as they are needed.
         self._words = file.get_slice(WORDS)

@@ -11,6 +11,8 @@ from apps.inference.text import STOP_WORDS, spell_out, to_json
 RECENT_TURNS = 4
 MAX_RESULT_CHARACTERS = 100_000
 NUMBER_WORDS = {word: number for words in (NUMBERS, calendar.month_name) for number, word in enumerate(words) if word}
+SCALES = {"k": 1e3, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+AMOUNT = re.compile(rf"(\d+(?:\.\d+)?)(?: ?({'|'.join(SCALES)})\b)?")
 IDENTIFIER = re.compile(r"\b(?:ids?|key|uuid|uris?|slug|sku)$")
 SEARCH_WORDS = frozenset({"search", "find", "list"})
 QUERY = re.compile(r"\b(?:q|query|text|search|terms?|(?:key)?words?|question)$")
@@ -36,7 +38,10 @@ class Evidence:
         # False for a bare request, such as "What's the weather?".
         self.has_details = bool(list_stems(said) - self._empty_stems)
         without_commas = re.sub(r"(?<=\d),(?=\d{3})", "", said)
-        self._numbers = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", f"{text} {without_commas}")}
+        amounts = AMOUNT.findall(f"{text} {without_commas}".lower())
+        self._numbers = {float(number) * each for number, scale in amounts for each in (1, SCALES.get(scale, 1))}
+        # A name such as "NBA" is a value even where the description has it too.
+        self._empty_stems -= list_stems(" ".join(re.findall(r"(?<=\w )[A-Z]{2,}\b", said)))
 
     def holds(self, value: Any) -> bool:
         if isinstance(value, bool) or value is None:
