@@ -1,6 +1,5 @@
 """Settles on the function to call next, if there is one."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -19,8 +18,8 @@ SHORTLIST_SIZE = 8
 # In the shortlist's scores: too far behind the best to be offered, and far enough ahead to need no choice.
 MAX_GAP = 0.2
 CLEAR_LEAD = 0.15
-# How much a shortlist score counts beside the logarithm of the model's probability.
-SCORE_WEIGHT = 3
+# How much better the shortlist's leader has to fit, to be called in place of the model's pick.
+OVERRULE = 1.25
 MIN_FIT = 0.25
 MIN_SEARCH_FIT = 0.05
 MIN_ANSWERED = 0.4
@@ -81,7 +80,7 @@ def _choose_first(round_: Round, offers: Sequence[Offer]) -> Offer | None:
     favourites = [offer for offer in (picked, None if conversation.history else leader) if offer]
     fitting = [offer for offer in favourites if fit(offer) >= MIN_FIT]
     if fitting:
-        return max(fitting, key=lambda offer: math.log(fit(offer)) + SCORE_WEIGHT * score(offer))
+        return max(fitting, key=lambda offer: fit(offer) * (OVERRULE if offer is picked else 1))
     return picked if picked and _leads_on(picked.function.name, offers) and fit(picked) >= MIN_SEARCH_FIT else None
 
 
