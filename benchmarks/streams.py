@@ -28,21 +28,21 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks streams", description=__doc__)
     parser.add_argument("--streams", type=int, default=1000)
     parser.add_argument("--rate", type=float, default=25, help="Streams opened a second.")
-    parser.add_argument("--turns", type=int, default=768, help="Turns to time with one process, and with two.")
+    parser.add_argument("--turns", type=int, default=384, help="Turns in each timed round.")
     return asyncio.run(measure(parser.parse_args(argv)))
 
 
 async def measure(options: argparse.Namespace) -> int:
     async with Scripted(TOOLS).serve() as scripted:
         async with start_warm(scripted, workers=1) as callboard:
-            alone = await count_turns_a_second(callboard, options.turns)
+            alone = await find_best_rate(callboard, options.turns)
             direct = statistics.median([await time_without_callboard(scripted) for _ in range(20)])
             waits, megabytes, connections = await hold_open(callboard, scripted, options.streams, options.rate)
         added = statistics.quantiles([(wait - direct) * 1000 for wait in waits], n=100, method="inclusive")
         print(f"{len(waits)} open streams: {megabytes:.0f} MB and {connections} database connections at most")
         print(f"Added to the first token: p50 {added[49]:.0f} ms, p99 {added[98]:.0f} ms", flush=True)
         async with start_warm(scripted, workers=2) as callboard:
-            paired = await count_turns_a_second(callboard, options.turns)
+            paired = await find_best_rate(callboard, options.turns)
     print(f"Turns a second: {alone:.0f} with one process, {paired:.0f} with two ({paired / alone:.2f} times)")
     return megabytes >= MAX_MEGABYTES or connections >= MAX_CONNECTIONS
 
@@ -53,6 +53,11 @@ async def start_warm(scripted: Scripted, workers: int) -> AsyncIterator[Callboar
         async with serve(scripted, Path(folder), workers) as callboard:
             await count_turns_a_second(callboard, 4 * AT_A_TIME)
             yield callboard
+
+
+async def find_best_rate(callboard: Callboard, turns: int) -> float:
+    """Of several rounds, since a process that missed the warm-up loads the shortlist's model in the first."""
+    return max([await count_turns_a_second(callboard, turns) for _ in range(3)])
 
 
 async def count_turns_a_second(callboard: Callboard, turns: int) -> float:
