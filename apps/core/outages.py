@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError, connection
 from redis import RedisError
 
 from apps.core.errors import Refused
-from apps.core.waiting import is_readable
+from apps.core.waiting import is_readable, release_connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,6 +32,9 @@ def explain_outage(error: Exception) -> Refused:
 def outlast_outage(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Calls it until the database is back. It must be safe to repeat: a commit whose reply was lost may have held."""
     deadline = time.monotonic() + OUTLASTED_SECONDS
+    # An earlier error may have broken the connection, and psycopg does not report every use of one as an outage.
+    if connection.errors_occurred:
+        release_connection()
     while True:
         try:
             return function(*args, **kwargs)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import psycopg
 import pytest
 from celery.exceptions import OperationalError as BrokerError
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from apps.core import outages
@@ -55,6 +55,14 @@ def test_a_connection_that_the_server_closed_is_not_used(workspace):
         others = "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
         assert other.execute(f"SELECT pg_terminate_backend(pid, 10000) {others}").rowcount
     assert Turn.unscoped.count() == 0
+
+
+def test_a_transaction_is_not_begun_on_a_connection_that_broke_earlier(workspace):
+    if connection.vendor != "postgresql":
+        pytest.skip("Only PostgreSQL's connections break.")
+    with pytest.raises(OperationalError), connection.cursor() as cursor:
+        cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+    assert outages.outlast_outage(transaction.atomic(Turn.unscoped.count)) == 0
 
 
 def test_an_answer_is_stored_once_the_database_is_back(chat, model_server):
