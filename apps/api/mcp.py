@@ -5,7 +5,7 @@ from rest_framework.request import Request
 
 from apps.agents.drafts import find_agent
 from apps.agents.models import Environment
-from apps.api.base.views import MAX_BODY_BYTES, ApiViewSet
+from apps.api.base.views import ApiViewSet, read_bytes
 from apps.api.mcp_calls import Endpoint
 from apps.core.errors import Refused
 
@@ -26,8 +26,7 @@ class Mcp(ApiViewSet):
             raise Refused("invalid", f"The environment is one of {', '.join(Environment.values)}.", field="environment")
         if visitor_id is not None and not (0 < len(visitor_id.strip()) <= 200 and visitor_id.isprintable()):
             raise Refused("invalid", "A visitor's id is 1 to 200 printable characters.", field="visitor")
-        if len(body := request.read(MAX_BODY_BYTES + 1)) > MAX_BODY_BYTES:
-            raise Refused("body_too_large", f"The body is over the limit of {MAX_BODY_BYTES:,} bytes.", status=413)
+        body = read_bytes(request)
         endpoint = Endpoint(find_agent(agent), environment, visitor_id or "", self.key.prefix)
         # The protocol's types take a second to load, which a site that serves no MCP client need not spend.
         return import_module("apps.api.mcp_protocol").answer(endpoint, body, request.headers)

@@ -18,12 +18,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
+from apps.core import names
 from apps.core.documents import nests_past
 from apps.core.errors import Refused
 from apps.tenants.models import ApiKey, Workspace
 from apps.tenants.scoping import in_workspace
 
-NAME = "[A-Za-z0-9_-]{1,64}"
+NAME = names.NAME.pattern
 Name = Annotated[str, msgspec.Meta(pattern=f"^{NAME}$")]
 MAX_BODY_BYTES = 2**20
 
@@ -119,10 +120,15 @@ def listing(item: type, **schema: Any) -> Callable[[Callable[..., Any]], Any]:
     return operation(reply=_page_of(item), parameters=PAGING, filters=True, **schema)
 
 
-def read_body(request: Request, body_type: Any, max_bytes: int = MAX_BODY_BYTES) -> Any:
+def read_bytes(request: Request, max_bytes: int = MAX_BODY_BYTES) -> bytes:
     data = request.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise Refused("body_too_large", f"The body is over this route's limit of {max_bytes:,} bytes.", status=413)
+    return data
+
+
+def read_body(request: Request, body_type: Any, max_bytes: int = MAX_BODY_BYTES) -> Any:
+    data = read_bytes(request, max_bytes)
     try:
         levels = settings.MAX_DOCUMENT_DEPTH
         if data.count(b"[") + data.count(b"{") > levels and nests_past(msgspec.json.decode(data), levels):
