@@ -29,7 +29,7 @@ def main(argv: list[str]) -> None:
     ]
     others = list({each["name"]: each for each in pool if each["name"] not in {w["name"] for w in wanted}}.values())
     # The data has fewer distinct functions than this, so some come again under another name.
-    others += [each | {"name": f"{each['name']}_v2"} for each in others]
+    others += [each | {"name": f"{each['name']}_again"} for each in others]
     runs = [(through_own_template, SMALL), (through_callboard, SMALL), (through_callboard, LARGE)]
     with running_model():
         for number, (side, size) in enumerate(runs):
