@@ -59,5 +59,9 @@ def merge_fixed_arguments(targets: Targets, **scopes: Mapping[str, Any]) -> dict
     return dict(merged)
 
 
+def list_in_force(table: Mapping[str, Any], targets: Targets) -> list[str]:
+    return [f"{name} of {key}" for key, values in table.items() for name in values if any(_takers(targets, key, name))]
+
+
 def _takers(targets: Targets, key: str, argument: str) -> Iterator[Offer]:
     return (offer for offer in targets.get(key, ()) if argument in offer.command.parameters.get("properties", {}))

@@ -12,7 +12,6 @@ from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from apps.agents.deployments import choose_release, find_live_deployment
-from apps.agents.fixed_arguments import METADATA_KEY, Targets, check_fixed_arguments
 from apps.agents.models import Agent, AgentRelease
 from apps.agents.runtime import Runtime, load_draft, load_release, load_spec
 from apps.agents.specs import AgentSpec, Audience, SkillSpec
@@ -21,8 +20,8 @@ from apps.core.errors import Refused
 from apps.core.prepared import Prepared
 from apps.core.secrets import OpenSecret
 from apps.core.versions import DRAFT, to_canonical_json
-from apps.sessions.models import Channel, Session, Visitor
-from apps.sessions.models.conversations import Described
+from apps.sessions.describing import describe, save_visitor
+from apps.sessions.models import Channel, Session
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Workspace
 from apps.tools.definitions import check_tool
@@ -63,10 +62,10 @@ def start_session(
         key_name=key_name,
         client=client,
     )
-    targets = load_runtime(session).fixed_targets if metadata or visitor_metadata else {}
-    _describe(session, metadata or {}, targets)
+    targets = load_runtime(session).fixed_targets if metadata or visitor_id else {}
+    describe(session, metadata or {}, targets)
     if visitor_id:
-        session.visitor = _save_visitor(agent.workspace_id, visitor_id, visitor_metadata or {}, targets)
+        session.visitor = save_visitor(session, visitor_id, visitor_metadata or {}, targets)
     if is_stored:
         session.insert()
     return session
@@ -117,26 +116,6 @@ def open_sealed_secrets(session: Session) -> dict[str, OpenSecret]:
 @Prepared
 def _sessions(workspace_id: int, session_id: Any) -> QuerySet[Session]:
     return Session.unscoped.for_turns().filter(workspace=workspace_id, pk=session_id).order_by()
-
-
-def _save_visitor(workspace_id: int, external_id: str, metadata: Mapping[str, Any], targets: Targets) -> Visitor:
-    if len(external_id) > 200 or not external_id.isprintable():
-        raise Refused("bad_visitor", "A visitor's id is up to 200 printable characters.", field="visitor")
-    with transaction.atomic():
-        visitors = Visitor.unscoped.select_for_update()
-        visitor, _ = visitors.get_or_create(workspace_id=workspace_id, external_id=external_id)
-        if metadata:
-            _describe(visitor, metadata, targets)
-            visitor.save()
-    return visitor
-
-
-def _describe(row: Described, metadata: Mapping[str, Any], targets: Targets) -> None:
-    """Adds to what is there, since a visitor may have been described for another agent."""
-    fixed = metadata.get(METADATA_KEY, {})
-    check_fixed_arguments(fixed, targets)
-    row.metadata |= {name: value for name, value in metadata.items() if name != METADATA_KEY}
-    row.fixed_arguments |= {key: row.fixed_arguments.get(key, {}) | values for key, values in fixed.items()}
 
 
 def _check_time_zone(name: str) -> None:

@@ -1,7 +1,9 @@
 import pytest
 
-from apps.agents.drafts import save_agent, save_skill
+from apps.agents.drafts import remove_skill, save_agent, save_skill
+from apps.agents.models import Skill
 from apps.core.errors import Refused
+from apps.tools.models import Tool
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
 
@@ -38,6 +40,28 @@ def test_session_beats_visitor_beats_agent_argument_by_argument(api, agent, mode
         {"order_id": "session", "region": "visitor"},
     )
     assert call_in(visitor={"id": "ann"})[0] == {"order_id": 2, "region": "visitor"}
+
+
+@pytest.mark.parametrize(("command", "argument"), [("find_order", "region"), ("lookup_order", "area")])
+def test_a_rename_does_not_free_what_was_fixed_for_a_visitor(api, agent, workspace, command, argument):
+    api.start(visitor={"id": "ann", "metadata": fixing(region="eu")})
+    remove_skill(skill=agent.skills.get(release__name="lookup_order"), actor=None)
+    entry = function_entry(command, "https://shop.example/orders", **{argument: "string"})
+    renamed = make_tool(workspace, entry, tool=Tool.unscoped.get(name="lookup_order"))
+    save_skill(skill=Skill(agent=agent, tool=renamed), actor=None)
+    deploy(agent)
+
+    error = api("POST", "sessions/", {"agent": "support", "visitor": {"id": "ann"}}, expect=409)["error"]
+
+    assert "region of api_call:lookup_order" in error["message"]
+    api.start(visitor={"id": "ann", "metadata": fixing(f"api_call:{command}", **{argument: "eu"})})
+    api.start(visitor={"id": "ann"})
+
+
+def test_what_is_fixed_for_one_agent_does_not_keep_a_visitor_from_another(api, agent, workspace):
+    deploy(make_agent(workspace, name="sales"))
+    api.start(visitor={"id": "ann", "metadata": fixing(region="eu")})
+    api("POST", "sessions/", {"agent": "sales", "visitor": {"id": "ann"}}, expect=201)
 
 
 @pytest.mark.parametrize(

@@ -263,6 +263,7 @@ class Migration(migrations.Migration):
                         help_text="As the workspace's own site knows them.", max_length=200, verbose_name="visitor id"
                     ),
                 ),
+                ("fixed_in", apps.core.fields.OrderedJSONField(default=dict, editable=False)),
             ],
             managers=[
                 ("unscoped", django.db.models.manager.Manager()),

@@ -22,6 +22,8 @@ class Described(WorkspaceOwned):
 
 class Visitor(Described):
     external_id = models.CharField("visitor id", max_length=200, help_text="As the workspace's own site knows them.")
+    # By deployment, the fixed arguments that were in force in the visitor's last session there.
+    fixed_in = OrderedJSONField(default=dict, editable=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "external_id"], name="one_visitor_of_an_id")]
