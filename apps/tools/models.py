@@ -1,5 +1,6 @@
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any, get_args
 
@@ -64,15 +65,25 @@ class Tool(WorkspaceOwned, Draft):
             raise ValidationError({"name": f"There is already a tool or function named {self.name}."})
 
     def read_draft(self, commands: list[str] | None = None) -> ToolSpec:
-        """The draft as a plain value, in two queries. `commands` reads only those named."""
-        rows = self.commands.all() if commands is None else self.commands.filter(name__in=commands)
-        parameters = defaultdict(list)
-        columns = ("command_id", "name", "required", "schema", "location", "placement")
-        for command_id, *parameter in Parameter.unscoped.filter(command__in=rows).values_list(*columns):
-            parameters[command_id].append(parameter)
-        head = {name: getattr(self, name) for name in ToolSpec.__struct_fields__ if name != "commands"}
-        values = rows.values("id", "details", *COMMAND_COLUMNS)
-        return msgspec.convert({**head, "commands": [_join(row, parameters[row["id"]]) for row in values]}, ToolSpec)
+        """`commands` reads only those named."""
+        return read_drafts([self], commands)[self.pk]
+
+
+def read_drafts(tools: Collection[Tool], commands: Collection[str] | None = None) -> dict[int, ToolSpec]:
+    """Each tool's draft as a plain value, by the tool's id, in two queries."""
+    rows = ToolCommand.unscoped.filter(tool__in=tools)
+    rows = rows if commands is None else rows.filter(name__in=commands)
+    parameters, joined = defaultdict(list), defaultdict(list)
+    columns = ("command_id", "name", "required", "schema", "location", "placement")
+    for command_id, *parameter in Parameter.unscoped.filter(command__in=rows).values_list(*columns):
+        parameters[command_id].append(parameter)
+    for row in rows.values("id", "tool", "details", *COMMAND_COLUMNS):
+        joined[row["tool"]].append(_join(row, parameters[row["id"]]))
+    head = [name for name in ToolSpec.__struct_fields__ if name != "commands"]
+    return {
+        tool.pk: msgspec.convert({name: getattr(tool, name) for name in head} | {"commands": joined[tool.pk]}, ToolSpec)
+        for tool in tools
+    }
 
 
 def _join(row: dict[str, Any], parameters: list[list[Any]]) -> dict[str, Any]:

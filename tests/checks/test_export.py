@@ -1,6 +1,8 @@
 import json
 import re
 
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -81,3 +83,17 @@ def test_another_installation_gets_the_same_hashes(write, file, tmp_path):
     assert len(PUBLISHED.findall(published)) == 2
     assert dict(PUBLISHED.findall(republished)) == dict(PUBLISHED.findall(published))
     assert second.run("export", "acme").stdout == exported
+
+
+def test_exporting_and_applying_again_take_the_same_queries_for_few_tools_and_many(apply):
+    def count_queries(size):
+        names = [f"read_{number}" for number in range(size)]
+        tools = [function_entry(name, "https://api.example/", city="string") for name in names]
+        file = {"workspace": "acme", "tools": tools, "agents": [{"name": "support", "skills": names}]}
+        apply(file)
+        with CaptureQueriesContext(connection) as queries:
+            command("export", "acme")
+            assert apply(file).changes == []
+        return len(queries)
+
+    assert count_queries(2) == count_queries(12)

@@ -145,7 +145,7 @@ def test_a_stranger_on_a_phone_leaves_a_lead_over_a_poor_connection(page, store,
 
 
 def test_the_page_runs_a_function_renews_its_token_and_resets(page, store, model_server, monkeypatch):
-    agent = Agent.unscoped.get()
+    agent = Agent.unscoped.get(name="assistant")
     entry = {"name": "get_basket", "type": "function", "parameters": {"properties": {"currency": {"type": "string"}}}}
     save_skill(skill=Skill(agent=agent, tool=make_tool(agent.workspace, entry)), actor=None)
     deploy(agent)

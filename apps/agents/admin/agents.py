@@ -37,6 +37,7 @@ class Skills(Edited):
     model = Skill
     fields = ("release", "tool", "audience", "commands", "fixed_only")
     autocomplete_fields = ("release", "tool")
+    per_page = 20
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Skill]:
         return slim(super().get_queryset(request), ("agent", "release", "tool"), self.fields)

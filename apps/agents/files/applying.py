@@ -21,7 +21,7 @@ from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor
 from apps.tenants.models import Secret, Workspace
 from apps.tools.drafts import delete_tool, save_tool
-from apps.tools.models import Tool, ToolRelease
+from apps.tools.models import Tool, ToolRelease, read_drafts
 from apps.tools.specs import Compiled
 
 SKILL_FIELDS = ("commands", "audience", "fixed_only")
@@ -44,14 +44,16 @@ class Applier:
         specs = [compiled.tool for compiled in (*self.file.tools, *self.file.tool_releases.values())]
         specs += [release.spec for release in self.global_releases.values()]
         skills = {skill.tool for agent in self.file.agents for skill in agent.skills if not skill.is_global}
-        specs += [tool.read_draft() for tool in self.tools.filter(name__in=skills - {spec.name for spec in specs})]
+        specs += read_drafts(list(self.tools.filter(name__in=skills - {spec.name for spec in specs}))).values()
         apply_secrets(self.file, specs, self.workspace, self.actor, self.report)
         for model in self.file.models:
             with at(f"models.{model.name}"):
                 self._apply_model(model)
+        stored = {tool.name: tool for tool in self.tools.filter(name__in=[c.tool.name for c in self.file.tools])}
+        self.draft_hashes = {spec.name: hash_spec(spec) for spec in read_drafts(stored.values()).values()}
         for compiled in self.file.tools:
             with at(f"tools.{compiled.tool.name}"):
-                self._apply_tool(compiled)
+                self._apply_tool(compiled, stored.get(compiled.tool.name))
         return [self._apply_agent(entry) for entry in self.file.agents]
 
     def prune(self) -> None:
@@ -86,14 +88,13 @@ class Applier:
             save_valid(hosted)
             save_hosted_model(hosted=hosted, key="", actor=self.actor)
 
-    def _apply_tool(self, compiled: Compiled) -> None:
+    def _apply_tool(self, compiled: Compiled, tool: Tool | None) -> None:
         spec, rows = compiled.tool, self.tools.filter(name=compiled.tool.name)
         check_secrets_known(self.file, spec, self.workspace)
-        tool = rows.first()
-        if tool and compiled.source in ("", tool.source) and compiled.source_url in ("", tool.source_url):
-            if self._hash_draft(tool) == hash_spec(spec):
-                return
-            del self.draft_hashes[tool.name]
+        is_same_source = tool and compiled.source in ("", tool.source) and compiled.source_url in ("", tool.source_url)
+        if is_same_source and self.draft_hashes[spec.name] == hash_spec(spec):
+            return
+        self.draft_hashes.pop(spec.name, None)
         with self.report.changing(f"tool {spec.name}", lambda: next(map(_read_tool, rows.all()), None)):
             save_tool(
                 tool=tool or Tool(workspace=self.workspace),
@@ -107,10 +108,12 @@ class Applier:
         rows = self.agents.filter(name=entry.name)
         with at(f"agents.{entry.name}"):
             versions = {}
+            named = self.tools.filter(name__in=[skill.tool for skill in entry.skills]).defer("source")
+            tools = {tool.name: tool for tool in named}
             for skill in entry.skills:
                 with at(f"skills.{skill.tool}"):
                     versions[skill.tool] = self.global_releases.get((entry.name, skill.tool)) or find_version(
-                        skill, self.file, self.workspace, self.actor, self.report
+                        skill, tools.get(skill.tool), self.file, self.workspace, self.actor, self.report
                     )
             with self.report.changing(f"agent {entry.name}", lambda: next(map(_read_agent, rows.all()), None)):
                 fields = {name: getattr(entry, name) for name in AGENT_FIELDS}

@@ -19,7 +19,7 @@ from apps.core.names import find_free_name
 from apps.core.versions import hash_spec
 from apps.inference.models import HostedModel
 from apps.tenants.models import Secret, Workspace
-from apps.tools.models import Tool
+from apps.tools.models import Tool, read_drafts
 from apps.tools.specs import Compiled
 
 
@@ -42,9 +42,9 @@ class _Exporter:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.tools = {
-            t.pk: Compiled(t.read_draft(), source=t.source) for t in Tool.unscoped.filter(workspace=workspace)
-        }
+        tools = list(Tool.unscoped.filter(workspace=workspace))
+        drafts = read_drafts(tools)
+        self.tools = {tool.pk: Compiled(drafts[tool.pk], source=tool.source) for tool in tools}
         self.draft_hashes = {pk: hash_spec(c.tool) for pk, c in self.tools.items()}
         self.releases: dict[str, Compiled] = {}
         self.needed_secrets = {name for compiled in self.tools.values() for name in compiled.tool.secret_names}

@@ -31,10 +31,9 @@ def find_global_release(entry: SkillEntry, file: WorkspaceFile, workspace: Works
 
 
 def find_version(
-    entry: SkillEntry, file: WorkspaceFile, workspace: Workspace, actor: Actor, report: Report
+    entry: SkillEntry, tool: Tool | None, file: WorkspaceFile, workspace: Workspace, actor: Actor, report: Report
 ) -> Tool | ToolRelease:
     """The workspace's own tool, for its draft, or a release of it, which is made if the file spells it out."""
-    tool = Tool.unscoped.filter(workspace=workspace, name=entry.tool).defer("source").first()
     if isinstance(entry.release, str):
         sha256 = _hash_pinned(entry, file)
         if tool and (release := tool.releases.filter(sha256=sha256).first()):

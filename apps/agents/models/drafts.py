@@ -10,7 +10,8 @@ from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.core.triggers import Trigger
 from apps.core.versions import DRAFT, Draft
 from apps.tenants.models import WorkspaceOwned, validate_name
-from apps.tools.models import Tool, ToolRelease
+from apps.tools.models import Tool, ToolRelease, read_drafts
+from apps.tools.specs import ToolSpec
 
 FOREIGN_DRAFT = "A draft tool can be a skill only of an agent in the same workspace."
 FOREIGN_RELEASE = "That release belongs to another workspace, and its tool is not global."
@@ -71,6 +72,8 @@ class Agent(WorkspaceOwned, Draft):
 
     def read_draft(self) -> AgentSpec:
         skills = self.skills.select_related("tool", "release").defer("tool__source")
+        drafts = read_drafts([skill.tool for skill in skills if skill.tool])
+        specs = (skill.read_spec(drafts.get(skill.tool_id or 0)) for skill in skills)
         return AgentSpec(
             name=self.name,
             description=self.description,
@@ -80,7 +83,7 @@ class Agent(WorkspaceOwned, Draft):
             model=self.model,
             metadata=self.metadata or {},
             # By name, so that the order they were added in changes neither the hash nor the prompt.
-            skills=tuple(sorted((skill.read_spec() for skill in skills), key=lambda skill: skill.name)),
+            skills=tuple(sorted(specs, key=lambda skill: skill.name)),
             tasks=msgspec.convert(self.tasks or (), tuple[TaskSpec, ...]),
         )
 
@@ -142,8 +145,9 @@ class Skill(WorkspaceOwned):
     def version(self) -> str:
         return self.release.version if self.release else DRAFT
 
-    def read_spec(self) -> SkillSpec:
-        tool = self.release.spec if self.release else cast(Tool, self.tool).read_draft()
+    def read_spec(self, draft: ToolSpec | None = None) -> SkillSpec:
+        """`draft` is its tool's, if that has been read already."""
+        tool = self.release.spec if self.release else draft or cast(Tool, self.tool).read_draft()
         chosen = None if self.commands is None else set(self.commands)
         commands = tuple(
             c for c in tool.commands if c.enabled and (chosen is None or c.is_internal or c.name in chosen)

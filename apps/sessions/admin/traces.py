@@ -15,7 +15,7 @@ from apps.tenants.admin.owned import OwnedAdmin
 
 
 class TraceAdmin(OwnedAdmin, ReadOnly):
-    """These tables run to millions of rows, so they are sorted and searched only by what has an index."""
+    """These tables run to millions of rows, so they are sorted, filtered and searched only by what has an index."""
 
     section = "Observe"
     ordering = ("-created_at",)
@@ -55,7 +55,6 @@ class SessionAdmin(TraceAdmin):
     is_deletable = True
     list_display = ("created_at", "workspace", "agent", "release", "environment", "channel", "visitor")
     related = ("workspace", "agent", "release", "visitor")
-    list_filter = ("channel",)
     inlines = [Turns]
 
     def delete_model(self, request: Any, obj: Session) -> None:
@@ -74,4 +73,4 @@ class TurnAdmin(WithMessage, TraceAdmin):
 class CallAdmin(TraceAdmin):
     icon = "swap_horiz"
     list_display = ("created_at", "workspace", "command", "method", show_status, "status_code", "ms")
-    list_filter = ("status", "is_write")
+    list_filter = ("status",)

@@ -165,7 +165,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="turn",
-            index=models.Index(condition=models.Q(("status", "running")), fields=["alive_at"], name="running_turns"),
+            index=models.Index(fields=["status", "-created_at"], name="turn_by_status"),
         ),
         migrations.AddConstraint(
             model_name="turn",
@@ -185,11 +185,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="call",
-            index=models.Index(
-                condition=models.Q(("status__in", ("needs_teammate", "sending"))),
-                fields=["expires_at"],
-                name="open_calls",
-            ),
+            index=models.Index(fields=["status", "-created_at"], name="call_by_status"),
         ),
         migrations.AddConstraint(
             model_name="call",

@@ -59,7 +59,7 @@ class Turn(WorkspaceOwned):
         indexes = [
             models.Index(fields=["workspace", "-created_at"], name="turn_by_workspace"),
             models.Index(fields=["-created_at"], name="newest_turns"),
-            models.Index(fields=["alive_at"], condition=models.Q(status="running"), name="running_turns"),
+            models.Index(fields=["status", "-created_at"], name="turn_by_status"),
         ]
 
     def __str__(self) -> str:
@@ -128,9 +128,7 @@ class Call(WorkspaceOwned):
         constraints = [models.UniqueConstraint(fields=["turn", "position"], name="one_call_of_a_position")]
         indexes = [
             models.Index(fields=["-created_at"], name="newest_calls"),
-            models.Index(
-                fields=["expires_at"], condition=models.Q(status__in=("needs_teammate", "sending")), name="open_calls"
-            ),
+            models.Index(fields=["status", "-created_at"], name="call_by_status"),
         ]
 
     def __str__(self) -> str:

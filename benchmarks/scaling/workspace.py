@@ -1,0 +1,71 @@
+"""Grows a workspace: more tools for its agent, more conversations, and one long conversation."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, models, transaction
+from django.utils import timezone
+
+from apps.agents.deployments import point_canary, point_deployment
+from apps.agents.models import Agent, Skill
+from apps.agents.releases import publish_agent_with_tools
+from apps.sessions.models import Call, Session, Turn
+from tests.support.building import function_entry, make_tool
+
+TURNS_A_SESSION = 4
+MONTH = timedelta(days=30)
+
+
+@transaction.atomic
+def grow(rows: dict[str, Any], *, turns: range, tools: range, session_turns: int) -> None:
+    agent = rows["agents"]
+    _add_tools(agent, tools)
+    _add_conversations(agent, turns)
+    for number in range(rows["sessions"].turns.count() + 1, session_turns + 1):
+        turn = rows["sessions"].turns.create(number=number, status="completed", message="Next?", answer="This.")
+        turn.calls.create(position=0, command="list", status="done", result=["x" * 97] * 10)
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("ANALYZE")
+
+
+def _add_tools(agent: Agent, numbers: range) -> None:
+    for number in numbers:
+        entry = function_entry(f"read_record_{number}", f"https://api.example/{number}/{{id}}", id="string")
+        Skill.unscoped.create(agent=agent, tool=make_tool(agent.workspace, entry))
+    agent.refresh_from_db()
+    release = publish_agent_with_tools(agent=agent, actor=None)
+    point_deployment(release=release, environment="production", actor=None)
+    point_canary(release=agent.releases.get(number=1), environment="production", percent=1, actor=None)
+    agent.deployments.update(canary_since=timezone.now() - MONTH)
+
+
+def _add_conversations(agent: Agent, ids: range) -> None:
+    """Over the last month, with a call in every other turn."""
+    now, common = timezone.now(), {"workspace": agent.workspace}
+
+    def stamp(n: int) -> tuple[UUID, datetime]:
+        return UUID(int=n), now - MONTH * (1 - (n - ids.start) / len(ids))
+
+    release = agent.releases.latest("number")
+    session = Session(agent=agent, release=release, environment="production", channel="api", **common)
+    _insert(session, (), (stamp(n) for n in ids[::TURNS_A_SESSION]))
+    turn = Turn(status="completed", message="Where is my order? " * 3, answer="It is on its way. " * 8, **common)
+    rows = ((*stamp(n), UUID(int=n - n % TURNS_A_SESSION), n % TURNS_A_SESSION + 1) for n in ids)
+    _insert(turn, ("session", "number"), rows)
+    call = Call(position=0, command="order_status", status="done", result={"status": "shipped"}, **common)
+    _insert(call, ("turn",), ((*stamp(n), UUID(int=n)) for n in ids[::2]))
+
+
+def _insert(model_row: models.Model, varied: tuple[str, ...], rows: Iterable[tuple]) -> None:
+    """Copies of one row, each with its own id, time and `varied` columns. `bulk_create` would take minutes."""
+    meta = model_row._meta
+    own = [meta.get_field(name) for name in ("id", "created_at", *varied)]
+    shared = [field for field in meta.concrete_fields if field not in own]
+    values = [field.get_db_prep_save(getattr(model_row, field.attname), connection) for field in shared]
+    columns = [connection.ops.quote_name(field.column) for field in (*own, *shared)]
+    sql = f"INSERT INTO {meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+    database = connection.cursor().db
+    prepared = ([f.get_db_prep_save(value, database) for f, value in zip(own, row, strict=True)] for row in rows)
+    connection.cursor().executemany(sql, (row + values for row in prepared))
