@@ -4,14 +4,10 @@ from playwright.sync_api import expect
 from apps.tenants.keys import create_api_key
 from apps.tenants.models import ApiKey
 from apps.tenants.secrets import save_secret
-from tests.support.browser import PHONE, assert_accessible
+from tests.support.browser import PHONE, assert_accessible, press
 from tests.support.members import PASSWORD
 
 pytestmark = pytest.mark.browser
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_an_owner_signs_up_and_invites_a_teammate(page):

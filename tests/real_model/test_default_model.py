@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.real_model.conftest import PATIENCE_SECONDS
-from tests.support.browser import send
+from tests.support.browser import press, send
 
 pytestmark = pytest.mark.real_model
 
@@ -21,10 +21,6 @@ def tab(browser):
 
 def list_calls(turn):
     return [(call["command"], call["arguments"]) for call in turn["calls"]]
-
-
-def press(tab, name):
-    tab.get_by_role("button", name=name, exact=True).or_(tab.get_by_role("link", name=name, exact=True)).last.click()
 
 
 def test_in_the_dashboard(demo, tab):

@@ -48,6 +48,12 @@ def owner_page(page, live_server, dashboard):
     return page
 
 
+def press(scope, name):
+    """The last button or link of that name, which in a chat is the newest."""
+    button, link = (scope.get_by_role(role, name=name, exact=True) for role in ("button", "link"))
+    button.or_(link).last.click()
+
+
 def send(page, message):
     expect(page.get_by_role("button", name="Send")).to_be_visible()
     page.get_by_role("textbox", name="Message", exact=True).fill(message)

@@ -7,7 +7,7 @@ from apps.agents.drafts import save_skill
 from apps.agents.models import Agent, Skill
 from apps.launcher.demo.setting_up import connect_storefront, make_sample_workspace, running_sample_api
 from apps.sessions.models import Session, Turn
-from tests.support.browser import PHONE, assert_accessible
+from tests.support.browser import PHONE, assert_accessible, press, send
 from tests.support.building import deploy, make_tool
 from tests.support.manual import read_examples
 from tests.support.model_server import Breath, calls, fails, pause, says
@@ -46,14 +46,8 @@ def store(page, live_server, model_server, settings, tmp_path):
         yield api
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
 def ask(page, message):
-    expect(page.get_by_role("button", name="Send")).to_be_visible()
-    page.get_by_role("textbox", name="Message").fill(message)
-    page.keyboard.press("Enter")
+    send(page, message)
     turn = page.locator(".turn").last
     expect(turn).to_contain_text(message)
     return turn

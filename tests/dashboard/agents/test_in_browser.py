@@ -4,15 +4,11 @@ from playwright.sync_api import expect
 from apps.agents.deployments import point_canary
 from apps.agents.drafts import save_agent
 from tests.dashboard.agents.steps import AGENT, converse, make_shop
-from tests.support.browser import PHONE, assert_accessible, send
+from tests.support.browser import PHONE, assert_accessible, press, send
 from tests.support.building import deploy, make_agent
 from tests.support.model_server import Breath, calls, fails, pause, says
 
 pytestmark = pytest.mark.browser
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).or_(scope.get_by_role("link", name=name, exact=True)).click()
 
 
 def test_a_new_agent_gets_a_function_and_chats_without_losing_typing(owner_page, weather, model_server):

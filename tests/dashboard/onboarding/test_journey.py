@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, assert_accessible
+from tests.support.browser import PHONE, assert_accessible, press
 from tests.support.manual import DOCS, read_examples
 from tests.support.members import PASSWORD
 from tests.support.model_server import calls, says
@@ -16,9 +16,9 @@ MANUAL = " ".join((DOCS / "first-bot.md").read_text().split())
 PATIENCE_MS = 20_000
 
 
-def press(scope, name):
+def press_as_told(scope, name):
     assert f"**{name}**" in MANUAL
-    scope.get_by_role("button", name=name, exact=True).or_(scope.get_by_role("link", name=name, exact=True)).click()
+    press(scope, name)
 
 
 def fill(page, label, value=None):
@@ -30,7 +30,7 @@ def fill(page, label, value=None):
 def ask(page, model_server, answer):
     model_server.script(calls("get_order_status", order_id="1002"), says(answer))
     page.get_by_role("textbox", name="Message").fill("Where is order 1002?")
-    page.keyboard.press("Enter")
+    page.keyboard.press_as_told("Enter")
     page.get_by_text(answer).first.wait_for()
     assert "left the depot" in model_server.last_tool_result
 
@@ -42,38 +42,38 @@ def test_from_sign_up_to_a_widget_that_answers_on_another_site(page, model_serve
     page.get_by_label("Email").fill("lead@initech.example")
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_label("Workspace name").fill("Initech")
-    press(page, "Sign up")
+    press_as_told(page, "Sign up")
     expect(page.get_by_text("0 of 5 done")).to_be_visible(timeout=PATIENCE_MS)
     assert_accessible(page)
 
-    press(page, "Describe a request")
+    press_as_told(page, "Describe a request")
     fill(page, "Function name")
     fill(page, "Description")
     fill(page, "Endpoint URL", endpoint.strip().replace("https://shop.example.com", customer_api.url))
-    page.keyboard.press("Tab")
+    page.keyboard.press_as_told("Tab")
     page.get_by_label("Add authentication").check()
     fill(page, "Bearer token", "the-shops-token")
-    press(page, "Save")
+    press_as_told(page, "Save")
 
-    press(page, "Create an agent with it")
+    press_as_told(page, "Create an agent with it")
     assert_accessible(page)
-    press(page, "Create agent")
+    press_as_told(page, "Create agent")
     page.wait_for_url("**/agents/assistant/*")
     ask(page, model_server, "It is on its way.")
     assert "customers of Initech" in model_server.requests[0]["messages"][0]["content"]
     page.get_by_text("Why this call").wait_for()
     assert_accessible(page)
 
-    press(page, "Publish")
-    press(page, "Publish tools, pin them and publish")
-    press(page, "Put it on your site")
-    press(page, "Create the widget")
+    press_as_told(page, "Publish")
+    press_as_told(page, "Publish tools, pin them and publish")
+    press_as_told(page, "Put it on your site")
+    press_as_told(page, "Create the widget")
     fill(page, "Your sites", site.url)
-    press(page.locator("#places"), "Save")
+    press_as_told(page.locator("#places"), "Save")
     page.get_by_text("It applies at once.").wait_for()
     expect(page.get_by_text("cannot use get_order_status yet")).to_be_visible()
-    press(page, "Anyone")
-    press(page.get_by_role("dialog", name="Are you sure?"), "Anyone")
+    press_as_told(page, "Anyone")
+    press_as_told(page.get_by_role("dialog", name="Are you sure?"), "Anyone")
     page.get_by_text("Release 2 is live in production.").wait_for()
     assert_accessible(page)
 

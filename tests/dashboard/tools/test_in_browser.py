@@ -6,15 +6,15 @@ from playwright.sync_api import expect
 from apps.tools.models import Tool
 from apps.tools.releases import publish_tool
 from tests.dashboard.tools.pages import operation, read_draft, shop_document
-from tests.support.browser import PHONE, assert_accessible
+from tests.support.browser import PHONE, assert_accessible, press
 from tests.support.building import function_entry, make_tool
 from tests.support.model_server import calls, says
 
 pytestmark = pytest.mark.browser
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
+def press_and_wait(page, name):
+    press(page, name)
     page.locator("form.htmx-request, form.htmx-settling").wait_for(state="detached")
 
 
@@ -29,31 +29,31 @@ def test_a_function_is_described_tested_and_saved(owner_page, customer_api):
     expect(page.get_by_text("The description is very short")).to_be_visible()
     page.get_by_label("Method").select_option("POST")
     page.get_by_label("Endpoint URL").fill(f"{customer_api.url}/leads")
-    press(page, "Add parameter")
+    press_and_wait(page, "Add parameter")
     page.keyboard.type("contact")
     page.get_by_label("Type").select_option("Object")
-    press(page, "Add field")
+    press_and_wait(page, "Add field")
     page.keyboard.type("email")
     page.get_by_label("Test value").last.fill("a@example.com")
-    press(page, "Add parameter")
+    press_and_wait(page, "Add parameter")
     page.keyboard.type("unwanted")
-    press(page, "Remove")
+    press_and_wait(page, "Remove")
     page.get_by_label("Add authentication").check()
     page.get_by_label("Bearer token").fill("tok-123456")
 
-    press(page, "Test")
+    press_and_wait(page, "Test")
     expect(page.get_by_role("region", name="Test result")).to_contain_text("731")
     assert customer_api.last.json == {"contact": {"email": "a@example.com"}}
     assert_accessible(page)
 
     page.get_by_label("JMESPath").fill("id[")
-    press(page, "Save")
+    press_and_wait(page, "Save")
     expect(page.get_by_label("JMESPath")).to_be_focused()
     expect(page.get_by_label("Bearer token")).to_have_value("tok-123456")
     page.set_viewport_size(PHONE)
     assert_accessible(page)
     page.get_by_label("JMESPath").fill("id")
-    page.keyboard.press("Enter")
+    page.keyboard.press_and_wait("Enter")
     page.get_by_text("Saved add_lead.").wait_for()
     assert len(customer_api.received) == 1
     assert list(read_draft("add_lead").commands[0].placements) == ["contact"]
@@ -63,15 +63,15 @@ def test_a_pasted_curl_command_keeps_its_token(owner_page, customer_api):
     page = owner_page
     page.goto("/w/acme/functions/~new/")
     page.get_by_label("Description").fill("Gets the weather in a city.")
-    press(page, "Paste cURL")
+    press_and_wait(page, "Paste cURL")
     page.get_by_role("textbox", name="cURL command").fill("wget")
-    press(page, "Fill in the form")
+    press_and_wait(page, "Fill in the form")
     expect(page.get_by_text("This is not a cURL command")).to_be_visible()
     command = f"curl '{customer_api.url}/now?city=Oslo' -H 'Authorization: Bearer tok-123456'"
     page.get_by_role("textbox", name="cURL command").fill(command)
-    press(page, "Fill in the form")
+    press_and_wait(page, "Fill in the form")
     expect(page.get_by_label("Test value")).to_have_value("Oslo")
-    press(page, "Test")
+    press_and_wait(page, "Test")
     expect(page.get_by_role("region", name="Test result")).to_contain_text("HTTP 200")
     assert customer_api.last.headers["Authorization"] == "Bearer tok-123456"
 
@@ -91,27 +91,27 @@ def test_a_document_is_uploaded_searched_tried_and_saved(owner_page, customer_ap
     assert page.locator("[data-list] li").count() == 25
     unfolded = page.evaluate("ace.edit(document.querySelector('[data-ace]')).getValue()")
     assert json.loads(unfolded) == document and max(map(len, unfolded.splitlines())) < 100
-    press(page, "Set up key (Header)")
+    press_and_wait(page, "Set up key (Header)")
     page.get_by_label("Header value").fill("key-123456")
     page.get_by_label("Search actions").fill("readbin")
-    press(page, "Switch these off")
+    press_and_wait(page, "Switch these off")
     page.get_by_label("Search actions").fill("orderstatus")
     page.get_by_label("Description of orderStatus").fill("Tracks an order by its number.")
 
     page.get_by_role("listitem").get_by_role("button", name="Test").click()
     page.get_by_label("Arguments, as JSON").fill('{"id": 7}')
-    press(page, "Test")
+    press_and_wait(page, "Test")
     expect(page.get_by_role("region", name="Test result")).to_contain_text("shipped")
     assert_accessible(page)
-    page.keyboard.press("Escape")
+    page.keyboard.press_and_wait("Escape")
 
     page.get_by_role("textbox", name="Message").fill("Where is order 7?")
-    press(page, "Send")
+    press_and_wait(page, "Send")
     expect(page.get_by_role("region", name="Conversation")).to_contain_text("It has shipped.", timeout=20_000)
     assert [request.headers["X-Shop-Key"] for request in customer_api.received] == ["key-123456"] * 2
     assert not Tool.unscoped.exists()
 
-    press(page, "Save")
+    press_and_wait(page, "Save")
     page.get_by_text("Saved shop.").wait_for()
     expect(page.get_by_role("list", name="Findings")).to_contain_text("POST /photos", timeout=60_000)
     enabled = {command.name: command.description for command in read_draft("shop").commands if command.enabled}
@@ -124,17 +124,17 @@ def test_the_schema_is_edited_expanded_and_its_changes_are_shown(owner_page, wor
     make_tool(workspace, {"name": "shop", "openapi": {"document": document}})
     page = owner_page
     page.goto("/w/acme/tools/shop/")
-    press(page, "Expand")
+    press_and_wait(page, "Expand")
     schema = page.locator("[data-ace]")
     expect(schema).to_contain_text("openapi")
     assert schema.bounding_box()["width"] > 1200
     schema.click()
-    page.keyboard.press("Control+a")
+    page.keyboard.press_and_wait("Control+a")
     page.keyboard.insert_text(document.replace("Cancels", "Calls off an order"))
-    press(page, "Collapse")
-    press(page, "Save")
+    press_and_wait(page, "Collapse")
+    press_and_wait(page, "Save")
     expect(page.get_by_role("region", name="Changes")).to_contain_text("Calls off an order")
-    press(page, "Save")
+    press_and_wait(page, "Save")
     page.get_by_text("Saved shop.").wait_for()
     assert read_draft("shop").commands[1].description == "Calls off an order"
     page.set_viewport_size(PHONE)
@@ -145,17 +145,17 @@ def test_the_schema_is_edited_expanded_and_its_changes_are_shown(owner_page, wor
 def test_a_pasted_function_is_bound_with_its_gear(owner_page):
     page = owner_page
     page.goto("/w/acme/tools/~openai/")
-    press(page, "Paste function JSON")
+    press_and_wait(page, "Paste function JSON")
     page.get_by_role("textbox", name="Function JSON").fill('{"name": "forecast", "description": "Gets it."}')
-    press(page, "Add functions")
-    press(page, "Bind forecast")
+    press_and_wait(page, "Add functions")
+    press_and_wait(page, "Bind forecast")
     page.get_by_label("Add authentication").check()
     page.get_by_label("Bearer token").fill("tok-123456")
-    press(page, "Save")
+    press_and_wait(page, "Save")
     expect(page.get_by_text("This field is required")).to_be_visible()
     assert_accessible(page)
     page.get_by_label("Endpoint URL").fill("https://api.example.com/f?hourly=wind")
-    press(page, "Save")
+    press_and_wait(page, "Save")
     page.get_by_role("cell", name="GET https://api.example.com/f?hourly=wind").wait_for()
     assert read_draft("forecast").secret_names == ["forecast_token"]
 
