@@ -30,7 +30,7 @@ def fill(page, label, value=None):
 def ask(page, model_server, answer):
     model_server.script(calls("get_order_status", order_id="1002"), says(answer))
     page.get_by_role("textbox", name="Message").fill("Where is order 1002?")
-    page.keyboard.press_as_told("Enter")
+    page.keyboard.press("Enter")
     page.get_by_text(answer).first.wait_for()
     assert "left the depot" in model_server.last_tool_result
 
@@ -50,7 +50,7 @@ def test_from_sign_up_to_a_widget_that_answers_on_another_site(page, model_serve
     fill(page, "Function name")
     fill(page, "Description")
     fill(page, "Endpoint URL", endpoint.strip().replace("https://shop.example.com", customer_api.url))
-    page.keyboard.press_as_told("Tab")
+    page.keyboard.press("Tab")
     page.get_by_label("Add authentication").check()
     fill(page, "Bearer token", "the-shops-token")
     press_as_told(page, "Save")

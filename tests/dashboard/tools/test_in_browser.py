@@ -53,7 +53,7 @@ def test_a_function_is_described_tested_and_saved(owner_page, customer_api):
     page.set_viewport_size(PHONE)
     assert_accessible(page)
     page.get_by_label("JMESPath").fill("id")
-    page.keyboard.press_and_wait("Enter")
+    page.keyboard.press("Enter")
     page.get_by_text("Saved add_lead.").wait_for()
     assert len(customer_api.received) == 1
     assert list(read_draft("add_lead").commands[0].placements) == ["contact"]
@@ -103,7 +103,7 @@ def test_a_document_is_uploaded_searched_tried_and_saved(owner_page, customer_ap
     press_and_wait(page, "Test")
     expect(page.get_by_role("region", name="Test result")).to_contain_text("shipped")
     assert_accessible(page)
-    page.keyboard.press_and_wait("Escape")
+    page.keyboard.press("Escape")
 
     page.get_by_role("textbox", name="Message").fill("Where is order 7?")
     press_and_wait(page, "Send")
@@ -129,7 +129,7 @@ def test_the_schema_is_edited_expanded_and_its_changes_are_shown(owner_page, wor
     expect(schema).to_contain_text("openapi")
     assert schema.bounding_box()["width"] > 1200
     schema.click()
-    page.keyboard.press_and_wait("Control+a")
+    page.keyboard.press("Control+a")
     page.keyboard.insert_text(document.replace("Cancels", "Calls off an order"))
     press_and_wait(page, "Collapse")
     press_and_wait(page, "Save")
