@@ -5,8 +5,10 @@ import asyncio
 import json
 import sys
 import tempfile
-import time
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -31,44 +33,73 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="End with the figures as one line of JSON.")
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS), help="Which to run.")
     parser.add_argument("--tools", nargs="+", type=int, choices=(1, 200), default=[1, 200])
-    parser.add_argument("--turns", type=int, default=128, help="The fewest turns to measure for each.")
-    parser.add_argument("--seconds", type=float, default=4, help="The least CPU time to measure for each.")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=2, help="The least CPU time that each takes in a round.")
     parser.add_argument("--length", type=int, default=4, help="Turns in a conversation.")
     options = parser.parse_args(argv)
     figures: dict[str, dict[str, float]] = {str(count): {} for count in options.tools}
     for count in options.tools:
-        for name in options.only:
-            print(f"{count:3} tools  {name:14}", end="", flush=True)
-            try:
-                figures[str(count)][name] = asyncio.run(measure(name, count, options))
-            except (NotRun, OSError, aiohttp.ClientError) as error:
-                print("not run", flush=True)
-                print(error, file=sys.stderr)
+        for entry in asyncio.run(compete(count, options)):
+            figures[str(count)][entry.name] = round(entry.ms_a_turn(entry.name), 2)
+            print(f"{count:3} tools  {entry.describe()}", flush=True)
     if options.json:
         print(json.dumps({"cpu_ms_per_turn": figures}))
     return any(len(row) < len(options.only) for row in figures.values())
 
 
-async def measure(name: str, tool_count: int, options: argparse.Namespace) -> float:
-    """Prints the contender's line, and returns its CPU milliseconds a turn."""
-    with tempfile.TemporaryDirectory(prefix="callboard-turn-") as folder:
-        async with (
-            Scripted(list_tools(tool_count)).serve() as scripted,
-            CONTENDERS[name](scripted, Path(folder)) as contender,
-        ):
-            await take_turns(contender, scripted, AT_A_TIME, length=1)
-            pids = {name: contender.program.process.pid, **contender.services}
-            before = {label: read_cpu_seconds(pid) for label, pid in pids.items()}
-            turns, started, conversations = 0, time.monotonic(), max(-(-options.turns // options.length), AT_A_TIME)
-            while not turns or read_cpu_seconds(pids[name]) - before[name] < options.seconds:
-                turns += await take_turns(contender, scripted, conversations, options.length)
-            rate = turns / (time.monotonic() - started)
-            ms = {label: (read_cpu_seconds(pid) - before[label]) / turns * 1000 for label, pid in pids.items()}
-            if contender.count_traces and (traces := contender.count_traces()) != len(scripted.hits):
-                raise NotRun(f"{traces} traces were stored for {len(scripted.hits)} turns.")
-    beside = "".join(f", {label} {ms[label]:.2f} ms" for label in contender.services)
-    print(f"{ms[name]:7.2f} ms a turn  ({contender.version}, {turns} turns, {rate:.0f} a second{beside})", flush=True)
-    return round(ms[name], 2)
+@dataclass
+class Entry:
+    name: str
+    contender: Contender
+    scripted: Scripted
+    turns: int = 0
+    # By process: the contender's own, under its name, and its services'.
+    cpu_seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    async def take_round(self, options: argparse.Namespace) -> None:
+        pids = {self.name: self.contender.program.process.pid, **self.contender.services}
+        before = {label: read_cpu_seconds(pid) for label, pid in pids.items()}
+        while read_cpu_seconds(pids[self.name]) - before[self.name] < options.seconds:
+            self.turns += await take_turns(self.contender, self.scripted, AT_A_TIME, options.length)
+        for label, pid in pids.items():
+            self.cpu_seconds[label] += read_cpu_seconds(pid) - before[label]
+        if self.contender.count_traces and (traces := self.contender.count_traces()) != len(self.scripted.hits):
+            raise NotRun(f"{traces} traces were stored for {len(self.scripted.hits)} turns.")
+
+    def ms_a_turn(self, label: str) -> float:
+        return self.cpu_seconds[label] / self.turns * 1000
+
+    def describe(self) -> str:
+        beside = "".join(f", {label} {self.ms_a_turn(label):.2f} ms" for label in self.contender.services)
+        about = f"{self.contender.version}, {self.turns} turns{beside}"
+        return f"{self.name:14}{self.ms_a_turn(self.name):7.2f} ms a turn  ({about})"
+
+
+async def compete(tool_count: int, options: argparse.Namespace) -> list[Entry]:
+    """They take rounds one after another, so that a machine whose speed drifts slows them all alike."""
+    entries: list[Entry] = []
+    async with AsyncExitStack() as stack:
+        for name in options.only:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="callboard-turn-")))
+            scripted = await stack.enter_async_context(Scripted(list_tools(tool_count)).serve())
+            with dropping_out(name, entries):
+                contender = await stack.enter_async_context(CONTENDERS[name](scripted, folder))
+                await take_turns(contender, scripted, AT_A_TIME, length=2)
+                entries.append(Entry(name, contender, scripted))
+        for _ in range(options.rounds):
+            for entry in list(entries):
+                with dropping_out(entry.name, entries):
+                    await entry.take_round(options)
+    return entries
+
+
+@contextmanager
+def dropping_out(name: str, entries: list[Entry]) -> Iterator[None]:
+    try:
+        yield
+    except (NotRun, OSError, aiohttp.ClientError) as error:
+        print(f"{name} was not run. {error}", file=sys.stderr)
+        entries[:] = [entry for entry in entries if entry.name != name]
 
 
 async def take_turns(contender: Contender, scripted: Scripted, conversations: int, length: int) -> int:

@@ -3,8 +3,9 @@
 import select
 import sys
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
@@ -21,11 +22,16 @@ def release_connection() -> None:
 
 def is_readable(fileno: int) -> bool:
     """Whether an idle socket has heard something, which for a pooled connection can only be goodbye."""
-    # gevent's own `poll` would hand over to the event loop, even with no time to wait.
-    monkey = sys.modules.get("gevent.monkey")
-    poll = monkey.get_original("select", "poll")() if monkey else select.poll()
+    poll = _find_poll()()
     poll.register(fileno, select.POLLIN)
     return bool(poll.poll(0))
+
+
+@cache
+def _find_poll() -> Callable[[], Any]:
+    # gevent's own would hand over to the event loop, even with no time to wait.
+    monkey = sys.modules.get("gevent.monkey")
+    return monkey.get_original("select", "poll") if monkey else select.poll
 
 
 def run_off_loop(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -49,8 +49,8 @@ def open_request(model: Model, path: str, body: Any = None, *, timeout_seconds: 
     headers = {"Content-Type": "application/json"}
     if model.key:
         headers["Authorization"] = f"Bearer {model.key}"
-    content = None if body is None else msgspec.json.encode(body)
-    request = outbound.Request("POST" if content else "GET", model.url + path, headers, content)
+    content = bytearray(b"" if body is None else msgspec.json.encode(body))
+    request = outbound.Request("POST" if content else "GET", model.url + path, headers, content or None)
     timeout_seconds = timeout_seconds or settings.MODEL_TIMEOUT_SECONDS
     send = partial(outbound.stream, request, timeout_seconds=timeout_seconds, is_trusted=model.is_trusted)
     try:
@@ -62,6 +62,8 @@ def open_request(model: Model, path: str, body: Any = None, *, timeout_seconds: 
                 if failure.code != "connection_lost":
                     raise
                 reply = stack.enter_context(send())
+            # It is sent, and would otherwise be the largest thing that an open stream holds.
+            content.clear()
             if reply.status != 200:
                 raise explain_error(model, reply.status, from_json(b"".join(reply.chunks).decode(errors="replace")))
             yield reply

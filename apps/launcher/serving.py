@@ -46,7 +46,8 @@ def _plan_children(listener: socket.socket, workers: int, runs_jobs: bool, envir
         Child(
             "web server",
             [sys.executable, "-P", "-m", "config.gunicorn", *map(str, options)],
-            environment | {"PYTHONPATH": import_path},
+            # With one heap, what a helper thread has freed is used again. glibc would give each thread its own.
+            {"MALLOC_ARENA_MAX": "1"} | environment | {"PYTHONPATH": import_path},
             pass_fds=[listener.fileno()],
             is_essential=True,
         )

@@ -20,6 +20,8 @@ from apps.core.waiting import is_readable
 # The path and query reach the connection among the headers. Given them as its URL, urllib3 would write their
 # escapes its own way, and log them with any key they hold.
 TARGET = ":target"
+# For headers and the lengths of chunks. A body is read past it, and each open stream holds one.
+BUFFER_BYTES = 2048
 
 
 class _DeadlineReader(io.RawIOBase):
@@ -48,7 +50,7 @@ class _DeadlineReader(io.RawIOBase):
 class _DeadlineResponse(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
-        self.fp = io.BufferedReader(_DeadlineReader(self.fp.detach(), sock))
+        self.fp = io.BufferedReader(_DeadlineReader(self.fp.detach(), sock), BUFFER_BYTES)
 
 
 class _GuardedConnection(HTTPConnection):

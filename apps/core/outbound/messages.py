@@ -11,7 +11,7 @@ class Request:
     method: str
     url: str
     headers: Mapping[str, str] = field(default_factory=dict)
-    body: bytes | None = None
+    body: bytes | bytearray | None = None
     # The credential values inside this request. None of them follows a redirect to another origin.
     secrets: tuple[str, ...] = ()
 

@@ -107,6 +107,8 @@ def _load_onnx(path: Path) -> Network:
     options = onnxruntime.SessionOptions()
     # More threads spin while they wait, which costs more than a short text takes.
     options.intra_op_num_threads = 1
+    # An arena keeps the most that it ever held, and is no quicker for short texts.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     def run(ids: np.ndarray) -> np.ndarray:
