@@ -5,7 +5,7 @@ import pytest
 
 from apps.inference.conversation import Choice, Exchange, Function, Step
 from tests.inference.conftest import WEATHER, takes
-from tests.support.model_server import says
+from tests.support.model_server import pause, says
 
 SEARCH = Function("search_products", "Finds products.", takes(["words"], words="string"))
 STOCK = Function("get_stock", "Counts what is left.", takes(["product_id"], product_id="integer"))
@@ -99,6 +99,20 @@ def test_two_places_are_two_calls(ask, model_server):
     assert [each.arguments["city"] for each in ask("Paris and Rome?", functions=[WEATHER]).choices] == ["Paris", "Rome"]
 
 
+def test_a_model_that_starts_repeating_a_call_is_hung_up_on(ask, model_server):
+    model_server.script(YES, says('{"calls":[{"city":"Paris"},{"city":"Paris"},') + (gate := pause()))
+    assert ask("Paris, and be quick", functions=[WEATHER]).choices == [Choice("get_weather", {"city": "Paris"})]
+    assert gate.hung_up.wait(5)
+
+
+@pytest.mark.parametrize(("message", "cities"), [("Rome, and be quick", ["Rome"]), ("Oslo and Rome", ["Oslo", "Rome"])])
+def test_a_second_call_with_only_defaults_is_made_only_if_they_were_asked_for(ask, model_server, message, cities):
+    city = {"type": "string", "description": "Defaults to 'Oslo'."}
+    model_server.script(YES, writes({"calls": [{"city": "Oslo"}, {"city": "Rome"}]}))
+    outcome = ask(message, functions=[Function("get_weather", "Gets the weather.", takes(["city"], city=city))])
+    assert [each.arguments["city"] for each in outcome.choices] == cities
+
+
 def test_a_follow_up_does_not_repeat_the_earlier_call(ask, model_server):
     model_server.script(writes("get_weather"), YES, writes({"calls": [{"city": "Paris"}, {"city": "Rome"}]}))
     outcome = ask("and in Rome?", history=[Exchange("Weather in Paris?", [PARIS], "21 degrees.")])
@@ -155,9 +169,10 @@ def test_a_search_is_for_what_was_asked(ask, model_server, written, sent):
         ("Records over 2.5 million", "integer", 2_500_000),
         ("Records of 5%", "number", 0.05),
         ("The NBA records", "string", "NBA"),
+        ("Old records of Jordan", "string", "Jordan"),
     ],
 )
 def test_a_value_that_was_said_in_another_form_needs_no_check(ask, model_server, message, kind, value):
-    records = Function("get_records", "Gets NBA records.", takes(["value"], value=kind))
+    records = Function("get_records", "Gets NBA records, such as Jordan's.", takes(["value"], value=kind))
     model_server.script(YES, writes({"value": value}))
     assert ask(message, functions=[records]).choices == [Choice("get_records", {"value": value})]

@@ -20,7 +20,7 @@ MAX_GAP = 0.2
 CLEAR_LEAD = 0.15
 # How much better the shortlist's leader has to fit, to be called in place of the model's pick.
 OVERRULE = 1.25
-MIN_FIT = 0.25
+MIN_FIT = 0.3
 MIN_SEARCH_FIT = 0.05
 MIN_ANSWERED = 0.4
 MIN_ANSWERED_BY_SEARCH = 0.8

@@ -40,8 +40,9 @@ class Evidence:
         without_commas = re.sub(r"(?<=\d),(?=\d{3})", "", said)
         amounts = AMOUNT.findall(f"{text} {without_commas}".lower())
         self._numbers = {float(number) * each for number, scale in amounts for each in (1, SCALES.get(scale, 1))}
-        # A name such as "NBA" is a value even where the description has it too.
-        self._empty_stems -= list_stems(" ".join(re.findall(r"(?<=\w )[A-Z]{2,}\b", said)))
+        # A name such as "NBA" or "Oslo" is a value even where the description has it too.
+        names = re.findall(r"(?<=\w )[A-Z]\w+" if self.has_details else r"(?<=\w )[A-Z]{2,}\b", said)
+        self._empty_stems -= list_stems(" ".join(names))
 
     def holds(self, value: Any) -> bool:
         if isinstance(value, bool) or value is None:

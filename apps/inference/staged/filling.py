@@ -13,16 +13,15 @@ from apps.inference.round import Round
 from apps.inference.staged.evidence import list_stems
 from apps.inference.staged.grounding import Grounding
 from apps.inference.staged.prompts import date_hint, function_messages
-from apps.inference.staged.questions import ask_for_json
+from apps.inference.staged.questions import ask_for_json, ask_for_list
 from apps.inference.text import to_json
 
 MAX_OPTIONAL = 16
 MAX_SPELT_OUT = 7
 MAX_CALLS = 8
-FILL_ONE = 'Write the arguments as one line of JSON, like {"a":1,"b":null}. Use null for what was not given.'
-FILL_MANY = (
-    'Write each call needed, as one line of JSON, like {"calls":[{"a":1,"b":null}]}. Use null for what was not given.'
-)
+FILL_ONE = 'Write the arguments as one line of JSON, like {"a":1,"b":null}. '
+FILL_MANY = 'Write each call needed, as one line of JSON, like {"calls":[{"a":1,"b":null}]}. '
+VALUES = "Take values from the request, in the format described above. Use null for what was not given."
 REPAIR = "\n{written} is not valid. {problem}"
 # Offered a list for a request that names one thing, a small model pads it.
 SEVERAL = re.compile(r"\b(?:and|or|also|both|each|then|vs|versus|et|und|y|e|en|и)\b|[&;、和与]", re.IGNORECASE)
@@ -52,20 +51,20 @@ def fill(round_: Round, offer: Offer) -> Filled:
     schema = narrow_schema(offer, round_.conversation)
     if not schema["properties"]:
         return Filled([Choice(offer.function.name, {})])
-    grammar, question = allow_nulls(schema), FILL_ONE
+    grammar = allow_nulls(schema)
     if len(schema["properties"]) <= MAX_SPELT_OUT:
         # A grammar keeps its properties in order, so a model that skips one cannot go back for it.
         grammar["required"] = list(schema["properties"])
-    if is_several := SEVERAL.search(round_.conversation.current.message):
-        # Inside an object, because a small model spreads a bare list over many lines.
-        listed = {"type": "array", "items": grammar, "minItems": 1, "maxItems": MAX_CALLS}
-        grammar, question = grammar | {"properties": {"calls": listed}, "required": ["calls"]}, FILL_MANY
-    question = date_hint(round_, schema) + question
+    is_several = SEVERAL.search(round_.conversation.current.message)
+    question = date_hint(round_, schema) + (FILL_MANY if is_several else FILL_ONE) + VALUES
     grounding = Grounding(round_, offer, schema)
     for stage in ("fill", "repair"):
-        written = ask_for_json(round_, stage, function_messages(round_, offer, schema, question), grammar)
-        calls = written.get("calls") if is_several and isinstance(written, dict) else [written]
-        if written is None or not isinstance(calls, list):
+        messages = function_messages(round_, offer, schema, question)
+        if is_several:
+            written = {"calls": (calls := ask_for_list(round_, stage, messages, grammar, MAX_CALLS))}
+        else:
+            calls = [written := ask_for_json(round_, stage, messages, grammar)]
+        if calls in ([], [None]):
             break
         filled = _check(grounding, offer, calls)
         if filled.choices or filled.missing:

@@ -1,5 +1,6 @@
 """Strips from a small model's calls what the conversation did not give."""
 
+import re
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -14,8 +15,9 @@ from apps.inference.staged.questions import ask_how_likely
 from apps.inference.text import to_json
 
 MIN_GIVEN = 0.5
-MIN_OPTIONAL_GIVEN = 0.6
+MIN_OPTIONAL_GIVEN = 0.7
 MAX_ADDED_WORDS = 8
+STATED_DEFAULT = re.compile(r"\bdefault(?:s to| is| value is|:) ['\"]?([\w-]+(?:\.\d+)?)(?!\w| \w)", re.IGNORECASE)
 GIVEN = "Can {name} = {value} be worked out from what the user said? Answer yes or no."
 
 
@@ -32,14 +34,20 @@ class Grounding:
     def drop_padding(self, choices: list[Choice]) -> list[Choice]:
         """Without a call that adds nothing to another, or that repeats an earlier turn's beside a new one."""
         choices = choices[:1] + [choice for choice in choices[1:] if self._differs(choice, choices[0])]
-        choices = [
-            one for one in choices if not any(one.arguments.items() < each.arguments.items() for each in choices)
-        ]
+        asked = [self._list_asked(choice) for choice in choices]
+        choices = [one for one, own in zip(choices, asked, strict=True) if not any(own < each for each in asked)]
         conversation = self._round.conversation
         earlier = [step for exchange in conversation.history for step in exchange.steps]
         new = drop_repeats(choices, replace(conversation, current=Exchange("", earlier)))
         this_turn = Evidence(replace(conversation, history=()))
         return [choice for choice in choices if not new or choice in new or this_turn.holds(choice.arguments)]
+
+    def _list_asked(self, choice: Choice) -> set[str]:
+        return {
+            to_json([name, value])
+            for name, value in choice.arguments.items()
+            if self._evidence.holds(value) or not _is_default(value, self._schema["properties"][name])
+        }
 
     def _is_given(self, name: str, value: Any) -> bool:
         parameter = self._schema["properties"].get(name)
@@ -47,9 +55,11 @@ class Grounding:
             return False
         # Switches and fixed choices are seldom spelt as the visitor said them, and seldom set without cause.
         is_option = name not in self._schema["required"] and (isinstance(value, bool) or "enum" in parameter)
-        if is_option or value == parameter.get("default") or self._evidence.holds(value):
-            return True
         stems = list_stems(to_json(value))
+        if (is_option and not any(map(str.isdigit, stems))) or _is_default(value, parameter):
+            return True
+        if self._evidence.holds(value):
+            return True
         # A search may well be for the words of its own description.
         if is_query(self._offer.function.name, name) and stems & self._said:
             return True
@@ -77,3 +87,9 @@ class Grounding:
             value != first.arguments.get(name) and (name in self._schema["required"] or self._evidence.holds(value))
             for name, value in choice.arguments.items()
         )
+
+
+def _is_default(value: Any, parameter: dict[str, Any]) -> bool:
+    """Many descriptions give it only in words."""
+    stated = STATED_DEFAULT.search(parameter.get("description", ""))
+    return value == parameter.get("default") or bool(stated and stated[1] == to_json(value).strip('"'))
