@@ -113,6 +113,25 @@ def test_a_second_call_with_only_defaults_is_made_only_if_they_were_asked_for(as
     assert [each.arguments["city"] for each in outcome.choices] == cities
 
 
+def test_a_second_call_with_a_value_that_nobody_said_is_dropped(ask, model_server):
+    model_server.script(YES, writes({"calls": [{"city": "Paris"}, {"city": "Lyon"}]}), YES)
+    assert ask("Paris, and be quick", functions=[WEATHER]).choices == [Choice("get_weather", {"city": "Paris"})]
+
+
+@pytest.mark.parametrize(("message", "is_free"), [("Oslo for 3 days", False), ("Oslo please", True)])
+def test_an_optional_parameter_that_the_message_names_cannot_be_null(ask, model_server, message, is_free):
+    model_server.script(YES, writes({"city": "Oslo"}))
+    ask(message, functions=[WEATHER])
+    days = model_server.requests[-1]["response_format"]["json_schema"]["schema"]["properties"]["days"]
+    assert ({"type": "null"} in days.get("anyOf", [])) == is_free
+
+
+@pytest.mark.parametrize(("message", "count"), [("Write to Ann at Acme", 0), ("Write to Ann@acme.com.", 1)])
+def test_an_email_address_is_used_only_as_it_was_given(ask, model_server, message, count):
+    model_server.script(YES, writes({"to": "ann@acme.com"}), says("Which address?"))
+    assert len(ask(message, functions=[Function("send", "Sends mail.", takes(["to"], to="string"))]).choices) == count
+
+
 def test_a_follow_up_does_not_repeat_the_earlier_call(ask, model_server):
     model_server.script(writes("get_weather"), YES, writes({"calls": [{"city": "Paris"}, {"city": "Rome"}]}))
     outcome = ask("and in Rome?", history=[Exchange("Weather in Paris?", [PARIS], "21 degrees.")])
@@ -169,6 +188,7 @@ def test_a_search_is_for_what_was_asked(ask, model_server, written, sent):
         ("Records over 2.5 million", "integer", 2_500_000),
         ("Records of 5%", "number", 0.05),
         ("The NBA records", "string", "NBA"),
+        ("Records in Canadian dollars", "string", "CAD"),
         ("Old records of Jordan", "string", "Jordan"),
     ],
 )

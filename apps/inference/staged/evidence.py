@@ -13,6 +13,7 @@ MAX_RESULT_CHARACTERS = 100_000
 NUMBER_WORDS = {word: number for words in (NUMBERS, calendar.month_name) for number, word in enumerate(words) if word}
 SCALES = {"k": 1e3, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 AMOUNT = re.compile(rf"(\d+(?:\.\d+)?)(?: ?({'|'.join(SCALES)})\b)?")
+EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 IDENTIFIER = re.compile(r"\b(?:ids?|key|uuid|uris?|slug|sku)$")
 SEARCH_WORDS = frozenset({"search", "find", "list"})
 QUERY = re.compile(r"\b(?:q|query|text|search|terms?|(?:key)?words?|question)$")
@@ -33,7 +34,7 @@ class Evidence:
         words = set(re.findall(r"\w+", said.lower()))
         spelt = (str(number) for word, number in NUMBER_WORDS.items() if word.lower() in words)
         text = " ".join([conversation.instructions, said, *dates, *results, *spelt])
-        self._stems = list_stems(text)
+        self._text, self._stems = text.lower(), list_stems(text)
         self._empty_stems = list_stems(" ".join([subject, *STOP_WORDS, "s"]))
         # False for a bare request, such as "What's the weather?".
         self.has_details = bool(list_stems(said) - self._empty_stems)
@@ -51,6 +52,8 @@ class Evidence:
             # 0.05 may have been given as 5%.
             return abs(value) < 1e300 and not self._numbers.isdisjoint((float(abs(value)), round(abs(value) * 100, 6)))
         if isinstance(value, str):
+            if EMAIL.fullmatch(value):
+                return value.lower() in self._text
             stems = list_stems(value) - self._empty_stems
             absent = stems - self._stems
             return len(absent) * 2 <= len(stems) and bool(stems) and not any(map(str.isdigit, absent))

@@ -1,6 +1,7 @@
 """Has a small model write a function's arguments, under a grammar."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,14 +15,15 @@ from apps.inference.staged.evidence import list_stems
 from apps.inference.staged.grounding import Grounding
 from apps.inference.staged.prompts import date_hint, function_messages
 from apps.inference.staged.questions import ask_for_json, ask_for_list
-from apps.inference.text import to_json
+from apps.inference.text import STOP_WORDS, to_json
 
 MAX_OPTIONAL = 16
 MAX_SPELT_OUT = 7
 MAX_CALLS = 8
-FILL_ONE = 'Write the arguments as one line of JSON, like {"a":1,"b":null}. '
-FILL_MANY = 'Write each call needed, as one line of JSON, like {"calls":[{"a":1,"b":null}]}. '
-VALUES = "Take values from the request, in the format described above. Use null for what was not given."
+FILL_ONE = 'Write the arguments as one line of JSON, like {"a":1,"b":"x"}. '
+FILL_MANY = 'Write each call needed, as one line of JSON, like {"calls":[{"a":1,"b":"x"}]}. '
+VALUES = "Fill in all that the request gives, in the format described above. Use null for the rest."
+FILLER_STEMS = list_stems(" ".join([*STOP_WORDS, "has include all"]))
 REPAIR = "\n{written} is not valid. {problem}"
 # Offered a list for a request that names one thing, a small model pads it.
 SEVERAL = re.compile(r"\b(?:and|or|also|both|each|then|vs|versus|et|und|y|e|en|и)\b|[&;、和与]", re.IGNORECASE)
@@ -52,6 +54,8 @@ def fill(round_: Round, offer: Offer) -> Filled:
     if not schema["properties"]:
         return Filled([Choice(offer.function.name, {})])
     grammar = allow_nulls(schema)
+    # Left free to, a small model skips much of what was asked for. What it makes up instead is dropped afterwards.
+    grammar["properties"] |= {name: schema["properties"][name] for name in _list_mentioned(round_, offer, schema)}
     if len(schema["properties"]) <= MAX_SPELT_OUT:
         # A grammar keeps its properties in order, so a model that skips one cannot go back for it.
         grammar["required"] = list(schema["properties"])
@@ -71,6 +75,16 @@ def fill(round_: Round, offer: Offer) -> Filled:
             return filled
         question += REPAIR.format(written=to_json(written), problem=filled.problem)
     return Filled()
+
+
+def _list_mentioned(round_: Round, offer: Offer, schema: dict[str, Any]) -> Iterator[str]:
+    """The optional parameters that the message names, or names a choice of."""
+    said = list_stems(round_.conversation.current.message) - list_stems(offer.function.name)
+    for name, parameter in schema["properties"].items():
+        choices = parameter.get("items", parameter).get("enum", ())
+        spellings = (list_stems(text) - FILLER_STEMS for text in (name, *choices) if isinstance(text, str))
+        if name not in schema["required"] and any(stems and stems <= said for stems in spellings):
+            yield name
 
 
 def _check(grounding: Grounding, offer: Offer, calls: list[Any]) -> Filled:

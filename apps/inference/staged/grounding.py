@@ -9,7 +9,7 @@ from apps.inference.arguments import drop_repeats
 from apps.inference.catalogue import Offer
 from apps.inference.conversation import Choice, Exchange
 from apps.inference.round import Round
-from apps.inference.staged.evidence import Evidence, is_identifier, is_query, list_stems
+from apps.inference.staged.evidence import EMAIL, Evidence, is_identifier, is_query, list_stems
 from apps.inference.staged.prompts import function_messages
 from apps.inference.staged.questions import ask_how_likely
 from apps.inference.text import to_json
@@ -25,7 +25,8 @@ class Grounding:
     def __init__(self, round_: Round, offer: Offer, schema: dict[str, Any]) -> None:
         self._round, self._offer, self._schema = round_, offer, schema
         self._evidence = Evidence(round_.conversation, f"{offer.function.name} {offer.function.description[:200]}")
-        self._said = list_stems(round_.conversation.current.message)
+        self._message = round_.conversation.current.message
+        self._said = list_stems(self._message)
         self._is_implied = cache(self._ask_whether_implied)
 
     def keep_given(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -58,14 +59,20 @@ class Grounding:
         stems = list_stems(to_json(value))
         if (is_option and not any(map(str.isdigit, stems))) or _is_default(value, parameter):
             return True
-        if self._evidence.holds(value):
+        if self._evidence.holds(value) or self._is_code(value):
             return True
         # A search may well be for the words of its own description.
         if is_query(self._offer.function.name, name) and stems & self._said:
             return True
-        # No id can be worked out, unless the description lists what each one stands for.
-        is_guess = is_identifier(name) and not stems <= list_stems(to_json(parameter))
+        # No email address can be worked out. Nor can an id, unless the description lists what each one stands for.
+        is_unlisted_id = is_identifier(name) and not stems <= list_stems(to_json(parameter))
+        is_guess = is_unlisted_id or (isinstance(value, str) and EMAIL.fullmatch(value))
         return self._evidence.has_details and not is_guess and self._is_implied(name, to_json(value))
+
+    def _is_code(self, value: Any) -> bool:
+        """Such as CAD, for "Canadian dollars"."""
+        is_short = isinstance(value, str) and re.fullmatch("[A-Z]{2,3}", value)
+        return bool(is_short and re.search(rf"(?<=\w ){value[0]}(?i:{value[1]})", self._message))
 
     def _ask_whether_implied(self, name: str, value_json: str) -> bool:
         # "USD" for dollars is a reading, and "London" for no city at all an invention. Only the model can tell.
@@ -76,16 +83,15 @@ class Grounding:
     def _read(self, name: str, value: Any) -> Any:
         # Asked for a query, a small model may write the answer that it expects to find.
         is_answer = isinstance(value, str) and len(list_stems(value) - self._said) > MAX_ADDED_WORDS
-        return (
-            self._round.conversation.current.message
-            if is_answer and is_query(self._offer.function.name, name)
-            else value
-        )
+        return self._message if is_answer and is_query(self._offer.function.name, name) else value
 
     def _differs(self, choice: Choice, first: Choice) -> bool:
+        """By a value that was said, or by one that had to be worked out, as the first call's was."""
+        holds = self._evidence.holds
         return any(
-            value != first.arguments.get(name) and (name in self._schema["required"] or self._evidence.holds(value))
+            holds(value) or (name in self._schema["required"] and not holds(first.arguments[name]))
             for name, value in choice.arguments.items()
+            if value != first.arguments.get(name)
         )
 
 
