@@ -132,6 +132,12 @@ def test_an_email_address_is_used_only_as_it_was_given(ask, model_server, messag
     assert len(ask(message, functions=[Function("send", "Sends mail.", takes(["to"], to="string"))]).choices) == count
 
 
+def test_a_second_call_that_only_swaps_the_values_is_dropped(ask, model_server):
+    move = Function("move", "Moves money.", takes(["source", "target"], source="integer", target="integer"))
+    model_server.script(YES, writes({"calls": [{"source": 1, "target": 2}, {"source": 2, "target": 1}]}))
+    assert ask("Move between 1 and 2", functions=[move]).choices == [Choice("move", {"source": 1, "target": 2})]
+
+
 def test_a_follow_up_does_not_repeat_the_earlier_call(ask, model_server):
     model_server.script(writes("get_weather"), YES, writes({"calls": [{"city": "Paris"}, {"city": "Rome"}]}))
     outcome = ask("and in Rome?", history=[Exchange("Weather in Paris?", [PARIS], "21 degrees.")])
@@ -188,6 +194,7 @@ def test_a_search_is_for_what_was_asked(ask, model_server, written, sent):
         ("Records over 2.5 million", "integer", 2_500_000),
         ("Records of 5%", "number", 0.05),
         ("The NBA records", "string", "NBA"),
+        ("Records at 2:30 PM", "string", "14:30:00"),
         ("Records in Canadian dollars", "string", "CAD"),
         ("Old records of Jordan", "string", "Jordan"),
     ],

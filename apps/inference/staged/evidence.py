@@ -13,6 +13,7 @@ MAX_RESULT_CHARACTERS = 100_000
 NUMBER_WORDS = {word: number for words in (NUMBERS, calendar.month_name) for number, word in enumerate(words) if word}
 SCALES = {"k": 1e3, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 AMOUNT = re.compile(rf"(\d+(?:\.\d+)?)(?: ?({'|'.join(SCALES)})\b)?")
+TIME = re.compile(r"\b(\d{1,2})(?:[:.]\d\d)? ?([ap])\.?m\b")
 EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 IDENTIFIER = re.compile(r"\b(?:ids?|key|uuid|uris?|slug|sku)$")
 SEARCH_WORDS = frozenset({"search", "find", "list"})
@@ -33,7 +34,8 @@ class Evidence:
         results = (to_json([step.arguments, step.value])[:MAX_RESULT_CHARACTERS] for step in steps)
         words = set(re.findall(r"\w+", said.lower()))
         spelt = (str(number) for word, number in NUMBER_WORDS.items() if word.lower() in words)
-        text = " ".join([conversation.instructions, said, *dates, *results, *spelt])
+        times = (f"{int(hour) % 12 + 12 * (half == 'p')}:00" for hour, half in TIME.findall(said.lower()))
+        text = " ".join([conversation.instructions, said, *dates, *times, *results, *spelt])
         self._text, self._stems = text.lower(), list_stems(text)
         self._empty_stems = list_stems(" ".join([subject, *STOP_WORDS, "s"]))
         # False for a bare request, such as "What's the weather?".

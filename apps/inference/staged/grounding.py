@@ -87,6 +87,8 @@ class Grounding:
 
     def _differs(self, choice: Choice, first: Choice) -> bool:
         """By a value that was said, or by one that had to be worked out, as the first call's was."""
+        if sorted(map(to_json, choice.arguments.values())) == sorted(map(to_json, first.arguments.values())):
+            return False
         holds = self._evidence.holds
         return any(
             holds(value) or (name in self._schema["required"] and not holds(first.arguments[name]))
