@@ -1,8 +1,10 @@
 """Scores every function of a catalogue against a message, by meaning and by words."""
 
+import re
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,9 @@ from apps.inference.text import first_sentence, spell_out
 # Puts BM25 on the scale of a cosine.
 WORDS_WEIGHT = 0.012
 NAME_WEIGHT = 0.2
+# A description lists several things that a function does, and a message asks for one.
+CLAUSE_WEIGHT = 0.4
+MAX_CLAUSES = 8
 # For the sum of a function's scores against the message and against what came before it.
 CONTEXT_WEIGHT = 0.6
 MAX_CHARACTERS = 600
@@ -22,11 +27,23 @@ MAX_EXAMPLES = 12
 REMEMBERED_MESSAGES = 64
 
 
+class Vectors(NamedTuple):
+    functions: np.ndarray
+    clauses: np.ndarray
+    # The row of each function's first clause.
+    starts: np.ndarray
+
+    def score(self, message: np.ndarray) -> np.ndarray:
+        # Not `@`: BLAS would start threads for this.
+        whole, parts = (np.einsum("fd,d->f", each, message) for each in (self.functions, self.clauses))
+        return (1 - CLAUSE_WEIGHT) * whole + CLAUSE_WEIGHT * np.maximum.reduceat(parts, self.starts)
+
+
 class Index:
     def __init__(self, functions: Sequence[Function]) -> None:
         self._functions = functions
         self._words = run_off_loop(lambda: WordIndex([_all_words(function) for function in functions]))
-        self._vectors: dict[Encoder, np.ndarray] = {}
+        self._vectors: dict[Encoder, Vectors] = {}
         self._lock = threading.Lock()
         # Each round of a turn, and the turn after it, asks about the same message.
         self._score = lru_cache(REMEMBERED_MESSAGES)(self._score_afresh)
@@ -51,16 +68,25 @@ class Index:
         with self._lock:
             if encoder not in self._vectors:
                 self._vectors[encoder] = run_off_loop(self._encode_functions, encoder)
-        # Not `@`: BLAS would start threads for this.
-        return scores + np.einsum("fd,d->f", self._vectors[encoder], run_off_loop(encoder.encode, [message])[0])
+        return scores + self._vectors[encoder].score(run_off_loop(encoder.encode, [message])[0])
 
-    def _encode_functions(self, encoder: Encoder) -> np.ndarray:
+    def _encode_functions(self, encoder: Encoder) -> Vectors:
         vectors = encoder.encode([_clean(_describe(function)) for function in self._functions])
-        vectors += NAME_WEIGHT * encoder.encode([_clean(spell_out(function.name)) for function in self._functions])
+        texts = [_list_clauses(function) for function in self._functions]
+        clauses = encoder.encode([text for each in texts for text in each])
+        ends = np.cumsum([len(each) for each in texts])
+        starts = np.concatenate([[0], ends[:-1]])
+        vectors += NAME_WEIGHT * clauses[starts]
         for row, function in enumerate(self._functions):
-            if function.examples:
-                vectors[row] += encoder.encode([_shorten(text) for text in function.examples[:MAX_EXAMPLES]]).mean(0)
-        return unit(vectors)
+            if count := len(function.examples[:MAX_EXAMPLES]):
+                vectors[row] += clauses[ends[row] - count : ends[row]].mean(0)
+        return Vectors(unit(vectors), clauses, starts)
+
+
+def _list_clauses(function: Function) -> list[str]:
+    """Its name, the parts of its description, and its example phrasings."""
+    parts = [part for part in re.split(r"[.?!,;]\s+", function.description[:MAX_CHARACTERS]) if part.strip()]
+    return list(map(_shorten, [spell_out(function.name), *parts[:MAX_CLAUSES], *function.examples[:MAX_EXAMPLES]]))
 
 
 def _describe(function: Function) -> str:
