@@ -94,6 +94,11 @@ def test_a_made_up_id_leads_to_a_search_and_the_search_to_the_call(ask, model_se
     assert ask(question, functions=functions, steps=[found]).choices == [Choice("get_stock", {"product_id": 73})]
 
 
+def test_a_stray_comma_is_left_out_of_a_value(ask, model_server):
+    model_server.script(YES, writes({"city": "Paris,"}))
+    assert ask("Weather in Paris?", functions=[WEATHER]).choices == [Choice("get_weather", {"city": "Paris"})]
+
+
 def test_two_places_are_two_calls(ask, model_server):
     model_server.script(YES, writes({"calls": [{"city": "Paris"}, {"city": "Rome"}]}))
     assert [each.arguments["city"] for each in ask("Paris and Rome?", functions=[WEATHER]).choices] == ["Paris", "Rome"]

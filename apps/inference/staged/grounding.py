@@ -81,9 +81,13 @@ class Grounding:
         return ask_how_likely(self._round, "check", messages) >= least
 
     def _read(self, name: str, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
         # Asked for a query, a small model may write the answer that it expects to find.
-        is_answer = isinstance(value, str) and len(list_stems(value) - self._said) > MAX_ADDED_WORDS
-        return self._message if is_answer and is_query(self._offer.function.name, name) else value
+        if len(list_stems(value) - self._said) > MAX_ADDED_WORDS and is_query(self._offer.function.name, name):
+            return self._message
+        # It may also close a text with the comma that belongs after it.
+        return value if value in self._message else value.removesuffix(",")
 
     def _differs(self, choice: Choice, first: Choice) -> bool:
         """By a value that was said, or by one that had to be worked out, as the first call's was."""

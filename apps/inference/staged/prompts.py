@@ -42,7 +42,7 @@ def function_messages(round_: Round, offer: Offer, schema: dict[str, Any], quest
 def answer_messages(round_: Round, question: str = "") -> list[Message]:
     conversation = round_.conversation
     now = describe_now(conversation.now, conversation.current.message)
-    system = system_message(round_.model, conversation.instructions, ANSWER_RULES, now)
+    system = system_message(round_.model, conversation.instructions, now, ANSWER_RULES)
     *earlier, last = _fit(round_, system, ANSWER_BYTES)
     return [system, *earlier, _user(f"{last['content']}\n\n{question}") if question else last]
 
