@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, Literal, cast
 from uuid import UUID
 
@@ -48,8 +49,11 @@ class TurnView(msgspec.Struct):
     feedback: Literal["up", "down"] | None
 
 
+_read_call = attrgetter(*CallView.__struct_fields__)
+
+
 def present_call(call: Call) -> CallView:
-    return CallView(*(getattr(call, name) for name in CallView.__struct_fields__))
+    return CallView(*_read_call(call))
 
 
 def present_turn(turn: Turn) -> TurnView:

@@ -2,6 +2,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import unquote_plus, urljoin, urlsplit
@@ -95,8 +96,11 @@ def _exchange(request: Request, deadline: float, max_bytes: int | None, is_trust
 
 def _read(reply: urllib3.BaseHTTPResponse, origin: str, max_bytes: int) -> Iterator[bytes]:
     size = 0
+    # Both give what has come without waiting for more. For a model's many small chunks, `read_chunked` costs less.
+    read = partial(reply.read1, CHUNK_BYTES, decode_content=True)
+    chunks = reply.read_chunked(CHUNK_BYTES, decode_content=True) if reply.chunked else iter(read, b"")
     with _plain_failures(origin):
-        while chunk := reply.read1(CHUNK_BYTES, decode_content=True):
+        for chunk in chunks:
             size += len(chunk)
             if size > max_bytes:
                 raise Failed("reply_too_large", f"The reply from {origin} is over the limit of {max_bytes:,} bytes.")
