@@ -99,6 +99,12 @@ def test_a_stray_comma_is_left_out_of_a_value(ask, model_server):
     assert ask("Weather in Paris?", functions=[WEATHER]).choices == [Choice("get_weather", {"city": "Paris"})]
 
 
+def test_a_function_that_has_run_twice_is_not_chosen_again(ask, model_server):
+    model_server.script(NO, writes("get_weather"), says("21 degrees."))
+    steps = [PARIS, Step("get_weather", {"city": "Paris", "days": 2}, "done", {"celsius": 21})]
+    assert stage_names(ask("Weather in Paris?", steps=steps)) == ["review", "choose", "answer"]
+
+
 def test_two_places_are_two_calls(ask, model_server):
     model_server.script(YES, writes({"calls": [{"city": "Paris"}, {"city": "Rome"}]}))
     assert [each.arguments["city"] for each in ask("Paris and Rome?", functions=[WEATHER]).choices] == ["Paris", "Rome"]

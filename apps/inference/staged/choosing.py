@@ -24,6 +24,7 @@ MIN_FIT = 0.3
 MIN_SEARCH_FIT = 0.05
 MIN_ANSWERED = 0.4
 MIN_ANSWERED_BY_SEARCH = 0.8
+MAX_USES = 2
 CHOOSE = "Which function does the request need? Reply with its name in quotes."
 CHOOSE_NEXT = "Which function is needed next? Reply with its name in quotes."
 CHOOSE_SEARCH = "Which function can look up the {name} for this request? Reply with its name in quotes."
@@ -91,6 +92,9 @@ def _choose_next(round_: Round, offers: Sequence[Offer]) -> Offer | None:
     if answered >= (MIN_ANSWERED_BY_SEARCH if is_searching else MIN_ANSWERED):
         return None
     picked = _pick(round_, offers, CHOOSE_NEXT)
+    # A small model that is never satisfied would go through page after page.
+    if picked and [step.name for step in round_.conversation.current.steps].count(picked.function.name) >= MAX_USES:
+        return None
     return picked if picked and _ask_fit(round_, picked) >= MIN_FIT else None
 
 
