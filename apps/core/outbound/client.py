@@ -62,7 +62,7 @@ def stream(
         reply = get_pool(origin, is_trusted, tuple(settings.ALLOWED_NETWORKS)).urlopen(
             request.method,
             "/",
-            request.body,
+            request.body,  # type: ignore[arg-type]  # It takes any buffer.
             headers,
             retries=False,
             redirect=False,
