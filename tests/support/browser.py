@@ -8,6 +8,12 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 PHONE = {"width": 390, "height": 844}
+FINISH_FADES = """() => {
+  const roots = [document, ...[...document.querySelectorAll("*")].flatMap(each => each.shadowRoot ?? [])];
+  const list = () => roots.flatMap(root => root.getAnimations()).filter(each => each instanceof CSSTransition);
+  // An inherited colour starts its own fade once its parent's has ended.
+  for (let fades; (fades = list()).length; ) fades.forEach(fade => fade.finish());
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +68,8 @@ def send(page, message):
 
 def assert_accessible(page):
     """Fails on a serious or critical axe finding, and on a page that scrolls sideways."""
+    # Halfway through a fade, colours have no contrast.
+    page.evaluate(FINISH_FADES)
     # Axe would fetch stylesheets to read them, which tells nothing here and is slow.
     violations = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
     findings = [
