@@ -9,16 +9,16 @@ from dataclasses import asdict
 from pathlib import Path
 
 from apps.core.errors import Refused
-from apps.inference.batch import read_messages, read_tools
-from apps.inference.catalogue import Catalogue
-from apps.inference.client import get_reply
 from apps.inference.conversation import Choice, Stage
-from apps.inference.discovery import discover
-from apps.inference.embedded import running_model
-from apps.inference.protocols.messages import Prompt, RawCall
-from apps.inference.router import choose_calls
-from apps.inference.servers import Model
-from apps.inference.status import installation_model
+from apps.inference.routing.batch import read_messages, read_tools
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.router import choose_calls
+from apps.inference.servers.client import get_reply
+from apps.inference.servers.discovery import discover
+from apps.inference.servers.embedded import running_model
+from apps.inference.servers.endpoints import Model
+from apps.inference.servers.protocols.messages import Prompt, RawCall
+from apps.inference.servers.status import installation_model
 from apps.inference.text import from_json, to_json
 from benchmarks.accuracy_matching import is_right
 from benchmarks.accuracy_samples import DATA, NOW, Record, Results, describe_rate, sample
@@ -34,7 +34,7 @@ def through_callboard(model: Model, catalogue: Catalogue, record: Record, stages
 
 def through_own_template(model: Model, catalogue: Catalogue, record: Record, stages: list[Stage]) -> list[Choice]:
     """Every tool in one request, with no grammar and no repair."""
-    tools = [catalogue.offer(name).tool for name in catalogue.functions]
+    tools = [catalogue.get_listing(name).tool for name in catalogue.functions]
     reply = get_reply(model, Prompt(record["question"][0], tools, max_tokens=BASELINE_TOKENS), "template", stages)
     calls = list(reply.calls.values())
     # A server with no parser for this model leaves its calls in the text.

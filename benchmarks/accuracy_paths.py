@@ -10,11 +10,11 @@ from pathlib import Path
 
 from django.conf import settings
 
-from apps.inference.catalogue import Catalogue
 from apps.inference.conversation import Conversation, Exchange, Function, Step
-from apps.inference.embedded import running_model
-from apps.inference.router import choose_calls
-from apps.inference.status import installation_model
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.router import choose_calls
+from apps.inference.servers.embedded import running_model
+from apps.inference.servers.status import installation_model
 from apps.tools.kinds.openapi import compile_document
 from benchmarks.accuracy_samples import DATA, NOW, Record, Results, describe_rate, sample
 

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from apps.inference.batch import read_tools
-from apps.inference.catalogue import Catalogue
-from apps.inference.discovery import discover
-from apps.inference.embedded import running_model
-from apps.inference.status import installation_model
+from apps.inference.routing.batch import read_tools
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.servers.discovery import discover
+from apps.inference.servers.embedded import running_model
+from apps.inference.servers.status import installation_model
 from benchmarks.accuracy import measure, summarise, through_callboard, through_own_template
 from benchmarks.accuracy_samples import DATA, read_records, sample
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from apps.inference.batch import read_messages, read_tools
-from apps.inference.catalogue import Catalogue
 from apps.inference.conversation import Exchange, Stage, Step
-from apps.inference.discovery import discover
-from apps.inference.router import choose_calls, respond
-from apps.inference.servers import Model, api_root
+from apps.inference.routing.batch import read_messages, read_tools
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.router import choose_calls, respond
+from apps.inference.servers.discovery import discover
+from apps.inference.servers.endpoints import Model, api_root
 from benchmarks.accuracy_matching import is_right
 from benchmarks.accuracy_samples import DATA, NOW, Record, describe_rate, sample
 

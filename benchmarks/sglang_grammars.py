@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from apps.core.errors import Refused
-from apps.inference.client import get_reply
-from apps.inference.discovery import discover
-from apps.inference.embedded import running_model
-from apps.inference.grammar import allow_nulls, simplify
-from apps.inference.protocols.messages import Prompt
-from apps.inference.status import installation_model
+from apps.inference.routing.grammar import allow_nulls, simplify
+from apps.inference.servers.client import get_reply
+from apps.inference.servers.discovery import discover
+from apps.inference.servers.embedded import running_model
+from apps.inference.servers.protocols.messages import Prompt
+from apps.inference.servers.status import installation_model
 from apps.inference.text import to_json
 from apps.tools.kinds.openapi import compile_document
 from benchmarks.accuracy_samples import DATA

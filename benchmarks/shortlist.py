@@ -8,9 +8,9 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from apps.inference.catalogue import Catalogue
 from apps.inference.conversation import Conversation, Exchange, Function
-from apps.inference.shortlist import rank
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.shortlist import rank
 from benchmarks.accuracy_samples import DATA, NOW, describe_rate, read_records
 
 

@@ -8,5 +8,5 @@ app = Celery("callboard")
 sys.path[:] = import_path
 
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks()
+app.autodiscover_tasks(related_name="jobs")
 app.set_default()

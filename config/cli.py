@@ -55,7 +55,7 @@ def _run(argv: list[str]) -> None:
 def _open_database(name: str, options: set[str]) -> None:
     # With --url, a command works on another installation.
     if name in get_commands() and name not in OFFLINE_COMMANDS and not options & {"-h", "--help", "--url"}:
-        import_module("apps.launcher.database").open_database(is_migrated=name not in SCHEMA_COMMANDS)
+        import_module("apps.launcher.storage.database").open_database(is_migrated=name not in SCHEMA_COMMANDS)
 
 
 def _list_commands() -> None:

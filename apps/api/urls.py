@@ -5,7 +5,11 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from apps.api import (
+from apps.api.base.errors import unknown_route
+from apps.api.base.views import NAME
+from apps.api.mcp.views import Mcp
+from apps.api.openai.views import OpenAi
+from apps.api.rest import (
     agents,
     checks,
     commands,
@@ -21,10 +25,6 @@ from apps.api import (
     turns,
     visitors,
 )
-from apps.api.base.errors import unknown_route
-from apps.api.base.views import NAME
-from apps.api.mcp import Mcp
-from apps.api.openai.views import OpenAi
 
 TOOL = f"tools/(?P<tool>{NAME})"
 AGENT = f"agents/(?P<agent>{NAME})"

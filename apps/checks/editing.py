@@ -9,18 +9,18 @@ import msgspec
 from django.db import transaction
 from django.utils.text import Truncator
 
-from apps.agents.fixed_arguments import METADATA_KEY
 from apps.agents.models import Agent
+from apps.agents.releases.fixed_arguments import METADATA_KEY
 from apps.checks.models import Check
 from apps.checks.specs import MAX_TURNS, CheckSpec
+from apps.core.database.saving import save_valid
+from apps.core.database.versions import to_canonical_json
 from apps.core.errors import Refused
-from apps.core.saving import save_valid
-from apps.core.versions import to_canonical_json
-from apps.inference.fitting import fit_reply
+from apps.inference.answers.fitting import fit_reply
 from apps.sessions.models import Call, Turn
 from apps.sessions.starting import find_session
 from apps.tenants.audit import Actor, record_event
-from apps.tools.entries import check_keys, read_block, refuse
+from apps.tools.definitions.entries import check_keys, read_block, refuse
 
 MAX_CHECK_BYTES = 2 * 2**20
 MAX_REPLY_BYTES = 100_000

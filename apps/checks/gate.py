@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Max
 
-from apps.agents.deployments import lock_deployment, point_canary, point_deployment
+from apps.agents.deployments.environments import lock_deployment, point_canary, point_deployment
 from apps.agents.models import AgentRelease, Deployment, Environment
 from apps.checks.models import Check, CheckResult, Status
 from apps.core.errors import Refused

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from apps.agents.models import Agent, AgentRelease
 from apps.checks.specs import CheckSpec
+from apps.core.database.versions import DRAFT, hash_content
 from apps.core.fields import ForeignTextField, OrderedJSONField
-from apps.core.versions import DRAFT, hash_content
 from apps.sessions.models import Session
 from apps.tenants.models import WorkspaceOwned
 

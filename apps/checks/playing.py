@@ -6,13 +6,13 @@ from apps.agents.models import Agent
 from apps.checks.comparing import find_problems, pair_calls
 from apps.checks.models import CheckResult, Status
 from apps.checks.specs import ExpectedCall
+from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
-from apps.core.versions import DRAFT
-from apps.sessions.loop import finish_turn
 from apps.sessions.models import Call, Channel, TurnStatus
 from apps.sessions.starting import start_session
-from apps.sessions.turns import accept_message
-from apps.tools.results import Result
+from apps.sessions.turns.accepting import accept_message
+from apps.sessions.turns.loop import finish_turn
+from apps.tools.calling.results import Result
 
 
 class Replayer:

@@ -10,13 +10,13 @@ from django.db.models import Prefetch, QuerySet
 from django.utils import timezone
 from msgspec.structs import replace
 
-from apps.agents.drafts import check_draft
+from apps.agents.drafts.editing import check_draft
 from apps.agents.models import Agent
 from apps.checks.models import UNFINISHED, CheckResult, CheckRun, Status
 from apps.checks.playing import play_check
+from apps.core.database.versions import DRAFT, hash_spec
 from apps.core.errors import Refused
-from apps.core.versions import DRAFT, hash_spec
-from apps.sessions.ending import DEAD_AFTER
+from apps.sessions.turns.ending import DEAD_AFTER
 from apps.tenants.audit import Actor, name_actor
 from apps.tenants.scoping import in_workspace
 
@@ -70,7 +70,7 @@ def queue_run(*, agent: Agent, version: str, actor: Actor, names: Collection[str
         message = f"The workspace has {MAX_UNFINISHED_RUNS} check runs under way. Wait for one to finish."
         raise Refused("too_many_runs", message, status=429)
     run = create_run(agent=agent, version=version, actor=actor, names=names)
-    transaction.on_commit(lambda: current_app.send_task("apps.checks.tasks.run_checks", [run.pk]))
+    transaction.on_commit(lambda: current_app.send_task("apps.checks.jobs.run_checks", [run.pk]))
     return run
 
 

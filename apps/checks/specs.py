@@ -6,13 +6,13 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Meta
 
-from apps.agents.files.form import Line
 from apps.agents.specs import Audience
 from apps.tools.specs import Spec
 
 MAX_TURNS = 50
 MAX_CALLS = 64
 
+Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*$")]
 Words = Annotated[str, Meta(pattern=r"\S")]
 
 

@@ -2,8 +2,8 @@ from django.apps import AppConfig, apps
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
 
-from apps.core.outages import replace_closed_connection
-from apps.core.triggers import drop_triggers, install_triggers
+from apps.core.database.outages import replace_closed_connection
+from apps.core.database.triggers import drop_triggers, install_triggers
 
 
 class CoreConfig(AppConfig):

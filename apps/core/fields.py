@@ -8,7 +8,7 @@ from django import forms
 from django.conf import settings
 from django.db import models
 
-from apps.core.documents import nests_past
+from apps.core.formats.documents import nests_past
 
 # PostgreSQL refuses NUL, and no database takes half a surrogate pair.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")

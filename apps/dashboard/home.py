@@ -11,8 +11,8 @@ from apps.dashboard.accounts.adapters import INVITATION_KEY, get_opened_invitati
 from apps.dashboard.agents.drafts import list_agents
 from apps.dashboard.onboarding.checklist import list_steps
 from apps.dashboard.onboarding.creating import load_templates
-from apps.inference.status import LOADING_STATES, model_status
-from apps.sessions.statistics import regroup, tally
+from apps.inference.servers.status import LOADING_STATES, model_status
+from apps.sessions.reports.statistics import regroup, tally
 from apps.tenants.models import Workspace
 
 SHOWN_AGENTS = 10

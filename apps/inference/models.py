@@ -2,7 +2,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from apps.core.outbound import Failed, origin_of
-from apps.inference.servers import api_root
+from apps.inference.servers.endpoints import api_root
 from apps.tenants.models import Secret, WorkspaceOwned, validate_name
 
 

@@ -14,13 +14,6 @@ CONTROL_TOKEN = re.compile(
 )
 # Real text averages four, and a prompt that overflows all the same is sent again, shorter.
 BYTES_PER_TOKEN = 3
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a about an and any are as at be by can could do does for from have help how i in is it me my need of on or "
-        "please some that the this to want what with would you your",
-    )
-)
 
 to_json = DjangoJSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -47,11 +40,6 @@ def from_json(text: str) -> Any:
 
 def byte_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
-
-
-def spell_out(name: str) -> str:
-    """`cityName` and `city_name` as "city name"."""
-    return re.sub(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).strip().lower()
 
 
 def first_sentence(text: str, limit: int) -> str:

@@ -6,11 +6,11 @@ from contextlib import closing
 
 from apps.core.errors import Refused
 from apps.launcher.terminal import plain, say
-from apps.sessions.ending import end_unfinished
-from apps.sessions.events import CallChanged, Text
-from apps.sessions.loop import run_turn
 from apps.sessions.models import Call, Session, Turn, TurnStatus
-from apps.sessions.turns import accept_message, confirm_calls, give_client_result
+from apps.sessions.turns.accepting import accept_message, confirm_calls, give_client_result
+from apps.sessions.turns.ending import end_unfinished
+from apps.sessions.turns.events import CallChanged, Text
+from apps.sessions.turns.loop import run_turn
 
 
 def converse(session: Session) -> None:

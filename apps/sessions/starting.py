@@ -11,22 +11,22 @@ from django.db import transaction
 from django.db.models import QuerySet
 from msgspec.structs import replace
 
-from apps.agents.deployments import choose_release, find_live_deployment
+from apps.agents.deployments.environments import choose_release, find_live_deployment
 from apps.agents.models import Agent, AgentRelease
-from apps.agents.runtime import Runtime, load_draft, load_release, load_spec
+from apps.agents.releases.runtime import Runtime, load_draft, load_release, load_spec
 from apps.agents.specs import AgentSpec, Audience, SkillSpec
-from apps.core.encryption import decrypt, encrypt
+from apps.core.database.versions import DRAFT, to_canonical_json
 from apps.core.errors import Refused
 from apps.core.prepared import Prepared
-from apps.core.secrets import OpenSecret
-from apps.core.versions import DRAFT, to_canonical_json
-from apps.sessions.describing import describe, save_visitor
+from apps.core.secrets.encryption import decrypt, encrypt
+from apps.core.secrets.values import OpenSecret
 from apps.sessions.models import Channel, Session
+from apps.sessions.visitors.metadata import describe, save_visitor
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Workspace
-from apps.tools.definitions import check_tool
+from apps.tools.calling.trying import open_typed_secrets
+from apps.tools.definitions.compiling import check_tool
 from apps.tools.specs import ToolSpec
-from apps.tools.trying import open_typed_secrets
 
 
 def start_session(

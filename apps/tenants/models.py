@@ -9,13 +9,13 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
-from apps.core.encryption import decrypt, encrypt
+from apps.core.concurrency.locks import hold_lock
+from apps.core.concurrency.waiting import release_connection
 from apps.core.errors import Refused
 from apps.core.fields import CiphertextField, ForeignTextField, OrderedJSONField
-from apps.core.locks import hold_lock
 from apps.core.prepared import insert_rows
-from apps.core.secrets import OpenSecret
-from apps.core.waiting import release_connection
+from apps.core.secrets.encryption import decrypt, encrypt
+from apps.core.secrets.values import OpenSecret
 from apps.tenants.scoping import ScopedManager
 
 validate_name = RegexValidator(r"\A[A-Za-z0-9_-]{1,64}\Z", "Use up to 64 letters, digits, underscores and hyphens.")

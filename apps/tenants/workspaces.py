@@ -4,8 +4,8 @@ from django.db import transaction
 from django.utils.crypto import get_random_string
 from django.utils.text import slugify
 
+from apps.core.database.saving import delete_unused
 from apps.core.errors import Refused
-from apps.core.saving import delete_unused
 from apps.tenants.audit import Actor, name_actor, record_event
 from apps.tenants.models import ApiKey, Membership, Role, User, Workspace
 

@@ -8,8 +8,8 @@ import msgspec
 from django.core.exceptions import ValidationError
 from django.db import models
 
+from apps.core.database.versions import Draft, Release
 from apps.core.fields import ForeignTextField, OrderedJSONField
-from apps.core.versions import Draft, Release
 from apps.tenants.models import Workspace, WorkspaceOwned, validate_name
 from apps.tools.specs import Approval, Location, ToolSpec
 

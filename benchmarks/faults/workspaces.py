@@ -10,7 +10,7 @@ from tests.support.processes import Callboard
 WORKSPACES = ["shop1", "shop2", "shop3", "shop4"]
 TAKES_A_TICKET = {"type": "object", "properties": {"ticket": {"type": "string"}}, "required": ["ticket"]}
 CREATE_KEYS = f"""
-from apps.tenants.keys import create_api_key
+from apps.tenants.credentials.keys import create_api_key
 from apps.tenants.models import Workspace
 for name in {WORKSPACES}:
     print(create_api_key(workspace=Workspace.objects.create(name=name, title=name), actor=None, role="editor"))

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.db import connection, transaction
 
-from apps.sessions.statistics import tally
+from apps.sessions.reports.statistics import tally
 from benchmarks.scaling.jobs import Job, list_jobs
 from benchmarks.scaling.workspace import grow
 from tests.safety.rows import fill_workspace

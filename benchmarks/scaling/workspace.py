@@ -8,9 +8,9 @@ from uuid import UUID
 from django.db import connection, models, transaction
 from django.utils import timezone
 
-from apps.agents.deployments import point_canary, point_deployment
+from apps.agents.deployments.environments import point_canary, point_deployment
 from apps.agents.models import Agent, Skill
-from apps.agents.releases import publish_agent_with_tools
+from apps.agents.releases.publishing import publish_agent_with_tools
 from apps.sessions.models import Call, Session, Turn
 from tests.support.building import function_entry, make_tool
 

@@ -7,7 +7,7 @@ UNFOLD = {
     "SITE_ICON": "/static/images/logo.svg",
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/images/logo.svg"}],
     "STYLES": ["/static/css/admin.css"],
-    "DASHBOARD_CALLBACK": "apps.launcher.overview.add_overview",
+    "DASHBOARD_CALLBACK": "apps.launcher.monitoring.overview.add_overview",
     "COLORS": {
         "primary": {
             "50": "#f3f3ff",

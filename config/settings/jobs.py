@@ -6,15 +6,15 @@ from config.settings.base import DATA_DIR, RECOVERY_SECONDS, REDIS_TIMEOUTS, env
 
 # Seconds between runs. Keep them to an hour or less: the count starts again when a worker does.
 CELERY_BEAT_SCHEDULE = {
-    "sweep turns": {"task": "apps.sessions.tasks.sweep_turns", "schedule": RECOVERY_SECONDS},
-    "report worker": {"task": "apps.launcher.tasks.report_worker", "schedule": 30},
-    "remove expired": {"task": "apps.sessions.tasks.remove_expired", "schedule": 900},
+    "sweep turns": {"task": "apps.sessions.jobs.sweep_turns", "schedule": RECOVERY_SECONDS},
+    "report worker": {"task": "apps.launcher.jobs.report_worker", "schedule": 30},
+    "remove expired": {"task": "apps.sessions.jobs.remove_expired", "schedule": 900},
 }
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {**REDIS_TIMEOUTS}
 if CELERY_BROKER_URL.startswith("filesystem:"):
-    CELERY_BROKER_TRANSPORT = "apps.launcher.folder_broker:Transport"
+    CELERY_BROKER_TRANSPORT = "apps.launcher.processes.folder_broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": DATA_DIR / "jobs",
         "data_folder_out": DATA_DIR / "jobs",

@@ -62,14 +62,15 @@ INSTALLED_APPS = [
     "apps.agents",
     "apps.sessions",
     "apps.checks",
+    "apps.workspace_files",
     "apps.dashboard",
     "apps.api",
     "apps.launcher",
 ]
 
 MIDDLEWARE = [
-    "apps.launcher.probes.answer_probes",
-    "apps.launcher.observing.observe_requests",
+    "apps.launcher.monitoring.probes.answer_probes",
+    "apps.launcher.monitoring.observing.observe_requests",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
     "apps.api.base.shortcut.skip_page_middleware",

@@ -6,19 +6,19 @@ from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.apps import apps
 from django.contrib.admin.models import CHANGE, LogEntry
 
-from apps.agents.drafts import save_agent
-from apps.agents.embeds import rotate_signing_secret, save_embed
-from apps.agents.endpoints import set_deployment_secret
+from apps.agents.deployments.endpoints import set_deployment_secret
+from apps.agents.drafts.editing import save_agent
+from apps.agents.embeds.editing import rotate_signing_secret, save_embed
 from apps.agents.models import Embed
 from apps.checks.runs import create_run
-from apps.core.encryption import encrypt
 from apps.core.fields import CiphertextField
-from apps.inference.hosted import save_hosted_model
+from apps.core.secrets.encryption import encrypt
 from apps.inference.models import HostedModel
+from apps.inference.servers.hosted import save_hosted_model
 from apps.sessions.models import Document, Execution, Session, Visitor
-from apps.tenants.invitations import invite
-from apps.tenants.keys import create_api_key
+from apps.tenants.credentials.keys import create_api_key
 from apps.tenants.models import ApiKey, Installation, Invitation, User
+from apps.tenants.people.invitations import invite
 from apps.tenants.workspaces import create_workspace
 from tests.checks.conftest import add_check
 from tests.support.building import deploy, function_entry, make_agent, make_tool

@@ -1,11 +1,11 @@
 import json
 
-from apps.agents.drafts import save_agent
+from apps.agents.drafts.editing import save_agent
 from apps.agents.models import Agent, Deployment
-from apps.agents.releases import publish_agent_with_tools
+from apps.agents.releases.publishing import publish_agent_with_tools
 from apps.checks.models import Check, CheckRun
 from apps.inference.models import HostedModel
-from apps.tools.releases import publish_tool
+from apps.tools.editing.releases import publish_tool
 from tests.checks.conftest import add_check
 from tests.support.building import deploy, function_entry, make_tool
 from tests.support.model_server import says

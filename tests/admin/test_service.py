@@ -4,9 +4,9 @@ import pytest
 from django.apps import apps
 from django.contrib.admin.models import LogEntry
 
-from apps.launcher.tasks import report_worker
+from apps.launcher.jobs import report_worker
 from apps.sessions.models import Document, Session, Turn
-from apps.tenants.keys import authenticate_key, create_api_key
+from apps.tenants.credentials.keys import authenticate_key, create_api_key
 from apps.tenants.models import ApiKey, Installation, Membership, Secret, User, Workspace, WorkspaceOwned
 from tests.admin.pages import Form, text_of, url_of
 from tests.admin.rows import MARKUP, fill_workspace

@@ -5,9 +5,9 @@ from django.test.utils import CaptureQueriesContext
 from msgspec.structs import replace
 
 from apps.tenants.models import Secret
-from apps.tools.drafts import save_command, save_tool
+from apps.tools.editing.drafts import save_command, save_tool
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool, ToolCommand, ToolRelease
-from apps.tools.releases import publish_tool
 from apps.tools.specs import Command
 from tests.admin.conftest import TOKEN
 from tests.admin.pages import Form, text_of, url_of

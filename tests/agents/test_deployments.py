@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from apps.agents.deployments import point_canary, point_deployment, roll_back, switch_command
-from apps.agents.drafts import remove_skill, save_agent
-from apps.agents.endpoints import set_base_url, set_deployment_secret
-from apps.agents.runtime import _load_release
+from apps.agents.deployments.endpoints import set_base_url, set_deployment_secret
+from apps.agents.deployments.environments import point_canary, point_deployment, roll_back, switch_command
+from apps.agents.drafts.editing import remove_skill, save_agent
+from apps.agents.releases.runtime import _load_release
 from apps.core.errors import Refused
 from tests.support.building import deploy, function_entry, make_tool
 from tests.support.model_server import says

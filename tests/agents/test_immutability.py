@@ -5,14 +5,14 @@ import pytest
 from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 
-from apps.agents.drafts import delete_agent
+from apps.agents.drafts.editing import delete_agent
 from apps.agents.models import AgentRelease, Deployment, Skill
-from apps.agents.releases import delete_agent_release, publish_agent
+from apps.agents.releases.publishing import delete_agent_release, publish_agent
+from apps.core.database.triggers import drop_triggers
 from apps.core.errors import Refused
-from apps.core.triggers import drop_triggers
-from apps.tools.drafts import delete_tool
+from apps.tools.editing.drafts import delete_tool
+from apps.tools.editing.releases import delete_tool_release, publish_tool
 from apps.tools.models import ToolRelease
-from apps.tools.releases import delete_tool_release, publish_tool
 from tests.support.building import deploy, make_agent
 
 

@@ -4,14 +4,14 @@ import pytest
 from django.db import connection
 from msgspec.structs import replace
 
-from apps.agents.drafts import save_agent, save_skill
+from apps.agents.drafts.editing import save_agent, save_skill
+from apps.agents.drafts.skills import list_skills
 from apps.agents.models import Agent, Skill
-from apps.agents.releases import publish_agent, publish_agent_with_tools
-from apps.agents.skills import list_skills
+from apps.agents.releases.publishing import publish_agent, publish_agent_with_tools
 from apps.core.errors import Refused
-from apps.tools.drafts import save_command, save_tool
+from apps.tools.editing.drafts import save_command, save_tool
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
-from apps.tools.releases import publish_tool
 from apps.tools.specs import Command, ToolSpec
 from tests.support.building import deploy, make_agent
 from tests.support.model_server import calls, says

@@ -9,18 +9,18 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from apps.agents.deployments import point_canary, point_deployment, roll_back
-from apps.agents.drafts import delete_agent, remove_skill, save_agent, save_skill
+from apps.agents.deployments.environments import point_canary, point_deployment, roll_back
+from apps.agents.drafts.editing import delete_agent, remove_skill, save_agent, save_skill
 from apps.agents.models import Agent, AgentRelease, Deployment, Pin, Skill
-from apps.agents.releases import delete_agent_release, publish_agent, publish_agent_with_tools
+from apps.agents.releases.publishing import delete_agent_release, publish_agent, publish_agent_with_tools
+from apps.core.database.versions import hash_content
 from apps.core.errors import Refused
-from apps.core.versions import hash_content
 from apps.sessions.models import Channel, Session
 from apps.sessions.starting import start_session
 from apps.tenants.models import Workspace
-from apps.tools.drafts import delete_tool, save_command
+from apps.tools.editing.drafts import delete_tool, save_command
+from apps.tools.editing.releases import delete_tool_release, publish_tool
 from apps.tools.models import Tool, ToolRelease
-from apps.tools.releases import delete_tool_release, publish_tool
 from apps.tools.specs import Command
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 

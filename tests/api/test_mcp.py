@@ -166,7 +166,7 @@ def test_a_visitors_fixed_arguments_apply(agent, api, customer_api):
 
 
 def test_a_long_list_comes_in_pages(agent, api, monkeypatch):
-    monkeypatch.setattr("apps.api.mcp_protocol.PAGE_SIZE", 1)
+    monkeypatch.setattr("apps.api.mcp.protocol.PAGE_SIZE", 1)
     first = post(api, "tools/list").json()["result"]
     last = post(api, "tools/list", {"cursor": first["nextCursor"]}).json()["result"]
     assert ([t["name"] for t in first["tools"] + last["tools"]], "nextCursor" in last) == (

@@ -2,13 +2,13 @@ import pytest
 
 from apps.agents.models import Agent, AgentRelease, Deployment
 from apps.checks.models import Check
-from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.formats.documents import load_document
 from apps.inference.models import HostedModel
 from apps.sessions.models import Document, Visitor
 from apps.tenants.models import AuditEvent, Secret, Workspace
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool, ToolRelease
-from apps.tools.releases import publish_tool
 from tests.checks.conftest import ENVIRON, command, order_check
 from tests.support.api_client import ApiClient
 from tests.support.building import function_entry, make_tool

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.agents.models import AgentRelease
-from apps.core.documents import load_document
-from apps.core.yaml_writing import write_yaml
+from apps.core.formats.documents import load_document
+from apps.core.formats.yaml_writing import write_yaml
 from apps.tenants.models import Workspace
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
-from apps.tools.releases import publish_tool
 from tests.checks.conftest import ENVIRON, command, order_check
 from tests.support.building import function_entry, make_tool
 from tests.support.processes import Callboard

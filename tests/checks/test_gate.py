@@ -2,9 +2,9 @@ from dataclasses import astuple
 
 import pytest
 
-from apps.agents.deployments import roll_back
-from apps.agents.drafts import save_agent
-from apps.agents.releases import publish_agent_with_tools
+from apps.agents.deployments.environments import roll_back
+from apps.agents.drafts.editing import save_agent
+from apps.agents.releases.publishing import publish_agent_with_tools
 from apps.checks.editing import read_check, save_check
 from apps.checks.gate import deploy_release, gate_status, gate_statuses, start_canary
 from apps.checks.runs import create_run, execute_run

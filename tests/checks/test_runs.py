@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.agents.deployments import switch_command
-from apps.agents.drafts import save_agent
+from apps.agents.deployments.environments import switch_command
+from apps.agents.drafts.editing import save_agent
 from apps.checks.models import CheckRun
 from apps.checks.runs import KEPT_RUNS, MAX_UNFINISHED_RUNS
 from apps.sessions.models import Turn, Visitor

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.core.markdown import render_markdown
+from apps.core.formats.markdown import render_markdown
 
 
 def test_ordinary_markdown_is_formatted():

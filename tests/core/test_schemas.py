@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from apps.core.errors import Refused
-from apps.core.schemas import check_arguments, check_schema
+from apps.core.schemas.validation import check_arguments, check_schema
 
 LINE = {"type": "object", "properties": {"count": {"type": "integer"}, "note": {"type": "string"}}}
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from apps.inference.status import STOPPED, Announcement, ModelStatus, announce, server_lock
+from apps.inference.servers.status import STOPPED, Announcement, ModelStatus, announce, server_lock
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from apps.tenants.audit import record_event
-from apps.tenants.keys import authenticate_key, create_api_key
+from apps.tenants.credentials.keys import authenticate_key, create_api_key
 from apps.tenants.models import ApiKey, AuditEvent, Secret, User, Workspace
 from tests.support.members import add_member, client_for
 

@@ -5,10 +5,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.dashboard.team.urls import urlpatterns
-from apps.tenants.invitations import invite
-from apps.tenants.keys import create_api_key
+from apps.tenants.credentials.keys import create_api_key
+from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import ApiKey, Invitation, Role, Secret, Workspace
-from apps.tenants.secrets import save_secret
+from apps.tenants.people.invitations import invite
 from tests.support.members import add_member, client_for
 
 # The least role that reads each route, the least that posts to it, and the kind of row that it names.

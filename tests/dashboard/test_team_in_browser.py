@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from apps.tenants.keys import create_api_key
+from apps.tenants.credentials.keys import create_api_key
+from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import ApiKey
-from apps.tenants.secrets import save_secret
 from tests.support.browser import PHONE, assert_accessible, press
 from tests.support.members import PASSWORD
 

@@ -8,11 +8,11 @@ from celery.exceptions import OperationalError as BrokerError
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
-from apps.core import outages
-from apps.sessions import loop
-from apps.sessions.ending import end_dead_turns
+from apps.core.database import outages
 from apps.sessions.models import Call, Session, Turn
-from apps.sessions.turns import accept_message, confirm_calls
+from apps.sessions.turns import loop
+from apps.sessions.turns.accepting import accept_message, confirm_calls
+from apps.sessions.turns.ending import end_dead_turns
 from config.celery import app
 from tests.support.api_client import read_events
 from tests.support.model_server import calls, says

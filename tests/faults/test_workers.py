@@ -8,8 +8,9 @@ import pytest
 from django.db import InterfaceError
 from django.utils import timezone
 
-from apps.sessions import pulse, task_shares
 from apps.sessions.models import Execution, Turn
+from apps.sessions.tasks import shares
+from apps.sessions.turns import heartbeat
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 
 
@@ -41,13 +42,13 @@ def test_a_workspace_with_slow_tasks_leaves_threads_for_the_others(monkeypatch):
             began.set()
             may_end.wait(20)
 
-    monkeypatch.setattr(task_shares, "run_execution", run)
-    monkeypatch.setattr(task_shares, "queue_execution", queued.append)
+    monkeypatch.setattr(shares, "run_execution", run)
+    monkeypatch.setattr(shares, "queue_execution", queued.append)
     with ThreadPoolExecutor() as pool:
-        pool.submit(task_shares.run_in_share, Execution(pk=1, workspace_id=1))
+        pool.submit(shares.run_in_share, Execution(pk=1, workspace_id=1))
         assert began.wait(20)
-        task_shares.run_in_share(Execution(pk=2, workspace_id=1))
-        task_shares.run_in_share(Execution(pk=3, workspace_id=2))
+        shares.run_in_share(Execution(pk=2, workspace_id=1))
+        shares.run_in_share(Execution(pk=3, workspace_id=2))
         may_end.set()
     assert (ran, queued) == ([1, 3], [2])
 
@@ -59,15 +60,15 @@ def test_the_pulse_goes_on_after_any_error(monkeypatch):
         beats.release()
         raise InterfaceError("the connection is closed")
 
-    monkeypatch.setattr(pulse, "_beat", fail)
-    with pulse.keep_alive(Turn(alive_at=timezone.now() - timedelta(seconds=2))):
+    monkeypatch.setattr(heartbeat, "_beat", fail)
+    with heartbeat.keep_alive(Turn(alive_at=timezone.now() - timedelta(seconds=2))):
         assert beats.acquire(timeout=20)
         assert beats.acquire(timeout=20)
 
 
 def test_a_turn_that_is_taken_up_again_stays_alive_when_its_first_request_ends():
-    first = pulse.keep_alive(paused := Turn())
+    first = heartbeat.keep_alive(paused := Turn())
     first.__enter__()
-    with pulse.keep_alive(approved := Turn(pk=paused.pk)):
+    with heartbeat.keep_alive(approved := Turn(pk=paused.pk)):
         first.__exit__(None, None, None)
-        assert pulse._turns[paused.pk] is approved
+        assert heartbeat._turns[paused.pk] is approved

@@ -3,10 +3,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from apps.inference.catalogue import Catalogue
 from apps.inference.conversation import Choice, Conversation, Exchange, Function
-from apps.inference.hosted import find_model
-from apps.inference.router import respond
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.router import respond
+from apps.inference.servers.hosted import find_model
 
 NOW = datetime(2027, 1, 1, 23, 30, tzinfo=ZoneInfo("America/New_York"))
 

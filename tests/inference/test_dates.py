@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from apps.inference.dates import resolve_dates
+from apps.inference.routing.dates import resolve_dates
 
 FRIDAY = date(2027, 1, 1)
 

@@ -7,10 +7,10 @@ import pytest
 from safetensors.numpy import save_file
 
 from apps.core.errors import Refused
-from apps.inference.embedded import files, running_model
-from apps.inference.hosted import find_model
-from apps.inference.status import Announcement, ModelStatus, announce, model_status, server_lock
-from apps.inference.writing import complete
+from apps.inference.answers.writing import complete
+from apps.inference.servers.embedded import files, running_model
+from apps.inference.servers.hosted import find_model
+from apps.inference.servers.status import Announcement, ModelStatus, announce, model_status, server_lock
 
 CONFIG = {
     "model_type": "llama",

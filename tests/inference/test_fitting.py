@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.inference.fitting import CUT_NOTICE, fit_reply
+from apps.inference.answers.fitting import CUT_NOTICE, fit_reply
 
 LEAVES = st.none() | st.integers() | st.text(max_size=300)
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=30), inner))

@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from apps.core.schemas import check_arguments
-from apps.inference.catalogue import Catalogue
+from apps.core.schemas.validation import check_arguments
 from apps.inference.conversation import Function
-from apps.inference.grammar import simplify
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.grammar import simplify
 from apps.tools.kinds.openapi import compile_document
 from tests.inference.conftest import takes
 from tests.support.shared_data import DATA, needs_shared_data
@@ -59,7 +59,7 @@ def test_a_schema_that_refers_to_itself_ends_and_still_takes_its_values():
 def test_a_huge_schema_is_shown_in_outline():
     unused = {f"type{number}": NODE for number in range(500)}
     function = Function("f", "", takes(id="string") | {"$defs": unused | {"node": NODE}})
-    assert len(Catalogue([function]).offer("f").tool.definition) < 300
+    assert len(Catalogue([function]).get_listing("f").tool.definition) < 300
 
 
 @needs_shared_data

@@ -3,11 +3,11 @@ import json
 import pytest
 
 from apps.core.errors import Refused
-from apps.inference import hosted as hosting
+from apps.inference.answers.writing import complete, generate_examples
 from apps.inference.conversation import Choice, Function, Step
-from apps.inference.hosted import find_model, save_hosted_model
 from apps.inference.models import HostedModel
-from apps.inference.writing import complete, generate_examples
+from apps.inference.servers import hosted as hosting
+from apps.inference.servers.hosted import find_model, save_hosted_model
 from apps.tenants.models import Secret, Workspace
 from tests.support.model_server import calls, fails, says
 

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from apps.core.errors import Refused
-from apps.inference.catalogue import Catalogue
 from apps.inference.conversation import Choice, Exchange, Function, Step
-from apps.inference.hosted import find_model
-from apps.inference.router import respond
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.router import respond
+from apps.inference.servers.hosted import find_model
 from tests.inference.conftest import WEATHER, converse, takes
 from tests.support.model_server import breaks_off, calls, calls_with, fails, pause, says
 

@@ -2,9 +2,9 @@ import pytest
 
 from apps.core.errors import Refused
 from apps.inference.conversation import Step
-from apps.inference.discovery import discover
-from apps.inference.hosted import find_model
-from apps.inference.status import model_status
+from apps.inference.servers.discovery import discover
+from apps.inference.servers.hosted import find_model
+from apps.inference.servers.status import model_status
 from tests.support.model_server import ModelServer, calls, fails, says
 
 

@@ -1,9 +1,10 @@
 import pytest
 from huggingface_hub import constants
 
-from apps.inference.catalogue import Catalogue
+from apps.core.embeddings import encoders
 from apps.inference.conversation import Exchange, Function, Step
-from apps.inference.shortlist import encoders, index, rank, shortlist
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.shortlist import index, rank, shortlist
 from tests.inference.conftest import WEATHER, converse, takes
 from tests.support.model_server import says
 

@@ -1,7 +1,7 @@
 from celery import current_app, shared_task
 from django.db import transaction
 
-from apps.launcher.working import SharedScheduler
+from apps.launcher.processes.working import SharedScheduler
 
 seen = []
 
@@ -27,4 +27,4 @@ def test_of_several_workers_only_one_sends_each_scheduled_run(run_jobs, settings
     settings.CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
     for scheduler in (SharedScheduler(current_app), SharedScheduler(current_app)):
         scheduler.apply_entry(scheduler.schedule["sweep turns"])
-    assert run_jobs() == ["apps.sessions.tasks.sweep_turns"]
+    assert run_jobs() == ["apps.sessions.jobs.sweep_turns"]

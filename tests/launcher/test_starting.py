@@ -6,7 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from apps.core.errors import Refused
-from apps.launcher.listening import find_url, listen
+from apps.launcher.processes.listening import find_url, listen
 from config.environment import Env
 
 ROOT = Path(__file__).parents[2]

@@ -1,11 +1,11 @@
 import pytest
 from msgspec.structs import replace
 
-from apps.agents.drafts import save_skill
+from apps.agents.drafts.editing import save_skill
 from apps.agents.models import Skill
-from apps.tools.drafts import save_tool
+from apps.tools.editing.drafts import save_tool
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
-from apps.tools.releases import publish_tool
 from tests.admin.rows import HUSH
 from tests.safety.rows import fill_workspace
 from tests.safety.walking import Walk

@@ -7,27 +7,27 @@ from types import SimpleNamespace
 import msgspec
 from django.utils import timezone
 
-from apps.agents.deployments import point_deployment
-from apps.agents.drafts import save_agent
-from apps.agents.embeds import rotate_signing_secret, save_embed
-from apps.agents.endpoints import set_deployment_secret
+from apps.agents.deployments.endpoints import set_deployment_secret
+from apps.agents.deployments.environments import point_deployment
+from apps.agents.drafts.editing import save_agent
+from apps.agents.embeds.editing import rotate_signing_secret, save_embed
 from apps.agents.models import Embed
-from apps.agents.releases import publish_agent_with_tools
+from apps.agents.releases.publishing import publish_agent_with_tools
 from apps.checks.runs import create_run
 from apps.inference.conversation import Stage
-from apps.inference.hosted import save_hosted_model
 from apps.inference.models import HostedModel
-from apps.sessions.identities import Identity
+from apps.inference.servers.hosted import save_hosted_model
 from apps.sessions.models import Document, Execution, Session
-from apps.sessions.replaying import start_replay
 from apps.sessions.starting import start_session
-from apps.sessions.visits import start_visit
-from apps.tenants.invitations import invite
-from apps.tenants.keys import create_api_key
+from apps.sessions.turns.replaying import start_replay
+from apps.sessions.visitors.identities import Identity
+from apps.sessions.visitors.visits import start_visit
+from apps.tenants.credentials.keys import create_api_key
 from apps.tenants.models import ApiKey, Invitation, Role, Secret, User
+from apps.tenants.people.invitations import invite
 from apps.tenants.workspaces import create_workspace
+from apps.tools.importing.openai_account import connect_account, take_functions
 from apps.tools.models import Tool
-from apps.tools.openai_account import connect_account, take_functions
 from apps.tools.specs import Command
 from tests.admin.rows import HUSH, MARKUP
 from tests.checks.conftest import add_check

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from apps.tools.drafts import save_tool
+from apps.tools.editing.drafts import save_tool
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
-from apps.tools.releases import publish_tool
 from tests.support.api_client import ApiClient
 from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says

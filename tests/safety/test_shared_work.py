@@ -6,7 +6,7 @@ import sys
 
 from django.conf import settings
 
-from apps.tools import tasks
+from apps.tools import jobs
 from apps.tools.models import Tool
 from tests.support.building import make_tool
 
@@ -14,7 +14,7 @@ from tests.support.building import make_tool
 IMPORT_UNDER_GEVENT = """
 from gevent import monkey; monkey.patch_all()
 import sys
-from apps.tools.definitions import compile_entry
+from apps.tools.definitions.compiling import compile_entry
 from apps.tools.kinds.openapi import compiler, files
 
 get_thread = monkey.get_original("threading", "get_ident")
@@ -40,8 +40,8 @@ def test_the_validator_is_stopped_when_a_document_keeps_it_busy(workspace, monke
     schemas = {f"s{n}": {"allOf": [{"$ref": refer(n + 1)}] * 2, "default": 1} for n in range(40)} | {"s40": {}}
     document = {"openapi": "3.0.3", "paths": {}, "components": {"schemas": schemas}}
     tool = make_tool(workspace, {"name": "shop", "openapi": {"document": json.dumps(document)}})
-    monkeypatch.setattr(tasks, "VALIDATOR_SECONDS", 1)
+    monkeypatch.setattr(jobs, "VALIDATOR_SECONDS", 1)
 
-    tasks.validate_source(tool.pk)
+    jobs.validate_source(tool.pk)
 
     assert "did not finish" in Tool.unscoped.get().findings[-1]["message"]

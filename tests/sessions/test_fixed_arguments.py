@@ -1,6 +1,6 @@
 import pytest
 
-from apps.agents.drafts import remove_skill, save_agent, save_skill
+from apps.agents.drafts.editing import remove_skill, save_agent, save_skill
 from apps.agents.models import Skill
 from apps.core.errors import Refused
 from apps.tools.models import Tool

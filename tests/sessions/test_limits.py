@@ -5,11 +5,11 @@ import time
 import pytest
 from django.conf import settings as site_settings
 
-from apps.core.counters import Addition, add_to_counters
-from apps.sessions import limits
+from apps.core.concurrency.counters import Addition, add_to_counters
 from apps.sessions.models import Turn
 from apps.sessions.starting import find_session
-from apps.sessions.turns import accept_message
+from apps.sessions.turns import limits
+from apps.sessions.turns.accepting import accept_message
 from apps.tenants.models import Workspace
 from tests.support.api_client import ApiClient
 from tests.support.building import deploy, make_agent
@@ -85,6 +85,6 @@ def test_running_turns_count_until_they_end_or_are_long_lost(api, chat, workspac
 def test_counters_are_shared_between_processes(settings):
     settings.CACHES = {"default": settings.CACHES["default"] | {"KEY_PREFIX": ""}}
     addition = Addition(f"shared {site_settings.DATA_DIR}", 2, int(time.time()) + 60)
-    code = f"from apps.core.counters import *; add_to_counters([{addition!r}])"
+    code = f"from apps.core.concurrency.counters import *; add_to_counters([{addition!r}])"
     subprocess.run([sys.executable, "manage.py", "shell", "-c", code], cwd=site_settings.BASE_DIR, check=True)
     assert add_to_counters([addition]) == [4]

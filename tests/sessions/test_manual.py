@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from apps.core.documents import load_document
+from apps.core.formats.documents import load_document
 from apps.sessions.models import Visitor
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.manual import read_examples

@@ -8,9 +8,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from apps.sessions import loop
+from apps.sessions.jobs import sweep_turns
 from apps.sessions.models import Call, Turn
-from apps.sessions.tasks import sweep_turns
+from apps.sessions.turns import loop
 from tests.support.api_client import read_events
 from tests.support.model_server import calls, pause, says
 

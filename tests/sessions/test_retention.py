@@ -4,10 +4,10 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
-from apps.sessions.documents import keep_for_visitor
+from apps.sessions.jobs import remove_expired
 from apps.sessions.models import Call, Document, Session, Turn, Visitor
 from apps.sessions.starting import start_trial_session
-from apps.sessions.tasks import remove_expired
+from apps.sessions.visitors.documents import keep_for_visitor
 from apps.tenants.models import AuditEvent
 from apps.tools.models import Tool
 from tests.support.model_server import calls, says

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from apps.core.errors import Refused
-from apps.tools.definitions import compile_entry, write_entry
+from apps.tools.definitions.compiling import compile_entry, write_entry
 from tests.support.building import deploy, make_agent, make_tool
 from tests.support.model_server import calls, says
 

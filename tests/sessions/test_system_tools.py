@@ -1,8 +1,8 @@
 import pytest
 
 from apps.core.errors import Refused
+from apps.sessions.calls.runners import system as runner
 from apps.sessions.models import Document, Visitor
-from apps.sessions.runners import system as runner
 from apps.tools.kinds import system as kind
 from tests.support.building import deploy, make_agent, make_tool
 from tests.support.model_server import calls, says

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from apps.sessions.jobs import sweep_turns
 from apps.sessions.models import Call
-from apps.sessions.tasks import sweep_turns
 from apps.tenants.models import AuditEvent
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says

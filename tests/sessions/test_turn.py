@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from apps.agents.drafts import save_agent
+from apps.agents.drafts.editing import save_agent
 from apps.sessions.models import Call, Turn
 from tests.support.api_client import read_events
 from tests.support.building import deploy, function_entry, make_agent, make_tool

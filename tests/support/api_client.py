@@ -5,7 +5,7 @@ import json
 import pytest
 from django.test import Client
 
-from apps.tenants.keys import create_api_key
+from apps.tenants.credentials.keys import create_api_key
 
 
 class ApiClient:

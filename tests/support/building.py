@@ -1,11 +1,11 @@
 """Makes tools, agents and deployments through the product's own use cases."""
 
-from apps.agents.deployments import point_deployment
-from apps.agents.drafts import save_agent, save_skill
+from apps.agents.deployments.environments import point_deployment
+from apps.agents.drafts.editing import save_agent, save_skill
 from apps.agents.models import Agent, Skill
-from apps.agents.releases import publish_agent_with_tools
-from apps.tools.definitions import compile_entry
-from apps.tools.drafts import save_tool
+from apps.agents.releases.publishing import publish_agent_with_tools
+from apps.tools.definitions.compiling import compile_entry
+from apps.tools.editing.drafts import save_tool
 from apps.tools.models import Tool, ToolRelease
 
 

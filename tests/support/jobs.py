@@ -35,7 +35,7 @@ def run_queued_jobs():
 
 @pytest.fixture
 def run_jobs(db, settings):
-    app.autodiscover_tasks(settings.INSTALLED_APPS, force=True)
+    app.autodiscover_tasks(settings.INSTALLED_APPS, related_name="jobs", force=True)
     list(take_jobs())
     return run_queued_jobs
 

@@ -9,7 +9,7 @@ from collections import deque
 
 import pytest
 
-from apps.inference import discovery
+from apps.inference.servers import discovery
 from tests.support.api_server import ApiServer
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 40}}

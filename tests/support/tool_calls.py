@@ -1,10 +1,10 @@
 """Defines a tool as a file would, and calls it, with no database."""
 
 from apps.core.errors import Refused
-from apps.core.secrets import OpenSecret
-from apps.tools.calling import call_command, secret_origins
-from apps.tools.context import CallContext
-from apps.tools.definitions import compile_entry
+from apps.core.secrets.values import OpenSecret
+from apps.tools.calling.commands import call_command, secret_origins
+from apps.tools.calling.context import CallContext
+from apps.tools.definitions.compiling import compile_entry
 
 
 def no_files(name):

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import call_command
 
 from apps.core.errors import Refused
-from apps.tenants.keys import authenticate_key, create_api_key
+from apps.tenants.credentials.keys import authenticate_key, create_api_key
 from apps.tenants.models import ApiKey, AuditEvent, Role, Workspace
 from apps.tenants.workspaces import has_role
 

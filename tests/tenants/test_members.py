@@ -4,7 +4,7 @@ from threading import Barrier
 from django.db import connection
 
 from apps.core.errors import Refused
-from apps.tenants.members import remove_member
+from apps.tenants.people.members import remove_member
 from tests.support.members import add_member
 
 

@@ -3,8 +3,8 @@ from cryptography.fernet import Fernet
 from django.core.management import call_command
 
 from apps.core.errors import Refused
+from apps.tenants.credentials.secrets import open_secrets, save_secret
 from apps.tenants.models import AuditEvent, Secret
-from apps.tenants.secrets import open_secrets, save_secret
 
 
 def save(workspace, value):

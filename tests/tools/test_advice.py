@@ -1,6 +1,6 @@
 import pytest
 
-from apps.tools.advice import advise
+from apps.tools.editing.advice import advise
 from apps.tools.specs import Command
 
 ORDERS = "Lists every order that the customer placed in our online shop during one given"

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from werkzeug.wrappers import Request as DecodedRequest
 
 from apps.core.errors import Refused
-from apps.tools.building import Proof, build_request
-from apps.tools.building.body import FORM, JSON, MULTIPART
+from apps.tools.calling.building import Proof, build_request
+from apps.tools.calling.building.body import FORM, JSON, MULTIPART
 from apps.tools.specs import Command, Placement, ToolSpec
 
 TOOL = ToolSpec("shop", "openapi", base_url="https://shop.example/v1/")

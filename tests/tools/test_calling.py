@@ -7,10 +7,10 @@ from urllib.parse import quote, quote_plus
 import pytest
 from msgspec.structs import replace
 
-from apps.core.secrets import OpenSecret
-from apps.tools.calling import call_command, secret_origins, with_base_url
-from apps.tools.context import CallContext
-from apps.tools.definitions import compile_entry
+from apps.core.secrets.values import OpenSecret
+from apps.tools.calling.commands import call_command, secret_origins, with_base_url
+from apps.tools.calling.context import CallContext
+from apps.tools.definitions.compiling import compile_entry
 from apps.tools.specs import Credential
 from tests.support.tool_calls import call, define, no_files
 

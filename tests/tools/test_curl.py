@@ -1,7 +1,7 @@
 import pytest
 
 from apps.core.errors import Refused
-from apps.tools.curl import parse_curl
+from apps.tools.importing.curl import parse_curl
 from tests.support.tool_calls import call
 
 ORDER = {"note": "it's 50% & é", "lines": [{"sku": "H1"}]}

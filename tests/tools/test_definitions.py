@@ -3,10 +3,10 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from apps.core.documents import load_document
 from apps.core.errors import Refused
-from apps.tools.auth_entries import read_auth
-from apps.tools.definitions import check_tool, compile_entry, write_entry
+from apps.core.formats.documents import load_document
+from apps.tools.auth.entries import read_auth
+from apps.tools.definitions.compiling import check_tool, compile_entry, write_entry
 from apps.tools.specs import Credential, Placement
 from tests.support.tool_calls import call, define, no_files
 

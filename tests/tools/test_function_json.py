@@ -4,7 +4,7 @@ import json
 import pytest
 
 from apps.core.errors import Refused
-from apps.tools.function_json import list_functions, pull_functions, read_functions
+from apps.tools.importing.function_json import list_functions, pull_functions, read_functions
 from apps.tools.specs import Command
 from tests.support.shared_data import DATA, needs_shared_data
 

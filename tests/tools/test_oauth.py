@@ -6,10 +6,10 @@ from urllib.parse import parse_qsl
 import pytest
 from django.db import connection
 
-from apps.core.secrets import OpenSecret
-from apps.tenants.secrets import open_secrets, save_secret
-from apps.tools.calling import call_command, with_base_url
-from apps.tools.context import CallContext
+from apps.core.secrets.values import OpenSecret
+from apps.tenants.credentials.secrets import open_secrets, save_secret
+from apps.tools.calling.commands import call_command, with_base_url
+from apps.tools.calling.context import CallContext
 from tests.support.tool_calls import call, define
 
 SECRETS = {"client": "client-secret"}

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from apps.tools.calling import call_command, with_base_url
-from apps.tools.context import CallContext
+from apps.tools.calling.commands import call_command, with_base_url
+from apps.tools.calling.context import CallContext
 from apps.tools.kinds.openapi import compile_document
 from tests.support.shared_data import DATA, needs_shared_data
 

@@ -9,8 +9,8 @@ import pytest
 from django.core.management import call_command
 
 from apps.core.errors import Refused
-from apps.tools.advice import advise
-from apps.tools.tool_files import read_tool_file
+from apps.tools.editing.advice import advise
+from apps.tools.importing.tool_files import read_tool_file
 from tests.support.manual import read_examples
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from apps.agents.deployments import point_deployment
-from apps.agents.drafts import save_agent, save_skill
-from apps.agents.embeds import delete_embed, save_embed
+from apps.agents.deployments.environments import point_deployment
+from apps.agents.drafts.editing import save_agent, save_skill
+from apps.agents.embeds.editing import delete_embed, save_embed
 from apps.agents.models import Embed, Skill
 from apps.api.widget.urls import ACTIONS
 from apps.sessions.models import Session, Turn

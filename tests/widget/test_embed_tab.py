@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from apps.agents.deployments import point_canary
-from apps.agents.drafts import save_agent
+from apps.agents.deployments.environments import point_canary
+from apps.agents.drafts.editing import save_agent
 from apps.agents.models import Embed
-from apps.agents.releases import publish_agent
+from apps.agents.releases.publishing import publish_agent
 from apps.tenants.models import AuditEvent, Membership
 from tests.checks.conftest import add_check
 from tests.support.model_server import says

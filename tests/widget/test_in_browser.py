@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from apps.agents.drafts import save_skill
+from apps.agents.drafts.editing import save_skill
 from apps.agents.models import Agent, Skill
 from apps.launcher.demo.setting_up import connect_storefront, make_sample_workspace, running_sample_api
 from apps.sessions.models import Session, Turn

@@ -6,17 +6,17 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from unfold.decorators import action
 
-from apps.agents.deployments import switch_command
-from apps.agents.drafts import check_draft, delete_agent, remove_skill, save_agent, save_skill
-from apps.agents.forms import AgentForm, NewAgentForm
+from apps.agents.deployments.environments import switch_command
+from apps.agents.drafts.editing import check_draft, delete_agent, remove_skill, save_agent, save_skill
+from apps.agents.drafts.forms import AgentForm, NewAgentForm
 from apps.agents.models import Agent, AgentRelease, Deployment, Pin, Skill
-from apps.agents.releases import delete_agent_release, publish_agent, publish_agent_with_tools
+from apps.agents.releases.publishing import delete_agent_release, publish_agent, publish_agent_with_tools
 from apps.core.admin.base import Edited, Listed
 from apps.core.admin.display import slim
 from apps.core.admin.forms import PostedRows
 from apps.tools.admin.versions import DraftAdmin, ReleaseAdmin, Releases
-from apps.tools.forms.fields import RevisionField
-from apps.tools.forms.releases import PublishForm
+from apps.tools.editing.forms.fields import RevisionField
+from apps.tools.editing.forms.releases import PublishForm
 
 
 class DraftForm(AgentForm):

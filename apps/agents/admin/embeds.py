@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import admin
 
-from apps.agents.embeds import delete_embed
+from apps.agents.embeds.editing import delete_embed
 from apps.agents.models import Embed
 from apps.core.admin.base import ReadOnly
 from apps.tenants.admin.owned import OwnedAdmin

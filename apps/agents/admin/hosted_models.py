@@ -6,10 +6,10 @@ from django.contrib import admin
 from django.http import HttpResponse
 from unfold.decorators import action
 
-from apps.agents.hosted_models import delete_unused_model
-from apps.inference import hosted as hosting
-from apps.inference.forms import HostedModelForm
+from apps.agents.drafts.hosted_models import delete_unused_model
 from apps.inference.models import HostedModel
+from apps.inference.servers import hosted as hosting
+from apps.inference.servers.forms import HostedModelForm
 from apps.tenants.admin.owned import OwnedAdmin
 
 

@@ -6,8 +6,8 @@ from django.db import models
 
 from apps.agents.models.drafts import Agent, validate_mapping
 from apps.agents.models.releases import AgentRelease
+from apps.core.database.triggers import Trigger
 from apps.core.fields import OrderedJSONField
-from apps.core.triggers import Trigger
 from apps.tenants.models import SealedValue, WorkspaceOwned
 
 OTHER_AGENT = "A deployment can point only at its own agent's releases."

@@ -6,9 +6,9 @@ from django.db import models
 from msgspec.structs import replace
 
 from apps.agents.specs import AgentSpec, Audience, SkillSpec, TaskSpec
+from apps.core.database.triggers import Trigger
+from apps.core.database.versions import DRAFT, Draft
 from apps.core.fields import ForeignTextField, OrderedJSONField
-from apps.core.triggers import Trigger
-from apps.core.versions import DRAFT, Draft
 from apps.tenants.models import WorkspaceOwned, validate_name
 from apps.tools.models import Tool, ToolRelease, read_drafts
 from apps.tools.specs import ToolSpec

@@ -4,8 +4,8 @@ from django.utils.crypto import get_random_string
 
 from apps.agents.models.deployments import Environment
 from apps.agents.models.drafts import Agent, validate_mapping, validate_texts
-from apps.core.encryption import decrypt
 from apps.core.fields import CiphertextField, OrderedJSONField
+from apps.core.secrets.encryption import decrypt
 from apps.tenants.models import WorkspaceOwned
 
 

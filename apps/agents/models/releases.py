@@ -6,8 +6,8 @@ from django.db import models
 
 from apps.agents.models.drafts import Agent
 from apps.agents.specs import AgentSpec
-from apps.core.triggers import Trigger
-from apps.core.versions import UNCHANGEABLE, Release
+from apps.core.database.triggers import Trigger
+from apps.core.database.versions import UNCHANGEABLE, Release
 from apps.tenants.models import WorkspaceOwned
 from apps.tools.models import ToolRelease
 

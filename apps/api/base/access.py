@@ -5,7 +5,7 @@ from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, Pe
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
-from apps.tenants.keys import authenticate_key
+from apps.tenants.credentials.keys import authenticate_key
 from apps.tenants.models import ApiKey, Role
 
 

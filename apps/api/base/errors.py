@@ -8,9 +8,9 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.response import Response
 
+from apps.core.database.outages import OUTAGE, explain_outage
 from apps.core.errors import Refused
-from apps.core.outages import OUTAGE, explain_outage
-from apps.sessions.presenting import to_json
+from apps.sessions.turns.presenting import to_json
 
 
 class Error(msgspec.Struct, omit_defaults=True):

@@ -4,7 +4,7 @@ from typing import Any
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.renderers import BaseRenderer
 
-from apps.sessions.presenting import to_json
+from apps.sessions.turns.presenting import to_json
 
 
 class JsonRenderer(BaseRenderer):

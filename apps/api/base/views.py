@@ -19,8 +19,8 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from apps.core import names
-from apps.core.documents import nests_past
 from apps.core.errors import Refused
+from apps.core.formats.documents import nests_past
 from apps.tenants.models import ApiKey, Workspace
 from apps.tenants.scoping import in_workspace
 

@@ -4,9 +4,9 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
-from apps.sessions.events import Event, Started, Text
 from apps.sessions.models import Call, CallStatus, Turn
-from apps.sessions.presenting import present_call, to_json
+from apps.sessions.turns.events import Event, Started, Text
+from apps.sessions.turns.presenting import present_call, to_json
 
 NOT_DONE = "This has not been done, because it needs an approval that cannot be given here: {}."
 

@@ -5,21 +5,21 @@ from django.http.response import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.agents.drafts import find_agent
+from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Agent, Environment
 from apps.api.base.views import ApiViewSet, read_body
 from apps.api.openai.replies import write_chunks, write_completion
 from apps.api.openai.requests import CompletionRequest, Message
 from apps.core.errors import Refused
 from apps.core.fields import storable
-from apps.sessions.events import wait_for_turn
-from apps.sessions.loop import run_turn
 from apps.sessions.models import Call, Channel, Turn
 from apps.sessions.models.turns import REMEMBERED_TURNS
-from apps.sessions.presenting import stream_text
 from apps.sessions.starting import find_session, start_session
-from apps.sessions.turns import accept_message, find_turn, give_client_results
-from apps.tools.results import Result
+from apps.sessions.turns.accepting import accept_message, find_turn, give_client_results
+from apps.sessions.turns.events import wait_for_turn
+from apps.sessions.turns.loop import run_turn
+from apps.sessions.turns.presenting import stream_text
+from apps.tools.calling.results import Result
 
 MAX_BODY_BYTES = 4 * 2**20
 

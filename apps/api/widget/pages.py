@@ -10,7 +10,7 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import conditional_page, require_safe
 
-from apps.agents.embeds import find_embed
+from apps.agents.embeds.editing import find_embed
 from apps.core.errors import Refused
 
 # They share one scope, in this order.

@@ -18,19 +18,26 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
-from apps.agents.embeds import find_embed
+from apps.agents.embeds.editing import find_embed
 from apps.api.base.views import Body, operation
 from apps.api.widget.presenting import show_call, show_turn
 from apps.core.errors import Refused
-from apps.sessions.events import Event
-from apps.sessions.following import follow_turn
-from apps.sessions.identities import read_identity
-from apps.sessions.loop import run_turn
 from apps.sessions.models import Session, Turn
-from apps.sessions.presenting import stream_events
-from apps.sessions.turns import accept_message, confirm_calls, find_turn, give_client_results, rate_turn, request_stop
-from apps.sessions.visits import close_visit, resume_visit, start_visit
-from apps.tools.results import Result
+from apps.sessions.turns.accepting import (
+    accept_message,
+    confirm_calls,
+    find_turn,
+    give_client_results,
+    rate_turn,
+    request_stop,
+)
+from apps.sessions.turns.events import Event
+from apps.sessions.turns.following import follow_turn
+from apps.sessions.turns.loop import run_turn
+from apps.sessions.turns.presenting import stream_events
+from apps.sessions.visitors.identities import read_identity
+from apps.sessions.visitors.visits import close_visit, resume_visit, start_visit
+from apps.tools.calling.results import Result
 
 SHOWN_TURNS = 50
 # Refusals whose own words are for the workspace or the operator.

@@ -9,7 +9,7 @@ from apps.checks.models import Check, CheckResult, CheckRun
 from apps.checks.runs import queue_run
 from apps.core.admin.base import Listed, ReadOnly
 from apps.core.admin.display import show_status
-from apps.core.versions import DRAFT
+from apps.core.database.versions import DRAFT
 from apps.tenants.admin.owned import OwnedAdmin
 from apps.tenants.audit import record_event
 

@@ -7,14 +7,14 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from unfold.decorators import action
 
-from apps.agents.deployments import lock_deployment, roll_back, stop_canary
-from apps.agents.endpoint_forms import EndpointsForm
+from apps.agents.deployments.environments import lock_deployment, roll_back, stop_canary
+from apps.agents.deployments.forms import EndpointsForm
 from apps.agents.models import AgentRelease, Deployment, DeploymentSecret
 from apps.checks.gate import deploy_release, start_canary
 from apps.core.admin.base import Listed, ReadOnly
 from apps.tenants.admin.owned import OwnedAdmin
 from apps.tenants.audit import record_event
-from apps.tenants.secrets import delete_secret
+from apps.tenants.credentials.secrets import delete_secret
 
 
 class DeployForm(forms.Form):

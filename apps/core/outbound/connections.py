@@ -13,9 +13,9 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import create_urllib3_context, parse_url
 
+from apps.core.concurrency.waiting import is_readable
 from apps.core.outbound.addresses import DEFAULT_PORTS, choose_addresses
 from apps.core.outbound.messages import Failed
-from apps.core.waiting import is_readable
 
 # The path and query reach the connection among the headers. Given them as its URL, urllib3 would write their
 # escapes its own way, and log them with any key they hold.

@@ -10,9 +10,9 @@ from allauth.socialaccount.models import SocialLogin
 from django.contrib import messages
 from django.http import HttpRequest
 
-from apps.core import encryption
-from apps.tenants.invitations import find_invitation
+from apps.core.secrets import encryption
 from apps.tenants.models import Installation, Invitation, User
+from apps.tenants.people.invitations import find_invitation
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from django.db import transaction
 from django.http import HttpRequest
 
 from apps.dashboard.accounts.adapters import get_opened_invitation
-from apps.tenants.invitations import accept_invitation
 from apps.tenants.models import User
+from apps.tenants.people.invitations import accept_invitation
 from apps.tenants.workspaces import create_workspace
 
 

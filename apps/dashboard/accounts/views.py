@@ -14,8 +14,8 @@ from apps.core.errors import Refused
 from apps.dashboard.access import SignedInRequest
 from apps.dashboard.accounts.adapters import INVITATION_KEY
 from apps.dashboard.refusals import render_refusal, shows_refusals
-from apps.tenants.invitations import GONE, accept_invitation, find_invitation
-from apps.tenants.sign_in_links import redeem_sign_in_token
+from apps.tenants.people.invitations import GONE, accept_invitation, find_invitation
+from apps.tenants.people.sign_in_links import redeem_sign_in_token
 
 
 @require_GET

@@ -3,7 +3,7 @@ from dataclasses import replace
 from typing import Any
 
 from apps.agents.specs import AgentSpec
-from apps.core.diffs import Change, find_changes
+from apps.core.formats.diffs import Change, find_changes
 
 
 def find_agent_changes(old: AgentSpec, new: AgentSpec) -> list[Change]:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from apps.agents.drafts import find_agent
+from apps.agents.drafts.editing import find_agent
 from apps.agents.models import AgentRelease, Environment
 from apps.checks.gate import GATE_REFUSALS, deploy_release, gate_status, start_canary
 from apps.checks.runs import list_runs, queue_run

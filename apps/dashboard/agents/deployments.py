@@ -5,14 +5,14 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from apps.agents.deployments import list_deployments, roll_back, stop_canary, switch_command
-from apps.agents.drafts import find_agent
-from apps.agents.endpoints import list_deployed_skills
+from apps.agents.deployments.endpoints import list_deployed_skills
+from apps.agents.deployments.environments import list_deployments, roll_back, stop_canary, switch_command
+from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Agent, Deployment, Environment
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.posted import read_number
-from apps.sessions.statistics import COMPARED_SESSIONS, compare_canary
+from apps.sessions.reports.statistics import COMPARED_SESSIONS, compare_canary
 from apps.tenants.models import Workspace
 
 OFFERED_RELEASES = 200

@@ -10,12 +10,12 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from apps.agents.drafts import delete_agent, find_agent, save_agent
-from apps.agents.forms import AgentForm, NewAgentForm
+from apps.agents.drafts.editing import delete_agent, find_agent, save_agent
+from apps.agents.drafts.forms import AgentForm, NewAgentForm
 from apps.agents.models import Agent, Deployment
-from apps.core.diffs import find_changes
+from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
-from apps.core.versions import DRAFT
+from apps.core.formats.diffs import find_changes
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.skills import describe_skills
 from apps.dashboard.paging import paginate

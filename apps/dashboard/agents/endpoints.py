@@ -5,14 +5,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from apps.agents.drafts import find_agent
-from apps.agents.endpoint_forms import EndpointsForm
+from apps.agents.deployments.forms import EndpointsForm
+from apps.agents.drafts.editing import find_agent
 from apps.agents.models import DeploymentSecret
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.deployments import list_environments
 from apps.dashboard.refusals import refusals_on
+from apps.tenants.credentials.secrets import delete_secret
 from apps.tenants.models import Workspace
-from apps.tenants.secrets import delete_secret
 
 
 @workspace_view()

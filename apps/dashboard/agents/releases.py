@@ -7,17 +7,17 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from apps.agents.drafts import find_agent
+from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Agent, AgentRelease, Environment
-from apps.agents.releases import (
+from apps.agents.releases.publishing import (
     delete_agent_release,
     publish_agent,
     publish_agent_with_tools,
     read_agent_version,
 )
 from apps.checks.gate import gate_statuses
+from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
-from apps.core.versions import DRAFT
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.changes import find_agent_changes
 from apps.dashboard.agents.deploying import deploy_or_explain
@@ -25,7 +25,7 @@ from apps.dashboard.agents.posted import read_number
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.tenants.models import Role, Workspace
-from apps.tools.forms.fields import TextField
+from apps.tools.editing.forms.fields import TextField
 
 OFFERED_VERSIONS = 200
 

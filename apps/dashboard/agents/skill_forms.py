@@ -5,8 +5,8 @@ from django import forms
 from django.http import QueryDict
 
 from apps.agents.models import Skill
+from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
-from apps.core.versions import DRAFT
 from apps.tools.models import Tool, ToolRelease
 from apps.tools.specs import Command
 

@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import retarget
 
-from apps.agents.drafts import find_agent, remove_skill, save_skill
+from apps.agents.drafts.editing import find_agent, remove_skill, save_skill
+from apps.agents.drafts.skills import list_skills, list_usable_tools, make_skill
 from apps.agents.models import Agent, Skill
-from apps.agents.skills import list_skills, list_usable_tools, make_skill
 from apps.agents.specs import SkillSpec
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view

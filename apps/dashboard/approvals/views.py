@@ -6,8 +6,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.dashboard.access import MemberRequest, workspace_view
+from apps.sessions.calls.team_approvals import decide_call, list_waiting
 from apps.sessions.models import Call
-from apps.sessions.team_approvals import decide_call, list_waiting
 from apps.tenants.models import Workspace
 
 SHOWN = 50

@@ -7,15 +7,15 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.sessions.following import follow_turn
-from apps.sessions.loop import run_turn
 from apps.sessions.models import Channel, Session
-from apps.sessions.presenting import stream_events
+from apps.sessions.reports.transcripts import read_turns
 from apps.sessions.starting import find_session
-from apps.sessions.transcripts import read_turns
-from apps.sessions.turns import accept_message, confirm_calls, find_turn, give_client_result, request_stop
+from apps.sessions.turns.accepting import accept_message, confirm_calls, find_turn, give_client_result, request_stop
+from apps.sessions.turns.following import follow_turn
+from apps.sessions.turns.loop import run_turn
+from apps.sessions.turns.presenting import stream_events
 from apps.tenants.models import Workspace
-from apps.tools.replies import read_json
+from apps.tools.calling.replies import read_json
 
 
 @workspace_view()

@@ -9,9 +9,9 @@ from django.http import QueryDict
 
 from apps.agents.models import Skill
 from apps.checks.specs import MAX_CALLS, MAX_TURNS
-from apps.core.documents import load_document
 from apps.core.errors import Refused
-from apps.tools.forms.fields import LinesField, TextField
+from apps.core.formats.documents import load_document
+from apps.tools.editing.forms.fields import LinesField, TextField
 
 Entry = dict[str, Any]
 

@@ -6,13 +6,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from apps.agents.drafts import find_agent
-from apps.agents.offers import list_offers
+from apps.agents.drafts.editing import find_agent
+from apps.agents.releases.offers import list_offers
 from apps.checks.editing import delete_check, find_check, read_check, record_check, save_check
 from apps.checks.gate import gate_statuses
 from apps.checks.models import Check, Status
 from apps.checks.runs import find_run, hash_draft, list_runs, queue_run
-from apps.core.versions import DRAFT
+from apps.core.database.versions import DRAFT
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.checks.forms import Editor
 from apps.dashboard.paging import paginate

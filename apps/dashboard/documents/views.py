@@ -4,14 +4,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from apps.agents.drafts import find_agent
+from apps.agents.drafts.editing import find_agent
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
-from apps.sessions.documents import delete_document, list_shared, save_document
 from apps.sessions.models import Document
+from apps.sessions.visitors.documents import delete_document, list_shared, save_document
 from apps.tenants.models import Workspace
-from apps.tools.forms.fields import TextField
+from apps.tools.editing.forms.fields import TextField
 
 
 class DocumentForm(forms.ModelForm):

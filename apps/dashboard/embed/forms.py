@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 
 from apps.agents.models import Embed
-from apps.sessions.identities import API_TOKEN_CLAIM
-from apps.tools.forms.fields import LinesField, TextField
+from apps.sessions.visitors.identities import API_TOKEN_CLAIM
+from apps.tools.editing.forms.fields import LinesField, TextField
 
 MAX_STARTERS = 6
 MAX_STARTER_CHARACTERS = 200

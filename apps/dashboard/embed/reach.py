@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from apps.agents.embeds.reach import Needs, find_needs
 from apps.agents.models import Embed
-from apps.agents.offers import Offer
-from apps.agents.reach import Needs, find_needs
-from apps.agents.runtime import Runtime
+from apps.agents.releases.offers import Offer
+from apps.agents.releases.runtime import Runtime
 from apps.agents.specs import SkillSpec
 
 MAX_SHOWN_COMMANDS = 25

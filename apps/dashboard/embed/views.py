@@ -11,12 +11,12 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from apps.agents.deployments import find_live_deployment
-from apps.agents.drafts import find_agent
-from apps.agents.embeds import delete_embed, list_replaceable_secrets, rotate_signing_secret, save_embed
+from apps.agents.deployments.environments import find_live_deployment
+from apps.agents.drafts.editing import find_agent
+from apps.agents.embeds.editing import delete_embed, list_replaceable_secrets, rotate_signing_secret, save_embed
 from apps.agents.models import Embed, Environment
-from apps.agents.releases import publish_audience
-from apps.agents.runtime import load_release
+from apps.agents.releases.publishing import publish_audience
+from apps.agents.releases.runtime import load_release
 from apps.agents.specs import AUDIENCES
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view

@@ -6,20 +6,20 @@ from typing import Any
 from django import forms
 from msgspec.structs import replace
 
-from apps.core.documents import decode_document
 from apps.core.errors import Refused
+from apps.core.formats.documents import decode_document
 from apps.tenants.models import validate_name
-from apps.tools.definitions import compile_entry
-from apps.tools.entries import no_files
-from apps.tools.forms.credentials import CredentialRow, CredentialRows, describe_credential, list_saved_secrets
-from apps.tools.forms.fields import LinesField, RevisionField, SecretField, TextField
-from apps.tools.forms.refusals import show_refusal
+from apps.tools.definitions.compiling import compile_entry
+from apps.tools.definitions.entries import no_files
+from apps.tools.editing.forms.credentials import CredentialRow, CredentialRows, describe_credential, list_saved_secrets
+from apps.tools.editing.forms.fields import LinesField, RevisionField, SecretField, TextField
+from apps.tools.editing.forms.refusals import show_refusal
+from apps.tools.importing.reimport import keep_edits
 from apps.tools.kinds.gptscript.kind import MAX_SCRIPT_BYTES
 from apps.tools.kinds.integration.catalogue import Provider, SetupField
 from apps.tools.kinds.mcp import McpKind
 from apps.tools.kinds.system import OPERATIONS
 from apps.tools.models import Tool
-from apps.tools.reimport import keep_edits
 from apps.tools.specs import Command, Compiled, Credential, ToolSpec
 
 SETUP_PREFIX = "setup-"

@@ -17,10 +17,10 @@ from apps.dashboard.tools.editing import (
     warn_of_problems,
 )
 from apps.tenants.models import Role, Workspace
+from apps.tools.importing.mcp_servers import import_server
 from apps.tools.kinds.gptscript import GptScriptKind
 from apps.tools.kinds.integration.catalogue import list_providers
 from apps.tools.kinds.mcp import McpKind
-from apps.tools.mcp_servers import import_server
 from apps.tools.models import Tool
 from apps.tools.specs import Problem
 

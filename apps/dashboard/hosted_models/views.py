@@ -7,13 +7,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
-from apps.agents.hosted_models import delete_unused_model
+from apps.agents.drafts.hosted_models import delete_unused_model
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.refusals import refusals_on
-from apps.inference.forms import HostedModelForm
-from apps.inference.hosted import save_hosted_model, test_connection
 from apps.inference.models import HostedModel
-from apps.inference.status import model_status
+from apps.inference.servers.forms import HostedModelForm
+from apps.inference.servers.hosted import save_hosted_model, test_connection
+from apps.inference.servers.status import model_status
 from apps.tenants.models import Role, Workspace
 
 

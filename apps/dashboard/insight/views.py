@@ -10,10 +10,10 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from apps.agents.models import Agent, Environment
+from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
-from apps.core.versions import DRAFT
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.sessions.statistics import KEPT_DAYS, READ_QUESTIONS, Group, Totals, list_unanswered, regroup, tally
+from apps.sessions.reports.statistics import KEPT_DAYS, READ_QUESTIONS, Group, Totals, list_unanswered, regroup, tally
 from apps.tenants.models import Workspace
 
 CHARTED_SERIES = 4

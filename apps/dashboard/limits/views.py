@@ -8,8 +8,8 @@ from django.views.decorators.http import require_POST
 
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.refusals import refusals_on
-from apps.sessions.presenting import to_json
-from apps.sessions.retention import erase_visitor, export_visitor, find_visitor
+from apps.sessions.turns.presenting import to_json
+from apps.sessions.visitors.retention import erase_visitor, export_visitor, find_visitor
 from apps.tenants.models import Role, Workspace
 from apps.tenants.workspaces import set_limits
 

@@ -7,17 +7,17 @@ from typing import Any
 import msgspec
 from django.db import transaction
 
-from apps.agents.drafts import save_agent, save_skill
-from apps.agents.files.sources import Sources
+from apps.agents.drafts.editing import save_agent, save_skill
 from apps.agents.models import Agent, Skill
-from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.formats.documents import load_document
 from apps.core.names import find_free_name
 from apps.tenants.audit import Actor
 from apps.tenants.models import Workspace
-from apps.tools.definitions import compile_entry
-from apps.tools.drafts import save_tool
+from apps.tools.definitions.compiling import compile_entry
+from apps.tools.editing.drafts import save_tool
 from apps.tools.models import Tool
+from apps.workspace_files.reading.sources import Sources
 
 
 class AgentTemplate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -3,11 +3,11 @@ from typing import Any
 
 from django import forms
 
-from apps.agents.forms import NewAgentForm
+from apps.agents.drafts.forms import NewAgentForm
 from apps.agents.models import Agent
 from apps.dashboard.onboarding.creating import AgentTemplate, name_agent
 from apps.tenants.models import Workspace
-from apps.tools.forms.fields import SecretField
+from apps.tools.editing.forms.fields import SecretField
 
 # {id}, and how Postman and Express write it.
 PLACEHOLDER = re.compile(r"\{\{? ?[\w.-]+ ?\}\}?|(?<=/):\w+")

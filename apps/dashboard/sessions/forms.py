@@ -4,7 +4,7 @@ from django import forms
 
 from apps.agents.models import Agent
 from apps.sessions.models import Channel
-from apps.sessions.searching import OUTCOMES, Search
+from apps.sessions.reports.searching import OUTCOMES, Search
 from apps.tenants.models import Workspace
 
 

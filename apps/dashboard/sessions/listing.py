@@ -5,13 +5,13 @@ from typing import Any
 from django.http import HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import render
 
-from apps.agents.drafts import find_agent
+from apps.agents.drafts.editing import find_agent
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.sessions.forms import SearchForm
-from apps.sessions.exports import export_csv, export_json_lines
-from apps.sessions.searching import find_sessions, find_some_sessions, summarise_sessions
+from apps.sessions.reports.exports import export_csv, export_json_lines
+from apps.sessions.reports.searching import find_sessions, find_some_sessions, summarise_sessions
 from apps.tenants.audit import record_event
 from apps.tenants.models import Workspace
 

@@ -13,9 +13,9 @@ from django.views.decorators.http import require_POST
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.sessions.models import Call, Channel, Turn
-from apps.sessions.replaying import replay_turn, start_replay
+from apps.sessions.reports.transcripts import read_turns
 from apps.sessions.starting import delete_session, find_session
-from apps.sessions.transcripts import read_turns
+from apps.sessions.turns.replaying import replay_turn, start_replay
 from apps.tenants.models import Role, Workspace
 
 TURNS_A_PAGE = 25

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from apps.tenants.forms import SecretForm
+from apps.tenants.credentials.forms import SecretForm
 from apps.tenants.models import Role, Secret, Workspace, validate_name
 
 ROLE_HELP = "Viewers read. Editors also build and deploy. Owners also manage the team and the workspace."

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 from apps.dashboard.access import MemberRequest, require_role, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.team.forms import ApiKeyForm
-from apps.tenants.keys import create_api_key, revoke_api_key
+from apps.tenants.credentials.keys import create_api_key, revoke_api_key
 from apps.tenants.models import ApiKey, Role, Workspace
 
 

@@ -14,9 +14,9 @@ from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.refusals import refusals_on
 from apps.dashboard.team.forms import InvitationForm
-from apps.tenants.invitations import invite, withdraw_invitation
-from apps.tenants.members import change_role, remove_member
 from apps.tenants.models import Invitation, Role, Workspace
+from apps.tenants.people.invitations import invite, withdraw_invitation
+from apps.tenants.people.members import change_role, remove_member
 
 
 @never_cache

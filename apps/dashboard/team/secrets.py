@@ -8,9 +8,9 @@ from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.dashboard.team.forms import NewSecretForm
-from apps.tenants.forms import SecretForm
+from apps.tenants.credentials.forms import SecretForm
+from apps.tenants.credentials.secrets import delete_secret, save_secret, seal_secret
 from apps.tenants.models import Role, Secret, Workspace
-from apps.tenants.secrets import delete_secret, save_secret, seal_secret
 
 
 @sensitive_post_parameters("value")

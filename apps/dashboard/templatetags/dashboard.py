@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 
-from apps.core.markdown import render_markdown
+from apps.core.formats.markdown import render_markdown
 
 register = template.Library()
 

@@ -10,7 +10,7 @@ from typing import Any
 from django import template
 from django.utils.text import Truncator
 
-from apps.core.diffs import Change
+from apps.core.formats.diffs import Change
 
 MAX_CHANGES = 100
 MAX_TEXT_LINES = 300

@@ -3,7 +3,7 @@ from typing import Any
 from django import template
 
 from apps.sessions.models import Call
-from apps.sessions.transcripts import excerpt_result, write_curl
+from apps.sessions.reports.transcripts import excerpt_result, write_curl
 
 TONES = {
     "done": "success",

@@ -4,7 +4,7 @@ from django.views.decorators.http import require_POST
 
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.tenants.models import Workspace
-from apps.tools.advice import advise
+from apps.tools.editing.advice import advise
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.models import ToolCommand
 from apps.tools.specs import Command

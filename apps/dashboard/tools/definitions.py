@@ -1,8 +1,8 @@
 from django.contrib import messages
 from django.http import HttpResponse
 
-from apps.core.waiting import run_off_loop
-from apps.core.yaml_writing import write_yaml
+from apps.core.concurrency.waiting import run_off_loop
+from apps.core.formats.yaml_writing import write_yaml
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.tools.editing import (
     find_tool,
@@ -16,8 +16,8 @@ from apps.dashboard.tools.editing import (
 )
 from apps.dashboard.tools.starters import STARTERS
 from apps.tenants.models import Workspace
-from apps.tools.definitions import write_entry
-from apps.tools.forms.definitions import DefinitionForm
+from apps.tools.definitions.compiling import write_entry
+from apps.tools.editing.forms.definitions import DefinitionForm
 
 
 @workspace_view()

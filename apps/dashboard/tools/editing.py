@@ -10,12 +10,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from apps.core.diffs import find_changes
 from apps.core.errors import Refused
+from apps.core.formats.diffs import find_changes
 from apps.dashboard.access import MemberRequest
 from apps.sessions.starting import start_trial_session
 from apps.tenants.models import Workspace
-from apps.tools.drafts import save_tool
+from apps.tools.editing.drafts import save_tool
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.kinds.openapi import OpenApiKind

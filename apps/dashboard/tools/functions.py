@@ -13,12 +13,12 @@ from apps.dashboard.tools.editing import (
     save_built,
 )
 from apps.tenants.models import Workspace
-from apps.tools.drafts import save_test_values
-from apps.tools.forms.commands import read_test_values
-from apps.tools.forms.functions import FunctionForm
-from apps.tools.functions import NEW_FUNCTION
+from apps.tools.calling.trying import try_command
+from apps.tools.editing.drafts import save_test_values
+from apps.tools.editing.forms.commands import read_test_values
+from apps.tools.editing.forms.functions import FunctionForm
+from apps.tools.editing.functions import NEW_FUNCTION
 from apps.tools.specs import Compiled
-from apps.tools.trying import try_command
 
 
 @workspace_view()

@@ -9,12 +9,12 @@ from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.dashboard.tools.editing import BULKY_COLUMNS, leave_saved, refusals_shown, save_built
 from apps.dashboard.tools.lists import with_request
+from apps.tenants.credentials.secrets import delete_secret
 from apps.tenants.models import Role, Workspace
-from apps.tenants.secrets import delete_secret
-from apps.tools.forms.bindings import BindingForm
-from apps.tools.forms.fields import SecretField, TextField
-from apps.tools.function_json import read_functions
-from apps.tools.openai_account import (
+from apps.tools.editing.forms.bindings import BindingForm
+from apps.tools.editing.forms.fields import SecretField, TextField
+from apps.tools.importing.function_json import read_functions
+from apps.tools.importing.openai_account import (
     Taken,
     connect_account,
     find_account_key,

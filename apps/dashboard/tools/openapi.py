@@ -4,9 +4,9 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from apps.core.documents import load_document
+from apps.core.concurrency.waiting import run_off_loop
 from apps.core.errors import Refused
-from apps.core.waiting import run_off_loop
+from apps.core.formats.documents import load_document
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.tools.editing import (
     build_or_refuse,
@@ -20,10 +20,10 @@ from apps.dashboard.tools.editing import (
     start_preview,
 )
 from apps.tenants.models import Workspace
-from apps.tools.advice import advise
-from apps.tools.forms.openapi import OpenApiForm
+from apps.tools.calling.trying import try_command
+from apps.tools.editing.advice import advise
+from apps.tools.editing.forms.openapi import OpenApiForm
 from apps.tools.specs import Command
-from apps.tools.trying import try_command
 
 BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 

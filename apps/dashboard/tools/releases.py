@@ -5,18 +5,18 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.agents.models import Pin, Skill
-from apps.core.diffs import find_changes
-from apps.core.versions import DRAFT, hash_spec
+from apps.core.database.versions import DRAFT, hash_spec
+from apps.core.formats.diffs import find_changes
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.dashboard.tools.editing import find_tool, render_tool
 from apps.tenants.models import Workspace
-from apps.tools.drafts import delete_tool
-from apps.tools.forms.releases import PublishForm
+from apps.tools.editing.drafts import delete_tool
+from apps.tools.editing.forms.releases import PublishForm
+from apps.tools.editing.releases import delete_tool_release, publish_tool, read_tool_version
 from apps.tools.kinds import KINDS
 from apps.tools.models import ToolRelease
-from apps.tools.releases import delete_tool_release, publish_tool, read_tool_version
 
 
 @workspace_view()

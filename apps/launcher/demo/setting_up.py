@@ -12,16 +12,16 @@ from django.db import transaction
 from django.urls import reverse
 from filelock import Timeout
 
-from apps.agents.deployments import find_live_deployment
-from apps.agents.embeds import list_replaceable_secrets, rotate_signing_secret, save_embed
+from apps.agents.deployments.environments import find_live_deployment
+from apps.agents.embeds.editing import list_replaceable_secrets, rotate_signing_secret, save_embed
 from apps.agents.models import Agent, Embed
-from apps.checks.files import apply_file
 from apps.core.errors import Refused
 from apps.launcher.demo.folder import allow_sample_api, demo_lock, demo_path
 from apps.launcher.demo.sample_api import SampleApi, read_sample_file
 from apps.launcher.demo.storefront import Widget
 from apps.tenants.models import Role, User, Workspace
-from apps.tenants.sign_in_links import make_sign_in_path
+from apps.tenants.people.sign_in_links import make_sign_in_path
+from apps.workspace_files.files import apply_file
 
 WORKSPACE, AGENT = "demo", "assistant"
 EMAIL = "demo@callboard.invalid"

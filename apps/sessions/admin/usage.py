@@ -14,7 +14,7 @@ from unfold.decorators import display
 from apps.agents.models import Agent
 from apps.core.admin.display import find_page, show_link
 from apps.sessions.models import Session, Turn
-from apps.sessions.statistics import TURN_SUMS, Totals
+from apps.sessions.reports.statistics import TURN_SUMS, Totals
 from apps.tenants.admin.workspaces import WorkspaceAdmin
 from apps.tenants.models import ApiKey, AuditEvent, Secret, Workspace
 from apps.tools.models import Tool

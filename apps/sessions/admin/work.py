@@ -6,10 +6,10 @@ from unfold.decorators import display
 
 from apps.core.admin.base import ReadOnly
 from apps.core.admin.display import find_page, show_link
-from apps.sessions.documents import delete_document, save_document
-from apps.sessions.executions import describe_execution
 from apps.sessions.models import Document, Execution, Session, Visitor
-from apps.sessions.retention import erase_visitor
+from apps.sessions.tasks.executions import describe_execution
+from apps.sessions.visitors.documents import delete_document, save_document
+from apps.sessions.visitors.retention import erase_visitor
 from apps.tenants.admin.owned import OwnedAdmin
 
 

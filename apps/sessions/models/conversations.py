@@ -4,8 +4,8 @@ from django.db import models
 
 from apps.agents.models import Agent, AgentRelease, Deployment
 from apps.agents.specs import AUDIENCES
+from apps.core.database.versions import DRAFT
 from apps.core.fields import CiphertextField, OrderedJSONField
-from apps.core.versions import DRAFT
 from apps.tenants.models import WorkspaceOwned
 
 

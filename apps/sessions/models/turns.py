@@ -5,7 +5,7 @@ from uuid import uuid4
 from django.db import models
 from django.utils import timezone
 
-from apps.core.counters import Addition
+from apps.core.concurrency.counters import Addition
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.sessions.models.conversations import Session
 from apps.tenants.models import WorkspaceOwned

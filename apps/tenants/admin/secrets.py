@@ -7,10 +7,10 @@ from unfold.decorators import action
 
 from apps.core.admin.base import ReadOnly
 from apps.tenants.admin.owned import OwnedAdmin
-from apps.tenants.forms import SecretForm
-from apps.tenants.keys import revoke_api_key
+from apps.tenants.credentials.forms import SecretForm
+from apps.tenants.credentials.keys import revoke_api_key
+from apps.tenants.credentials.secrets import delete_secret, seal_secret
 from apps.tenants.models import ApiKey, Secret
-from apps.tenants.secrets import delete_secret, seal_secret
 
 
 class SecretRowForm(SecretForm, forms.ModelForm):

@@ -18,8 +18,8 @@ from apps.core.admin.base import Admin, Listed
 from apps.core.errors import Refused
 from apps.tenants.admin.workspaces import Members
 from apps.tenants.audit import record_event
-from apps.tenants.members import remove_member
 from apps.tenants.models import User
+from apps.tenants.people.members import remove_member
 
 # Their own pages show tokens and two-factor secrets. What an operator needs of them is on the user's page.
 admin.site.unregister([Authenticator, EmailAddress, Group, SocialAccount, SocialApp, SocialToken])

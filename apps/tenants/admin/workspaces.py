@@ -10,9 +10,9 @@ from apps.core.admin.base import Admin, Listed, ReadOnly
 from apps.core.admin.display import find_page
 from apps.tenants.admin.owned import OwnedAdmin
 from apps.tenants.audit import record_event
-from apps.tenants.invitations import withdraw_invitation
-from apps.tenants.members import add_member, change_role, remove_member
 from apps.tenants.models import Installation, Invitation, Membership, User, Workspace
+from apps.tenants.people.invitations import withdraw_invitation
+from apps.tenants.people.members import add_member, change_role, remove_member
 from apps.tenants.workspaces import create_workspace, delete_workspace
 
 

@@ -12,13 +12,13 @@ from apps.core.admin.forms import PostedRows
 from apps.core.errors import Refused
 from apps.tenants.scoping import in_workspace
 from apps.tools.admin.versions import DraftAdmin
-from apps.tools.drafts import find_command, read_command, remove_command, save_command, save_test_values
-from apps.tools.forms.commands import METHODS, CommandEditor, CommandForm, start_command
-from apps.tools.forms.fields import RevisionField
-from apps.tools.forms.parameter_rows import ParameterRows
-from apps.tools.forms.parameters import ParameterForm
+from apps.tools.calling.trying import try_command
+from apps.tools.editing.drafts import find_command, read_command, remove_command, save_command, save_test_values
+from apps.tools.editing.forms.commands import METHODS, CommandEditor, CommandForm, start_command
+from apps.tools.editing.forms.fields import RevisionField
+from apps.tools.editing.forms.parameter_rows import ParameterRows
+from apps.tools.editing.forms.parameters import ParameterForm
 from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
-from apps.tools.trying import try_command
 
 
 class InlineParameterForm(ParameterForm):

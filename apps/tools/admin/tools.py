@@ -11,19 +11,19 @@ from unfold.decorators import action
 
 from apps.core.admin.base import Listed
 from apps.core.admin.display import find_page
+from apps.core.database.saving import delete_unused
 from apps.core.errors import Refused
-from apps.core.saving import delete_unused
 from apps.tenants.audit import record_event
 from apps.tools.admin.versions import DraftAdmin, ReleaseAdmin, Releases
-from apps.tools.drafts import delete_tool, save_tool
-from apps.tools.forms.credentials import name_secret
-from apps.tools.forms.definitions import SECRET_PREFIX
-from apps.tools.forms.fields import RevisionField, SecretField, TextField, keep_if_same
-from apps.tools.forms.releases import PublishForm
+from apps.tools.editing.drafts import delete_tool, save_tool
+from apps.tools.editing.forms.credentials import name_secret
+from apps.tools.editing.forms.definitions import SECRET_PREFIX
+from apps.tools.editing.forms.fields import RevisionField, SecretField, TextField, keep_if_same
+from apps.tools.editing.forms.releases import PublishForm
+from apps.tools.editing.releases import delete_tool_release, publish_tool
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.kinds.function import FunctionKind
 from apps.tools.models import Tool, ToolCommand, ToolRelease
-from apps.tools.releases import delete_tool_release, publish_tool
 from apps.tools.specs import Compiled, Credential, ToolSpec
 
 SHARING = ("is_global", "shares_secrets")

@@ -10,10 +10,10 @@ from unfold.decorators import display
 
 from apps.core.admin.base import Listed, ReadOnly
 from apps.core.admin.display import show_value
-from apps.core.diffs import find_changes
 from apps.core.errors import Refused
+from apps.core.formats.diffs import find_changes
 from apps.tenants.admin.owned import OwnedAdmin
-from apps.tools.forms.releases import PublishForm
+from apps.tools.editing.forms.releases import PublishForm
 
 MAX_NAMED_USES = 20
 

@@ -5,15 +5,15 @@ from urllib.parse import quote, unquote, unquote_plus
 
 import msgspec
 
-from apps.tools.building.body import FORM, JSON, MULTIPART
-from apps.tools.building.request import TRANSPORT_HEADERS
-from apps.tools.building.styles import list_items, write_json, write_text
-from apps.tools.building.url import QUERY_PLACEHOLDER, list_placeholders, list_query_names, split_template
-from apps.tools.entries import Block, read_block, refuse
+from apps.tools.auth.literal_keys import UNFILLED, KeyFinder
+from apps.tools.calling.building.body import FORM, JSON, MULTIPART
+from apps.tools.calling.building.request import TRANSPORT_HEADERS
+from apps.tools.calling.building.styles import list_items, write_json, write_text
+from apps.tools.calling.building.url import QUERY_PLACEHOLDER, list_placeholders, list_query_names, split_template
+from apps.tools.definitions.entries import Block, read_block, refuse
+from apps.tools.definitions.signatures import read_parameters
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.http import HttpKind
-from apps.tools.literal_keys import UNFILLED, KeyFinder
-from apps.tools.signatures import read_parameters
 from apps.tools.specs import Command, Compiled, Placement, Problem, ToolSpec
 
 Scalar = str | bool | int | float

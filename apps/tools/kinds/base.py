@@ -2,8 +2,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from apps.tools.context import CallContext
-from apps.tools.results import Result
+from apps.tools.calling.context import CallContext
+from apps.tools.calling.results import Result
 from apps.tools.specs import Command, Compiled, ToolSpec
 
 __all__ = ["CallContext", "ReadFile", "ToolKind"]

@@ -1,9 +1,9 @@
 from typing import Any
 
-from apps.tools.entries import Block, read_block, refuse
+from apps.tools.calling.results import Result
+from apps.tools.definitions.entries import Block, read_block, refuse
+from apps.tools.definitions.signatures import read_parameters
 from apps.tools.kinds.base import CallContext, ReadFile, ToolKind
-from apps.tools.results import Result
-from apps.tools.signatures import read_parameters
 from apps.tools.specs import Command, Compiled, ToolSpec
 
 

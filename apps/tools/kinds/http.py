@@ -9,12 +9,12 @@ from django.conf import settings
 
 from apps.core import outbound
 from apps.core.errors import Refused
-from apps.tools.building import Proof, build_request
-from apps.tools.credentials import mask_credentials, prove
+from apps.tools.auth.credentials import authenticate, mask_credentials
+from apps.tools.auth.redaction import MIN_LENGTH
+from apps.tools.calling.building import Proof, build_request
+from apps.tools.calling.replies import read_reply
+from apps.tools.calling.results import Outcome, Result
 from apps.tools.kinds.base import CallContext, ToolKind
-from apps.tools.redaction import MIN_LENGTH
-from apps.tools.replies import read_reply
-from apps.tools.results import Outcome, Result
 from apps.tools.specs import Command, ToolSpec
 
 # A gateway that gave up waiting, or a redirect that was not followed, does not say whether the write happened.
@@ -39,7 +39,7 @@ class HttpKind(ToolKind):
         try:
             # A 401 gets a second attempt only if there is something new to try: a fresh access token.
             for is_retry in (False, True):
-                rejected, proofs = proofs, prove(tool, command, context, deadline, rejected=proofs)
+                rejected, proofs = proofs, authenticate(tool, command, context, deadline, rejected=proofs)
                 if is_retry and proofs == rejected:
                     break
                 request = self.build(tool, command, arguments, proofs, key) if proofs else shown

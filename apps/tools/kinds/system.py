@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apps.core.errors import Refused
-from apps.core.schemas import check_arguments
-from apps.tools.entries import Block, read_block, refuse
+from apps.core.schemas.validation import check_arguments
+from apps.tools.calling.results import Result
+from apps.tools.definitions.entries import Block, read_block, refuse
 from apps.tools.kinds.base import CallContext, ReadFile, ToolKind
-from apps.tools.results import Result
 from apps.tools.specs import Command, Compiled, ToolSpec
 
 

@@ -5,7 +5,7 @@ import pytest
 from django.core.management import call_command
 from django.urls import resolve
 
-from apps.tenants.keys import authenticate_key
+from apps.tenants.credentials.keys import authenticate_key
 from tests.support.manual import DOCS
 
 

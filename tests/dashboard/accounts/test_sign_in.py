@@ -7,9 +7,9 @@ from datetime import timedelta
 import pytest
 from django.test import Client
 
-from apps.tenants import sign_in_links
 from apps.tenants.models import User
-from apps.tenants.sign_in_links import make_sign_in_path
+from apps.tenants.people import sign_in_links
+from apps.tenants.people.sign_in_links import make_sign_in_path
 from tests.support.members import PASSWORD, is_signed_in, sign_in
 
 

@@ -7,8 +7,8 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from apps.tenants.invitations import invite
 from apps.tenants.models import User
+from apps.tenants.people.invitations import invite
 from tests.support.members import is_signed_in
 
 

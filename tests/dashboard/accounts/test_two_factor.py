@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.test import Client
 
 from apps.tenants.models import User
-from apps.tenants.sign_in_links import make_sign_in_path
+from apps.tenants.people.sign_in_links import make_sign_in_path
 from tests.support.members import PASSWORD, is_signed_in, sign_in
 
 

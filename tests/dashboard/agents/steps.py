@@ -6,9 +6,9 @@ from django.utils.html import strip_tags
 
 from apps.checks.editing import read_check, save_check
 from apps.checks.models import Check
-from apps.sessions.loop import finish_turn
 from apps.sessions.starting import start_session
-from apps.sessions.turns import accept_message
+from apps.sessions.turns.accepting import accept_message
+from apps.sessions.turns.loop import finish_turn
 from tests.support.building import make_tool
 
 AGENT = "/w/acme/agents/support/"

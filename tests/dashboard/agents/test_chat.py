@@ -1,6 +1,6 @@
 import pytest
 
-from apps.agents.drafts import save_skill
+from apps.agents.drafts.editing import save_skill
 from apps.agents.models import Skill
 from tests.dashboard.agents.steps import AGENT, HTMX, converse, text_of
 from tests.support.api_client import read_events

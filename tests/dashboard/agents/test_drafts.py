@@ -1,6 +1,6 @@
 import pytest
 
-from apps.agents.drafts import save_agent
+from apps.agents.drafts.editing import save_agent
 from apps.agents.models import Agent
 from tests.dashboard.agents.steps import AGENT, draft_fields, text_of
 

@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from apps.agents.deployments import point_canary
-from apps.agents.drafts import save_agent
+from apps.agents.deployments.environments import point_canary
+from apps.agents.drafts.editing import save_agent
 from tests.dashboard.agents.steps import AGENT, converse, make_shop
 from tests.support.browser import PHONE, assert_accessible, press, send
 from tests.support.building import deploy, make_agent

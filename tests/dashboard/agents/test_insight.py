@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.sessions import statistics
 from apps.sessions.models import Turn
+from apps.sessions.reports import statistics
 from tests.dashboard.agents.steps import converse
 from tests.support.building import deploy
 from tests.support.model_server import calls, fails, says

@@ -22,7 +22,11 @@ def test_the_csv_has_the_listed_columns(dashboard):
 @pytest.mark.parametrize("page", ["agents.md", "releases.md", "sessions.md"])
 def test_every_label_is_on_a_screen(settings, page):
     root = settings.BASE_DIR
-    sources = [*root.glob("templates/**/*.html"), *root.glob("apps/dashboard/**/*.py"), root / "apps/agents/forms.py"]
+    sources = [
+        *root.glob("templates/**/*.html"),
+        *root.glob("apps/dashboard/**/*.py"),
+        root / "apps/agents/drafts/forms.py",
+    ]
     screens = " ".join(path.read_text() for path in sources).lower()
     labels = re.findall(r"\*\*(.+?)\*\*", " ".join((DOCS / page).read_text().split()))
     assert [label for label in labels if label.lower() not in screens] == []

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.agents.drafts import save_agent
+from apps.agents.drafts.editing import save_agent
 from apps.tenants.models import AuditEvent
 from tests.dashboard.agents.steps import AGENT, add_weather_check, converse, draft_fields, make_shop, text_of
 from tests.support.building import deploy, make_agent

@@ -1,8 +1,8 @@
 import pytest
 
-from apps.agents.drafts import save_agent
+from apps.agents.drafts.editing import save_agent
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
-from apps.tools.releases import publish_tool
 from tests.dashboard.agents.steps import AGENT, HTMX, make_shop, text_of
 from tests.support.building import make_agent
 

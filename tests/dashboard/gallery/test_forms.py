@@ -4,9 +4,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from msgspec.structs import replace
 
+from apps.tenants.credentials.secrets import open_secrets
 from apps.tenants.scoping import in_workspace
-from apps.tenants.secrets import open_secrets
-from apps.tools.drafts import save_command
+from apps.tools.editing.drafts import save_command
 from apps.tools.kinds.system import OPERATIONS
 from apps.tools.models import Tool
 from tests.support.building import function_entry, make_tool

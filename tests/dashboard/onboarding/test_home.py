@@ -1,9 +1,9 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.agents.embeds import save_embed
+from apps.agents.embeds.editing import save_embed
 from apps.agents.models import Embed
-from apps.agents.releases import publish_agent_with_tools
+from apps.agents.releases.publishing import publish_agent_with_tools
 from tests.dashboard.agents.steps import AGENT, converse, text_of
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.members import add_member, client_for

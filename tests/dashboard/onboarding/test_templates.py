@@ -2,8 +2,8 @@ import pytest
 
 from apps.agents.models import Agent
 from apps.dashboard.onboarding.creating import load_templates
+from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import Secret
-from apps.tenants.secrets import save_secret
 from apps.tools.models import Tool
 from tests.dashboard.agents.steps import converse, text_of
 from tests.support.building import function_entry, make_agent, make_tool

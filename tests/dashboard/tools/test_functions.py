@@ -2,9 +2,9 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from apps.core.versions import to_canonical_json
+from apps.core.database.versions import to_canonical_json
 from apps.tenants.models import Secret
-from apps.tools.forms.parameters import ParameterForm
+from apps.tools.editing.forms.parameters import ParameterForm
 from apps.tools.models import Parameter, Tool
 from tests.dashboard.tools.pages import Editor, read_draft
 from tests.support.building import function_entry, make_tool

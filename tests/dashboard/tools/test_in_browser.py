@@ -3,8 +3,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
-from apps.tools.releases import publish_tool
 from tests.dashboard.tools.pages import operation, read_draft, shop_document
 from tests.support.browser import PHONE, assert_accessible, press
 from tests.support.building import function_entry, make_tool

@@ -125,7 +125,7 @@ def test_findings_arrive_from_the_worker_with_their_place(dashboard, document, r
     del document["paths"]["/orders/{id}"]["delete"]["responses"]
     Editor(dashboard, NEW).fill(source=json.dumps(document)).press("read").save()
     assert "is looking over" in dashboard.get(SHOP).text
-    assert run_jobs() == ["apps.tools.tasks.validate_source"]
+    assert run_jobs() == ["apps.tools.jobs.validate_source"]
     findings = dashboard.get("/w/acme/tools/shop/findings/").text
     assert "paths &gt; /orders/{id} &gt; delete" in findings and "responses" in findings
     assert read_draft("shop").commands[1].enabled

@@ -5,11 +5,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.agents.releases import publish_agent_with_tools
-from apps.core.versions import to_canonical_json
+from apps.agents.releases.publishing import publish_agent_with_tools
+from apps.core.database.versions import to_canonical_json
 from apps.dashboard.tools.starters import STARTERS
+from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool, ToolRelease
-from apps.tools.releases import publish_tool
 from tests.dashboard.agents.steps import make_shop
 from tests.dashboard.tools.pages import Editor, read_draft, shop_document
 from tests.support.building import function_entry, make_agent, make_tool

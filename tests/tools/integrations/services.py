@@ -4,7 +4,7 @@ import hashlib
 from base64 import b64encode, urlsafe_b64encode
 from urllib.parse import parse_qsl
 
-from apps.tools.definitions import compile_entry
+from apps.tools.definitions.compiling import compile_entry
 from tests.support.tool_calls import call, no_files
 
 KEY = "right-key-0123456789"

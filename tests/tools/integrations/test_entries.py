@@ -4,10 +4,10 @@ import shlex
 import pytest
 from django.core.management import call_command
 
-from apps.agents.endpoints import set_base_url, set_deployment_secret
-from apps.core.documents import load_document
+from apps.agents.deployments.endpoints import set_base_url, set_deployment_secret
 from apps.core.errors import Refused
-from apps.tools.definitions import compile_entry, write_entry
+from apps.core.formats.documents import load_document
+from apps.tools.definitions.compiling import compile_entry, write_entry
 from apps.tools.kinds.integration.catalogue import list_providers
 from tests.support.building import deploy, make_agent, make_tool
 from tests.support.manual import DOCS, read_examples

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from apps.core.errors import Refused
-from apps.tools.definitions import compile_entry, write_entry
+from apps.tools.definitions.compiling import compile_entry, write_entry
 from tests.support.tool_calls import call, no_files
 from tests.tools.mcp.servers import answer, list_tool, stream
 

@@ -5,12 +5,12 @@ import shlex
 import pytest
 from django.core.management import call_command
 
-from apps.core.documents import load_document
 from apps.core.errors import Refused
-from apps.tools.calling import bind_secrets
-from apps.tools.calling import call_command as call_tool
-from apps.tools.context import CallContext
-from apps.tools.definitions import compile_entry
+from apps.core.formats.documents import load_document
+from apps.tools.calling.commands import bind_secrets
+from apps.tools.calling.commands import call_command as call_tool
+from apps.tools.calling.context import CallContext
+from apps.tools.definitions.compiling import compile_entry
 from apps.tools.models import Tool
 from tests.support.building import deploy, make_agent
 from tests.support.manual import read_examples

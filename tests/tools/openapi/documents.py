@@ -2,10 +2,10 @@
 
 import json
 
-from apps.core.schemas import check_arguments
-from apps.tools.building import build_request
+from apps.core.schemas.validation import check_arguments
+from apps.tools.calling.building import build_request
+from apps.tools.definitions.validation import check_tool
 from apps.tools.kinds.openapi import compile_document
-from apps.tools.soundness import check_tool
 
 TEXT = {"type": "string"}
 INTEGER = {"type": "integer"}

@@ -7,12 +7,12 @@ from random import Random
 import pytest
 from jsonschema_rs import Draft202012Validator
 
-from apps.core.documents import load_document
 from apps.core.errors import Refused
-from apps.core.schemas import check_arguments
-from apps.tools.building import build_request
+from apps.core.formats.documents import load_document
+from apps.core.schemas.validation import check_arguments
+from apps.tools.calling.building import build_request
+from apps.tools.definitions.validation import check_tool
 from apps.tools.kinds.openapi import compile_document
-from apps.tools.soundness import check_tool
 from tests.support.shared_data import DATA, needs_shared_data
 from tests.tools.openapi.examples import make_value
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from apps.core.errors import Refused
-from apps.tools.definitions import compile_entry
+from apps.tools.definitions.compiling import compile_entry
 from apps.tools.kinds.openapi import compile_document
 from apps.tools.kinds.openapi.flaws import MAX_FLAWS, find_flaws
 from tests.tools.openapi.documents import INTEGER, TEXT, arguments_of, only, problems_of, ref, write

@@ -23,7 +23,7 @@ class Command(BaseCommand):
             threading.Thread(target=_exit_when_input_ends, daemon=True).start()
         # Threads that spin while they wait for each other crawl on a busy computer. OpenMP reads this as it loads.
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-        import_module("apps.inference.embedded.server").serve_model()
+        import_module("apps.inference.servers.embedded.server").serve_model()
 
 
 def _exit_when_input_ends() -> None:

@@ -10,13 +10,13 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 
 from apps.core.errors import Refused
-from apps.inference.batch import read_messages, read_tools
-from apps.inference.catalogue import Catalogue
 from apps.inference.conversation import Conversation, Stage
-from apps.inference.embedded import running_model
-from apps.inference.router import choose_calls
-from apps.inference.shortlist import rank
-from apps.inference.status import installation_model
+from apps.inference.routing.batch import read_messages, read_tools
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.router import choose_calls
+from apps.inference.routing.shortlist import rank
+from apps.inference.servers.embedded import running_model
+from apps.inference.servers.status import installation_model
 
 SHORTLIST_SIZE = 20
 

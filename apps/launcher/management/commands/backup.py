@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from apps.launcher.backups import write_backup
+from apps.launcher.storage.backups import write_backup
 
 
 class Command(BaseCommand):

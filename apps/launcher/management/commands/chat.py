@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from apps.agents.drafts import find_agent
+from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Environment
-from apps.core.versions import DRAFT
-from apps.inference.embedded import running_model
+from apps.core.database.versions import DRAFT
+from apps.inference.servers.embedded import running_model
 from apps.launcher.chatting import answer, converse
 from apps.sessions.models import Channel
 from apps.sessions.starting import load_runtime, start_session

@@ -12,8 +12,8 @@ from apps.launcher.demo.setting_up import (
     make_sample_workspace,
     running_sample_api,
 )
-from apps.launcher.listening import add_bind_option, find_url, listen
-from apps.launcher.serving import serve
+from apps.launcher.processes.listening import add_bind_option, find_url, listen
+from apps.launcher.processes.serving import serve
 from apps.launcher.terminal import say
 
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from apps.launcher.backups import restore_backup
+from apps.launcher.storage.backups import restore_backup
 
 
 class Command(BaseCommand):

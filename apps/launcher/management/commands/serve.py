@@ -3,8 +3,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from apps.launcher.listening import add_bind_option, find_url, listen
-from apps.launcher.serving import serve
+from apps.launcher.processes.listening import add_bind_option, find_url, listen
+from apps.launcher.processes.serving import serve
 from apps.launcher.terminal import say
 
 

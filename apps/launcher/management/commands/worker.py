@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from apps.launcher.working import work
+from apps.launcher.processes.working import work
 
 
 class Command(BaseCommand):

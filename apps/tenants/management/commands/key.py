@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from apps.tenants.keys import create_api_key
+from apps.tenants.credentials.keys import create_api_key
+from apps.tenants.credentials.secrets import rotate_encryption_key
 from apps.tenants.models import Role
-from apps.tenants.secrets import rotate_encryption_key
 from apps.tenants.workspaces import find_workspace
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from apps.core.errors import Refused
 from apps.core.names import make_name
 from apps.core.outbound import origin_of
-from apps.tools.entries import refuse
+from apps.tools.definitions.entries import refuse
 from apps.tools.kinds.gptscript.parser import ScriptTool, parse_script, refuse_line
 from apps.tools.kinds.openapi import compile_document, fetch_document
 from apps.tools.specs import Command, Placement, Problem

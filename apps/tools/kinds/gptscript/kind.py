@@ -3,14 +3,14 @@ from typing import Any
 
 from msgspec import structs
 
-from apps.core.documents import decode_document
+from apps.core.formats.documents import decode_document
 from apps.core.outbound import origin_of, target_of
-from apps.tools.entries import Block, read_block, refuse
+from apps.tools.calling.replies import strip_html
+from apps.tools.calling.results import Result
+from apps.tools.definitions.entries import Block, read_block, refuse
 from apps.tools.kinds.base import CallContext, ReadFile
 from apps.tools.kinds.gptscript.compiler import BUILTINS, ScriptCompiler
 from apps.tools.kinds.http import HttpKind
-from apps.tools.replies import strip_html
-from apps.tools.results import Result
 from apps.tools.specs import Command, Compiled, Placement, ToolSpec
 
 MAX_SCRIPT_BYTES = 2**20

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from apps.core.errors import Refused
-from apps.tools.entries import refuse
+from apps.tools.definitions.entries import refuse
 
 SEPARATOR = re.compile(r"\s*-{3,}\s*")
 END_OF_HEADER = re.compile(r"\s*={3,}\s*")

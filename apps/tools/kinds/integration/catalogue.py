@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 from django.conf import settings
 
-from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.formats.documents import load_document
 from apps.core.names import NAME
-from apps.tools.entries import Block, read_block, refuse
+from apps.tools.definitions.entries import Block, read_block, refuse
 from apps.tools.kinds.integration.failures import Errors
 
 BUILT_IN = Path(__file__).with_name("providers")

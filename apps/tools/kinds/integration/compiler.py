@@ -7,14 +7,14 @@ import msgspec
 from msgspec.structs import replace
 
 from apps.core.errors import Refused
-from apps.core.schemas import check_arguments
-from apps.tools.auth_entries import read_auth
-from apps.tools.building.styles import escape, write_single
-from apps.tools.entries import Block, check_keys, read_block, refuse
+from apps.core.schemas.validation import check_arguments
+from apps.tools.auth.entries import read_auth
+from apps.tools.auth.literal_keys import UNFILLED, KeyFinder
+from apps.tools.calling.building.styles import escape, write_single
+from apps.tools.definitions.entries import Block, check_keys, read_block, refuse
+from apps.tools.definitions.signatures import read_parameters
 from apps.tools.kinds.api_call import ApiCallBlock, compile_api_call
 from apps.tools.kinds.integration.catalogue import Provider, ProviderCommand, SetupField, find_provider
-from apps.tools.literal_keys import UNFILLED, KeyFinder
-from apps.tools.signatures import read_parameters
 from apps.tools.specs import Approval, Command, Compiled, Placement, Problem, ToolSpec
 
 SETUP_MARK = re.compile(r"\$\{(\w+)\}")

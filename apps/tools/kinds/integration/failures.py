@@ -8,10 +8,10 @@ from typing import Any
 from django.utils.http import parse_http_date_safe
 
 from apps.core.outbound import Response
-from apps.tools.entries import Block
+from apps.tools.calling.result_paths import search_path
+from apps.tools.calling.results import Result
+from apps.tools.definitions.entries import Block
 from apps.tools.kinds.http import MAYBE_DONE
-from apps.tools.result_paths import search_path
-from apps.tools.results import Result
 
 # No provider asks for a wait of thirty years, so a larger number is a moment in time.
 EPOCH_THRESHOLD = 10**9

@@ -6,15 +6,15 @@ from msgspec import structs
 
 from apps.core.errors import Refused
 from apps.core.outbound import Request, Response
-from apps.tools.building import Proof
-from apps.tools.entries import check_keys, read_block
+from apps.tools.calling.building import Proof
+from apps.tools.calling.result_paths import check_result_path, search_path
+from apps.tools.calling.results import Result
+from apps.tools.definitions.entries import check_keys, read_block
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.http import HttpKind
 from apps.tools.kinds.integration.compiler import CommandOptions, IntegrationBlock, compile_integration
 from apps.tools.kinds.integration.failures import Errors, judge_reply
 from apps.tools.kinds.integration.steps import AFTER, BEFORE
-from apps.tools.result_paths import check_result_path, search_path
-from apps.tools.results import Result
 from apps.tools.specs import Command, Compiled, ToolSpec
 
 

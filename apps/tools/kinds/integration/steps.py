@@ -12,10 +12,10 @@ from email.policy import SMTP
 from typing import Any
 
 from apps.core.errors import Refused
-from apps.tools.building import Proof
-from apps.tools.building.styles import check_one_line, write_text
-from apps.tools.redaction import REDACTED
-from apps.tools.replies import strip_html
+from apps.tools.auth.redaction import REDACTED
+from apps.tools.calling.building import Proof
+from apps.tools.calling.building.styles import check_one_line, write_text
+from apps.tools.calling.replies import strip_html
 
 Fields = dict[str, Any]
 

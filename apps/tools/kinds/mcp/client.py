@@ -11,15 +11,15 @@ from pydantic import ValidationError
 
 from apps.core import outbound
 from apps.core.errors import Refused
-from apps.tools.building.styles import write_text
-from apps.tools.context import CallContext
+from apps.tools.auth.redaction import redact
+from apps.tools.calling.building.styles import write_text
+from apps.tools.calling.context import CallContext
+from apps.tools.calling.replies import read_json
+from apps.tools.calling.results import Result
 from apps.tools.kinds.http import MAYBE_DONE, report
 from apps.tools.kinds.mcp.connection import Connection, read_result
 from apps.tools.kinds.mcp.headers import encode_header
 from apps.tools.kinds.mcp.transport import Reply, Transport
-from apps.tools.redaction import redact
-from apps.tools.replies import read_json
-from apps.tools.results import Result
 from apps.tools.specs import Command, ToolSpec
 
 LISTING_SECONDS = 60

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from apps.core.errors import Refused
 from apps.core.names import find_free_name, make_name
-from apps.core.schemas import check_schema
-from apps.tools.building.request import HTTP_TOKEN
-from apps.tools.signatures import read_parameters
+from apps.core.schemas.validation import check_schema
+from apps.tools.calling.building.request import HTTP_TOKEN
+from apps.tools.definitions.signatures import read_parameters
 from apps.tools.specs import Command, Problem
 
 HEADER_MARK = "x-mcp-header"

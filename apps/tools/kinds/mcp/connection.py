@@ -13,8 +13,8 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERS
 from redis import RedisError
 
 from apps.core import outbound
+from apps.core.database.versions import hash_content
 from apps.core.errors import Refused
-from apps.core.versions import hash_content
 from apps.tools.kinds.mcp.headers import SESSION_HEADER, VERSION_HEADER, write_routing_headers
 from apps.tools.kinds.mcp.transport import Message, Reply, Transport
 

@@ -5,12 +5,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from apps.core.errors import Refused
-from apps.tools.building.request import HTTP_TOKEN
-from apps.tools.entries import Block, read_block, refuse
+from apps.tools.calling.building.request import HTTP_TOKEN
+from apps.tools.calling.results import Result
+from apps.tools.definitions.entries import Block, read_block, refuse
 from apps.tools.kinds.api_call import ApiCallBlock, Scalar, compile_api_call
 from apps.tools.kinds.base import CallContext, ReadFile, ToolKind
 from apps.tools.kinds.mcp.commands import read_listing
-from apps.tools.results import Result
 from apps.tools.specs import Command, Compiled, ToolSpec
 
 

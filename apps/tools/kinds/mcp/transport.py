@@ -9,10 +9,10 @@ from typing import Any
 from mcp_types import METHOD_NOT_FOUND
 
 from apps.core import outbound
-from apps.tools.building import Proof, build_request
-from apps.tools.context import CallContext
-from apps.tools.credentials import mask_credentials, prove
-from apps.tools.replies import read_json
+from apps.tools.auth.credentials import authenticate, mask_credentials
+from apps.tools.calling.building import Proof, build_request
+from apps.tools.calling.context import CallContext
+from apps.tools.calling.replies import read_json
 from apps.tools.specs import Command, ToolSpec
 
 Message = dict[str, Any]
@@ -45,7 +45,7 @@ class Transport:
         for is_retry in (False, True):
             rejected = self._proofs if is_retry else []
             try:
-                self._proofs = prove(self.tool, Command(""), self.context, self.deadline, rejected=rejected)
+                self._proofs = authenticate(self.tool, Command(""), self.context, self.deadline, rejected=rejected)
             except outbound.Failed as failure:
                 failure.never_left = True
                 raise

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from apps.tools.building.body import JSON
-from apps.tools.building.styles import is_json
+from apps.tools.calling.building.body import JSON
+from apps.tools.calling.building.styles import is_json
 from apps.tools.kinds.openapi.arguments import Argument
 from apps.tools.kinds.openapi.document import Node, Unsupported, as_mapping, as_text, as_texts, name_in
-from apps.tools.kinds.openapi.media import MEDIA_TYPE, Offer, is_form, is_multipart, is_text, is_xml
+from apps.tools.kinds.openapi.media import MEDIA_TYPE, BodyVariant, is_form, is_multipart, is_text, is_xml
 from apps.tools.kinds.openapi.parameters import place
 from apps.tools.kinds.openapi.schemas import Schemas
 from apps.tools.kinds.openapi.shapes import Shape
@@ -38,24 +38,24 @@ class Members:
     combinations: list[list[str]] = field(default_factory=list)
 
 
-def read_body(schemas: Schemas, offer: Offer) -> Body:
+def read_body(schemas: Schemas, variant: BodyVariant) -> Body:
     """Raises Unsupported if it takes a file."""
-    shape = schemas.shapes.of(offer.schema)
-    is_any_type = "*" in offer.media_type and offer.media_type.startswith(("*", "application/"))
-    media_type = JSON if is_any_type else offer.media_type
+    shape = schemas.shapes.of(variant.schema)
+    is_any_type = "*" in variant.media_type and variant.media_type.startswith(("*", "application/"))
+    media_type = JSON if is_any_type else variant.media_type
     if _is_upload(schemas, shape, media_type):
-        raise Unsupported(f"Its body is a file ({offer.media_type}), and a chat has none to send.")
-    body = Body(media_type, offer.is_required)
+        raise Unsupported(f"Its body is a file ({variant.media_type}), and a chat has none to send.")
+    body = Body(media_type, variant.is_required)
     members = (
         _list_members(schemas, shape) if is_json(media_type) or is_form(media_type) or is_xml(media_type) else None
     )
     is_closed = shape.keywords.get("additionalProperties") is False or bool(shape.properties)
     if members and "" not in members.sources and (members.sources or is_closed):
-        _spread(schemas, offer, shape, members, body)
+        _spread(schemas, variant, shape, members, body)
     else:
-        schema = _write_whole(schemas, offer.schema, media_type)
-        described = schema | {"description": offer.description} if offer.description else schema
-        body.arguments.append(Argument("body", described, WHOLE, offer.is_required))
+        schema = _write_whole(schemas, variant.schema, media_type)
+        described = schema | {"description": variant.description} if variant.description else schema
+        body.arguments.append(Argument("body", described, WHOLE, variant.is_required))
     return body
 
 
@@ -68,7 +68,7 @@ def _write_whole(schemas: Schemas, source: Any, media_type: str) -> Node:
     return {"type": "string", "description": f"The body, as {media_type} text."}
 
 
-def _spread(schemas: Schemas, offer: Offer, shape: Shape, members: Members, body: Body) -> None:
+def _spread(schemas: Schemas, variant: BodyVariant, shape: Shape, members: Members, body: Body) -> None:
     files = []
     for name, sources in members.sources.items():
         if is_form(body.media_type):
@@ -79,7 +79,7 @@ def _spread(schemas: Schemas, offer: Offer, shape: Shape, members: Members, body
         schema = _unite(
             [schemas.write_argument(source, allows_null=not is_form(body.media_type)) for source in sources]
         )
-        encoding = as_mapping(offer.encoding.get(name)) if is_form(body.media_type) else {}
+        encoding = as_mapping(variant.encoding.get(name)) if is_form(body.media_type) else {}
         body.arguments.append(Argument(name, schema, _place_member(name, encoding), name in members.required))
     if needed := [name for name in files if name in members.required or not body.arguments]:
         raise Unsupported(f"It needs a file upload ({', '.join(needed)}), and a chat has none to send.")

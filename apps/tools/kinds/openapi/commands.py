@@ -3,11 +3,11 @@
 import msgspec
 from msgspec.structs import replace
 
-from apps.tools.building.request import HTTP_TOKEN, METHOD, TRANSPORT_HEADERS
+from apps.tools.calling.building.request import HTTP_TOKEN, METHOD, TRANSPORT_HEADERS
 from apps.tools.kinds.openapi.arguments import Argument, name_arguments
 from apps.tools.kinds.openapi.bodies import Body, read_body
 from apps.tools.kinds.openapi.document import BYTES_PER_STEP, Document, Node, Unsupported, as_text, is_true
-from apps.tools.kinds.openapi.media import choose_accept, is_xml, list_offers
+from apps.tools.kinds.openapi.media import choose_accept, is_xml, list_variants
 from apps.tools.kinds.openapi.parameters import Declared, fit_to_template, list_parameters, read_parameter
 from apps.tools.kinds.openapi.paths import Operation, read_template
 from apps.tools.kinds.openapi.schemas import Schemas
@@ -71,10 +71,10 @@ class CommandReader:
 
     def _read_body(self, members: Node, declared: Declared) -> tuple[Schemas, Body]:
         reasons = []
-        for offer in list_offers(self.document, members, declared):
-            schemas = self.schemas[is_xml(offer.media_type)]
+        for variant in list_variants(self.document, members, declared):
+            schemas = self.schemas[is_xml(variant.media_type)]
             try:
-                return schemas, read_body(schemas, offer)
+                return schemas, read_body(schemas, variant)
             except Unsupported as reason:
                 reasons.append(reason)
         if reasons:

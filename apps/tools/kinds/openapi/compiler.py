@@ -6,9 +6,9 @@ from itertools import islice
 import msgspec
 from django.conf import settings
 
-from apps.core.documents import decode_document, load_document
+from apps.core.concurrency.waiting import run_off_loop
 from apps.core.errors import Refused
-from apps.core.waiting import run_off_loop
+from apps.core.formats.documents import decode_document, load_document
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.openapi.commands import CommandReader
 from apps.tools.kinds.openapi.document import Document, as_mapping, as_text

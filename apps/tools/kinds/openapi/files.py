@@ -9,9 +9,9 @@ from urllib.parse import quote, unquote, urljoin
 from django.conf import settings
 
 from apps.core import outbound
-from apps.core.documents import load_document
+from apps.core.concurrency.waiting import run_off_loop
 from apps.core.errors import Refused
-from apps.core.waiting import run_off_loop
+from apps.core.formats.documents import load_document
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.openapi.document import Document, as_mapping, as_text, escape, walk
 

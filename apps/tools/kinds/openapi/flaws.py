@@ -21,8 +21,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from apps.core.documents import decode_document
 from apps.core.errors import Refused
+from apps.core.formats.documents import decode_document
 from apps.tools.kinds.openapi.compiler import read_document
 from apps.tools.kinds.openapi.document import Node, as_mapping, as_text, walk
 from apps.tools.specs import Problem

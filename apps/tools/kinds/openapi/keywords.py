@@ -8,7 +8,7 @@ from typing import Any
 import re2
 from jsonschema_rs import Draft202012Validator
 
-from apps.core.schemas import RE2_OPTIONS
+from apps.core.schemas.validation import RE2_OPTIONS
 from apps.tools.kinds.openapi.document import Node, as_list, as_text, is_true
 
 TYPES = {

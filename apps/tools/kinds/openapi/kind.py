@@ -2,7 +2,7 @@ import json
 import posixpath
 from typing import Any
 
-from apps.tools.entries import Block, read_block, refuse
+from apps.tools.definitions.entries import Block, read_block, refuse
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.http import HttpKind
 from apps.tools.kinds.openapi.compiler import compile_document

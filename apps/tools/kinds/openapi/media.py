@@ -3,8 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from apps.tools.building.body import FORM, JSON, MULTIPART
-from apps.tools.building.styles import is_json, strip_media_type
+from apps.tools.calling.building.body import FORM, JSON, MULTIPART
+from apps.tools.calling.building.styles import is_json, strip_media_type
 from apps.tools.kinds.openapi.document import Document, Node, as_mapping, as_text, as_texts, is_true
 from apps.tools.kinds.openapi.parameters import Declared
 
@@ -12,7 +12,7 @@ MEDIA_TYPE = re.compile(r"[\w*.+-]+/[\w*.+-]+( *;[ -~]*)?", re.ASCII)
 TEXT = re.compile(r"^text/|json|yaml|graphql|sql|sparql|javascript|jwt|xml$|turtle|n-triples|csv")
 
 
-class Offer(NamedTuple):
+class BodyVariant(NamedTuple):
     """One way in which an operation takes its body."""
 
     media_type: str
@@ -38,15 +38,15 @@ def is_text(media_type: str) -> bool:
     return bool(TEXT.search(strip_media_type(media_type)))
 
 
-def list_offers(document: Document, operation: Node, declared: Declared) -> list[Offer]:
+def list_variants(document: Document, operation: Node, declared: Declared) -> list[BodyVariant]:
     """Best first."""
     if "requestBody" in operation and (body := document.follow(operation["requestBody"])):
-        offers = _read_request_body(document, body)
+        variants = _read_request_body(document, body)
     elif declared["body"] or declared["formdata"]:
-        offers = _read_swagger_body(document, operation, declared)
+        variants = _read_swagger_body(document, operation, declared)
     else:
-        offers = [Offer(JSON, {}, {}, False)] if as_mapping(operation.get("requestBody")) else []
-    return sorted(offers, key=lambda offer: _rank(offer.media_type))
+        variants = [BodyVariant(JSON, {}, {}, False)] if as_mapping(operation.get("requestBody")) else []
+    return sorted(variants, key=lambda variant: _rank(variant.media_type))
 
 
 def choose_accept(document: Document, operation: Node, declared: Declared) -> str:
@@ -60,14 +60,14 @@ def choose_accept(document: Document, operation: Node, declared: Declared) -> st
     return best or ", ".join(dict.fromkeys(offered))
 
 
-def _read_request_body(document: Document, body: Node) -> list[Offer]:
-    offers = []
+def _read_request_body(document: Document, body: Node) -> list[BodyVariant]:
+    variants = []
     content = as_mapping(body.get("content")) or ({JSON: body} if "schema" in body else {})
     for media_type, listed in content.items():
         media = document.follow(listed)
         schema = {"type": "array", "items": media["itemSchema"]} if "itemSchema" in media else media.get("schema")
-        offers.append(
-            Offer(
+        variants.append(
+            BodyVariant(
                 next(iter(_keep_valid(media_type.split(","))), JSON),
                 schema,
                 as_mapping(media.get("encoding")),
@@ -75,14 +75,16 @@ def _read_request_body(document: Document, body: Node) -> list[Offer]:
                 as_text(body.get("description")),
             )
         )
-    return offers
+    return variants
 
 
-def _read_swagger_body(document: Document, operation: Node, declared: Declared) -> list[Offer]:
+def _read_swagger_body(document: Document, operation: Node, declared: Declared) -> list[BodyVariant]:
     consumed = _list_pinned(declared, "content-type") or _list_inherited(document, operation, "consumes")
     if body := declared["body"].get(""):
         schema, description = body.get("schema", body), as_text(body.get("description"))
-        return [Offer(name, schema, {}, is_true(body.get("required")), description) for name in consumed or [JSON]]
+        return [
+            BodyVariant(name, schema, {}, is_true(body.get("required")), description) for name in consumed or [JSON]
+        ]
     fields = declared["formdata"]
     encoding = {
         name: {"collectionFormat": field.get("collectionFormat")}
@@ -92,7 +94,7 @@ def _read_swagger_body(document: Document, operation: Node, declared: Declared) 
     has_file = any(field.get("type") == "file" for field in fields.values())
     forms = [name for name in consumed if is_form(name)] or [MULTIPART if has_file else FORM]
     is_required = any(is_true(field.get("required")) for field in fields.values())
-    return [Offer(name, {"type": "object", "properties": fields}, encoding, is_required) for name in forms]
+    return [BodyVariant(name, {"type": "object", "properties": fields}, encoding, is_required) for name in forms]
 
 
 def _list_inherited(document: Document, operation: Node, key: str) -> list[str]:

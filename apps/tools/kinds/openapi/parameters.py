@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from apps.tools.building.styles import STYLES
+from apps.tools.calling.building.styles import STYLES
 from apps.tools.kinds.openapi.arguments import Argument
 from apps.tools.kinds.openapi.document import Document, Node, Unsupported, as_list, as_mapping, as_text, is_true
 from apps.tools.kinds.openapi.keywords import read_notes

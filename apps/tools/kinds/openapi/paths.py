@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from apps.tools.building.url import list_placeholders
+from apps.tools.calling.building.url import list_placeholders
 from apps.tools.kinds.openapi.document import Document, Node, as_mapping
 
 METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"})

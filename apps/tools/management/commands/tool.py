@@ -9,17 +9,17 @@ import msgspec
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from apps.core.documents import load_document
 from apps.core.errors import Refused
+from apps.core.formats.documents import load_document
 from apps.core.outbound.addresses import DEFAULT_PORTS, origin_of
-from apps.core.schemas import find_unknown_arguments
+from apps.core.schemas.validation import find_unknown_arguments
 from apps.tools import specs
-from apps.tools.calling import call_command, check_call, describe_call, with_base_url
-from apps.tools.context import CallContext
-from apps.tools.credentials import choose_credentials, mask_credentials
+from apps.tools.auth.credentials import choose_credentials, mask_credentials
+from apps.tools.calling.commands import call_command, check_call, describe_call, with_base_url
+from apps.tools.calling.context import CallContext
+from apps.tools.importing.tool_files import ToolFile, read_tool_file
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.http import HttpKind
-from apps.tools.tool_files import ToolFile, read_tool_file
 
 
 class Command(BaseCommand):

@@ -1,0 +1,77 @@
+"""Where a skill's calls go, and with which secrets: a release's own, unless its deployment supplies others."""
+
+from django.db import transaction
+
+from apps.agents.deployments.environments import lock_deployment
+from apps.agents.models import Agent, Deployment, DeploymentSecret
+from apps.agents.specs import SkillSpec
+from apps.core.errors import Refused
+from apps.core.outbound import origin_of
+from apps.core.secrets.values import OpenSecret
+from apps.tenants.audit import Actor, record_event
+from apps.tenants.credentials.secrets import open_secrets, seal_secret
+from apps.tools.calling.commands import secret_origins, with_base_url
+from apps.tools.models import Tool
+from apps.tools.specs import ToolSpec
+
+
+def resolve_endpoint(
+    *, workspace_id: int, tool: ToolSpec, deployment: Deployment | None, global_tool_id: int | None
+) -> tuple[ToolSpec, dict[str, OpenSecret]]:
+    """The tool as it is to be called, and its secrets. `global_tool_id` is set for another workspace's tool."""
+    names = tool.secret_names
+    if global_tool_id and (owner_id := _find_sharing_workspace(global_tool_id)):
+        return tool, open_secrets(owner_id, names)
+    own = {}
+    if deployment:
+        tool = as_deployed(tool, deployment)
+        own = {secret.name: secret.open() for secret in deployment.secrets.filter(name__in=names)} if names else {}
+    return tool, own | open_secrets(workspace_id, [name for name in names if name not in own])
+
+
+def list_deployed_skills(deployment: Deployment) -> list[SkillSpec]:
+    """The skills that a deployment's settings can apply to: its releases', and the draft's for the next one."""
+    releases = [release.spec for release in (deployment.release, deployment.canary_release) if release]
+    return [skill for spec in (*releases, deployment.agent.read_draft()) for skill in spec.skills]
+
+
+@transaction.atomic
+def set_base_url(*, agent: Agent, environment: str, skill: str, url: str, actor: Actor) -> Deployment:
+    """Gives one skill another endpoint URL in one environment. An empty `url` goes back to the release's own."""
+    deployment = lock_deployment(agent, environment)
+    deployment.base_urls.pop(skill, None)
+    if url := url.strip():
+        origin_of(url)
+        if not any(known.name == skill for known in list_deployed_skills(deployment)):
+            raise Refused("unknown_skill", f"{agent} has no skill named {skill}.", field="skill")
+        pinned = agent.skills.filter(release__name=skill, release__tool__shares_secrets=True)
+        if pinned.exclude(release__workspace=agent.workspace_id).exists():
+            message = f"{skill} is called with a secret that the operator shares, so its endpoint URL is locked."
+            raise Refused("base_url_locked", message, field="url")
+        deployment.base_urls[skill] = url
+    deployment.save()
+    record_event("deployment.endpoint_set", actor=actor, subject=deployment, skill=skill)
+    return deployment
+
+
+@transaction.atomic
+def set_deployment_secret(*, agent: Agent, environment: str, name: str, value: str, actor: Actor) -> DeploymentSecret:
+    """Saves a value for the hosts that the environment sends this secret to now, so set its URLs first."""
+    deployment = lock_deployment(agent, environment)
+    tools = [as_deployed(skill.tool, deployment) for skill in list_deployed_skills(deployment)]
+    if not (origins := {origin for tool in tools for origin in secret_origins(tool).get(name, ())}):
+        raise Refused("unknown_secret", f"No skill of {agent} uses a secret named {name}.", field="name")
+    secret = deployment.secrets.filter(name=name).first() or DeploymentSecret(
+        workspace_id=agent.workspace_id, deployment=deployment, name=name
+    )
+    seal_secret(secret=secret, value=value, origins=origins, actor=actor)
+    return secret
+
+
+def as_deployed(tool: ToolSpec, deployment: Deployment) -> ToolSpec:
+    url = deployment.base_urls.get(tool.name)
+    return with_base_url(tool, url) if url else tool
+
+
+def _find_sharing_workspace(tool_id: int) -> int | None:
+    return Tool.unscoped.filter(pk=tool_id, shares_secrets=True).values_list("workspace", flat=True).first()

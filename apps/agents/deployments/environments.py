@@ -1,0 +1,120 @@
+"""Points environments at releases. Interfaces deploy through `apps.checks.gate`, which asks the checks first."""
+
+import random
+from itertools import chain
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.agents.models import Agent, AgentRelease, Deployment, Environment
+from apps.core.database.saving import save_valid
+from apps.core.errors import Refused
+from apps.core.prepared import Prepared
+from apps.tenants.audit import Actor, record_event
+
+RELEASES = ("release", "previous_release", "canary_release")
+
+
+def find_live_deployment(agent: Agent, environment: str) -> Deployment:
+    if (deployment := _live_deployments.first(agent.pk, environment)) is None:
+        message = f"{agent} is not deployed to {environment}. Publish it and deploy the release."
+        raise Refused("not_deployed", message, field="environment", status=409)
+    deployment.agent = agent
+    return deployment
+
+
+@Prepared
+def _live_deployments(agent_id: int, environment: str) -> QuerySet[Deployment]:
+    live = Deployment.unscoped.filter(agent=agent_id, environment=environment, release__isnull=False).order_by()
+    return live.select_related("release", "canary_release").defer("release__content", "canary_release__content")
+
+
+def list_deployments(agent: Agent) -> QuerySet[Deployment]:
+    """With their releases, but for the content."""
+    return agent.deployments.select_related(*RELEASES).defer(*(f"{name}__content" for name in RELEASES))
+
+
+def lock_deployment(agent: Agent, environment: str) -> Deployment:
+    """The environment's row, made if need be, and locked until the transaction ends."""
+    if environment not in Environment.values:
+        message = f"There is no environment named {environment}. Use staging or production."
+        raise Refused("unknown_environment", message, field="environment")
+    return agent.deployments.select_for_update().get_or_create(agent=agent, environment=environment)[0]
+
+
+@transaction.atomic
+def point_deployment(*, release: AgentRelease, environment: str, actor: Actor) -> Deployment:
+    """Sends all new sessions to `release`, which ends any canary."""
+    deployment = lock_deployment(release.agent, environment)
+    if deployment.release_id != release.pk:
+        deployment.previous_release_id, deployment.release = deployment.release_id, release
+        _end_canary(deployment)
+        record_event("deployment.deployed", actor=actor, subject=deployment, release=release.number)
+    return deployment
+
+
+@transaction.atomic
+def roll_back(*, agent: Agent, environment: str, actor: Actor) -> Deployment:
+    """Returns to the release before, which ends any canary. Doing it twice undoes it."""
+    deployment = lock_deployment(agent, environment)
+    previous = deployment.previous_release
+    if previous is None:
+        raise Refused("nothing_to_roll_back", f"{deployment} has no earlier release to go back to.", status=409)
+    deployment.previous_release_id, deployment.release = deployment.release_id, previous
+    _end_canary(deployment)
+    record_event("deployment.rolled_back", actor=actor, subject=deployment, release=previous.number)
+    return deployment
+
+
+@transaction.atomic
+def point_canary(*, release: AgentRelease, environment: str, percent: int, actor: Actor) -> Deployment:
+    """Sends `percent` of new sessions to `release`."""
+    deployment = lock_deployment(release.agent, environment)
+    if deployment.release_id in (None, release.pk):
+        message = f"A canary is compared with another release that is deployed to {environment}. Deploy one first."
+        raise Refused("nothing_to_compare", message, field="release", status=409)
+    if not 1 <= percent <= 99:
+        raise Refused("invalid", "A canary takes 1 to 99 percent of new sessions.", field="percent")
+    if deployment.canary_release_id != release.pk:
+        deployment.canary_since = timezone.now()
+    deployment.canary_release, deployment.canary_percent = release, percent
+    save_valid(deployment)
+    record_event("deployment.canary_started", actor=actor, subject=deployment, release=release.number, percent=percent)
+    return deployment
+
+
+@transaction.atomic
+def stop_canary(*, agent: Agent, environment: str, actor: Actor) -> Deployment:
+    deployment = lock_deployment(agent, environment)
+    if deployment.canary_release_id:
+        _end_canary(deployment)
+        record_event("deployment.canary_stopped", actor=actor, subject=deployment)
+    return deployment
+
+
+@transaction.atomic
+def switch_command(*, agent: Agent, skill: str, command: str, is_on: bool, actor: Actor) -> None:
+    """Acts at once on every version and open session of the agent, without a release."""
+    agent.lock()
+    switch = f"{skill}/{command}"
+    if not is_on and not _has_command(agent, skill, command):
+        raise Refused("unknown_command", f"No version of {agent} has the command {switch}.", status=404)
+    agent.switched_off = sorted(set(agent.switched_off) - {switch} if is_on else {*agent.switched_off, switch})
+    agent.save(update_fields=["switched_off"])
+    record_event("command.switched_on" if is_on else "command.switched_off", actor=actor, subject=agent, command=switch)
+
+
+def choose_release(deployment: Deployment) -> AgentRelease | None:
+    """The release that a new session gets."""
+    return deployment.canary_release if random.randrange(100) < deployment.canary_percent else deployment.release
+
+
+def _has_command(agent: Agent, skill: str, command: str) -> bool:
+    specs = chain((release.spec for release in agent.releases.iterator(1)), [agent.read_draft()])
+    return any(s.name == skill and c.name == command for spec in specs for s in spec.skills for c in s.tool.commands)
+
+
+def _end_canary(deployment: Deployment) -> None:
+    deployment.canary_release, deployment.canary_percent, deployment.canary_since = None, 0, None
+    save_valid(deployment)

@@ -1,0 +1,50 @@
+"""The form for an environment's own URLs and secrets, which the dashboard and Django admin share."""
+
+from django import forms
+from django.db import transaction
+from django.http import QueryDict
+
+from apps.agents.deployments.endpoints import list_deployed_skills, set_base_url, set_deployment_secret
+from apps.agents.models import Deployment
+from apps.core.errors import Refused
+from apps.tenants.audit import Actor
+
+
+class EndpointsForm(forms.Form):
+    def __init__(self, data: QueryDict | None, deployment: Deployment) -> None:
+        super().__init__(data)
+        self.deployment = deployment
+        self.secrets = {secret.name: secret for secret in deployment.secrets.all()} if deployment.pk else {}
+        # Reversed, so that what is live has the last word over the draft.
+        tools = [skill.tool for skill in reversed(list_deployed_skills(deployment))]
+        defaults = dict.fromkeys(deployment.base_urls, "") | {t.name: t.base_url for t in tools if t.base_url}
+        for skill, url in sorted(defaults.items()):
+            self.fields[f"url-{skill}"] = forms.CharField(
+                label=f"Endpoint URL for {skill}",
+                required=False,
+                max_length=2_000,
+                initial=deployment.base_urls.get(skill, ""),
+                widget=forms.TextInput({"placeholder": url}),
+            )
+        for name in sorted({name for tool in tools for name in tool.secret_names}):
+            hint = "Saved. Type a new value to replace it." if name in self.secrets else "The workspace's value"
+            self.fields[f"secret-{name}"] = forms.CharField(
+                label=f"Secret {name}",
+                required=False,
+                widget=forms.PasswordInput({"placeholder": hint, "autocomplete": "new-password"}),
+            )
+
+    @transaction.atomic
+    def save(self, actor: Actor) -> None:
+        """URLs come first among the fields, so each secret is saved for its new host."""
+        agent, environment = self.deployment.agent, self.deployment.environment
+        for field in self.changed_data:
+            kind, _, name = field.partition("-")
+            value = self.cleaned_data[field]
+            try:
+                if kind == "url":
+                    set_base_url(agent=agent, environment=environment, skill=name, url=value, actor=actor)
+                else:
+                    set_deployment_secret(agent=agent, environment=environment, name=name, value=value, actor=actor)
+            except Refused as refusal:
+                raise Refused(refusal.code, refusal.message, field=field) from None

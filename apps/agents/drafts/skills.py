@@ -1,0 +1,36 @@
+"""Finds a draft's skills, and the tools that could become one."""
+
+from typing import Any
+
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+
+from apps.agents.models import Agent, Skill
+from apps.core.database.versions import hash_spec
+from apps.tools.models import Tool, ToolRelease
+
+
+def list_skills(agent: Agent) -> QuerySet[Skill]:
+    """The draft's skills, each with `newer_number`: the tool's newest release, if that is past the pinned one."""
+    newer = ToolRelease.unscoped.available_to(agent.workspace_id).filter(
+        tool=OuterRef("release__tool"), number__gt=OuterRef("release__number")
+    )
+    skills = agent.skills.select_related("tool", "release").defer("tool__source", "release__content")
+    return skills.annotate(newer_number=Subquery(newer.values("number")[:1]))
+
+
+def list_usable_tools(agent: Agent) -> QuerySet[Any]:
+    """Another workspace's draft is private, so its tool goes by the name in its newest release."""
+    releases = ToolRelease.unscoped.filter(tool=OuterRef("pk"))
+    is_used = Exists(agent.skills.filter(Q(tool=OuterRef("pk")) | Q(release__tool=OuterRef("pk"))))
+    tools = Tool.unscoped.filter(Q(workspace=agent.workspace_id) | Q(Exists(releases), is_global=True), ~is_used)
+    name = Case(When(workspace=agent.workspace_id, then="name"), default=Subquery(releases.values("name")[:1]))
+    return tools.defer("source", "findings").annotate(shown_name=name)
+
+
+def make_skill(agent: Agent, tool: Tool) -> Skill:
+    """Pins the newest release, unless the workspace's own draft of the tool has moved on from it."""
+    newest = tool.releases.defer("content").first()
+    is_own = tool.workspace_id == agent.workspace_id
+    if is_own and not (newest and newest.sha256 == hash_spec(tool.read_draft())):
+        return Skill(agent=agent, tool=tool)
+    return Skill(agent=agent, release=newest)

@@ -1,0 +1,81 @@
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any
+
+import msgspec
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django_filters import rest_framework as filters
+
+from apps.agents.deployments.endpoints import set_deployment_secret
+from apps.agents.drafts.editing import find_agent
+from apps.agents.models import DeploymentSecret
+from apps.api.base.views import NAME, ApiViewSet, Body, listing, operation, present_row
+from apps.tenants.credentials.secrets import delete_secret, save_secret
+from apps.tenants.models import Secret
+
+
+class SecretValue(Body):
+    value: Annotated[str, msgspec.Meta(description="Write-only.")]
+
+
+class NewSecret(SecretValue):
+    origins: Annotated[list[str], msgspec.Meta(min_length=1, description="The only hosts it will be sent to, as URLs.")]
+
+
+class SecretView(msgspec.Struct):
+    name: str
+    origins: list[str]
+    updated_at: datetime
+
+
+class SecretFilter(filters.FilterSet):
+    search = filters.CharFilter("name", "icontains")
+
+
+class SecretsViewSet(ApiViewSet):
+    queryset = Secret.unscoped.none()
+    filterset_class = SecretFilter
+    lookup_field = "name"
+    lookup_value_regex = NAME
+    ordering = "name"
+
+    def list_secrets(self, **path: str) -> QuerySet[Any]:
+        raise NotImplementedError
+
+    @listing(SecretView)
+    def list(self, **path: str) -> dict[str, Any]:
+        """Lists secrets, without their values."""
+        return self.page(self.list_secrets(**path), partial(present_row, SecretView))
+
+    @operation(status=204)
+    def destroy(self, name: str, **path: str) -> None:
+        """Deletes a secret."""
+        delete_secret(secret=get_object_or_404(self.list_secrets(**path), name=name), actor=self.key)
+
+
+class Secrets(SecretsViewSet):
+    def list_secrets(self, **path: str) -> QuerySet[Any]:
+        return Secret.objects.all()
+
+    @operation()
+    def update(self, name: str, body: NewSecret) -> SecretView:
+        """Sets a secret of the workspace."""
+        secret = save_secret(
+            workspace=self.workspace, name=name, value=body.value, origins=body.origins, actor=self.key
+        )
+        return present_row(SecretView, secret)
+
+
+class DeploymentSecrets(SecretsViewSet):
+    def list_secrets(self, **path: str) -> QuerySet[Any]:
+        agent = find_agent(path["agent"])
+        return DeploymentSecret.objects.filter(deployment__agent=agent, deployment__environment=path["environment"])
+
+    @operation()
+    def update(self, agent: str, environment: str, name: str, body: SecretValue) -> SecretView:
+        """Sets a secret for one deployment, bound to the hosts that the deployment sends it to now."""
+        secret = set_deployment_secret(
+            agent=find_agent(agent), environment=environment, name=name, value=body.value, actor=self.key
+        )
+        return present_row(SecretView, secret)

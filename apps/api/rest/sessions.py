@@ -1,0 +1,97 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+import msgspec
+from django_filters import rest_framework as filters
+
+from apps.agents.drafts.editing import find_agent
+from apps.api.base.views import ApiViewSet, Body, Name, listing, operation, present_row
+from apps.sessions.models import Channel, Session
+from apps.sessions.starting import delete_session, find_session, start_session
+
+UUID_PATTERN = "[0-9a-fA-F-]{36}"
+
+
+class VisitorBody(Body):
+    id: Annotated[str, msgspec.Meta(min_length=1)] | int
+    metadata: dict[str, Any] = {}
+
+
+class NewSession(Body):
+    agent: Name
+    environment: Literal["production", "staging", "draft"] = "production"
+    visitor: VisitorBody | None = None
+    metadata: dict[str, Any] = {}
+    time_zone: str = "UTC"
+
+
+class SessionView(msgspec.Struct):
+    id: UUID
+    agent: str | None
+    environment: str
+    version: Annotated[str, msgspec.Meta(description='The number of the release that it runs on, or "draft".')]
+    channel: Channel
+    visitor: str | None
+    metadata: dict[str, Any]
+    time_zone: str
+    created_at: datetime
+
+
+def present_session(session: Session) -> SessionView:
+    return present_row(
+        SessionView,
+        session,
+        agent=session.agent.name if session.agent else None,
+        visitor=session.visitor.external_id if session.visitor else None,
+    )
+
+
+class SessionFilter(filters.FilterSet):
+    agent = filters.CharFilter("agent__name")
+    environment = filters.CharFilter()
+    channel = filters.ChoiceFilter(choices=Channel.choices)
+    release = filters.NumberFilter("release__number")
+    visitor = filters.CharFilter("visitor__external_id")
+    since = filters.IsoDateTimeFilter("created_at", "gte")
+    until = filters.IsoDateTimeFilter("created_at", "lt")
+
+
+class Sessions(ApiViewSet):
+    queryset = Session.unscoped.none()
+    filterset_class = SessionFilter
+    lookup_field = "id"
+    lookup_value_regex = UUID_PATTERN
+    ordering = "-created_at"
+
+    @listing(SessionView)
+    def list(self) -> dict[str, Any]:
+        """Lists conversations, newest first."""
+        sessions = Session.unscoped.for_turns().filter(workspace=self.workspace).defer("trial_content")
+        return self.page(sessions, present_session)
+
+    @operation(status=201)
+    def create(self, body: NewSession) -> SessionView:
+        """Starts a conversation. It stays on the release that it starts on."""
+        session = start_session(
+            agent=find_agent(body.agent),
+            channel=Channel.API,
+            audience="server",
+            environment=body.environment,
+            visitor_id=str(body.visitor.id) if body.visitor else "",
+            visitor_metadata=body.visitor.metadata if body.visitor else None,
+            metadata=body.metadata,
+            time_zone=body.time_zone,
+            key_name=self.key.prefix,
+        )
+        return present_session(session)
+
+    @operation()
+    def retrieve(self, id: str) -> SessionView:
+        """Gets a conversation."""
+        return present_session(find_session(self.workspace.pk, id))
+
+    @operation(status=204)
+    def destroy(self, id: str) -> None:
+        """Deletes a conversation with its turns and calls."""
+        delete_session(session=find_session(self.workspace.pk, id), actor=self.key)

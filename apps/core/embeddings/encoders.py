@@ -1,0 +1,125 @@
+"""The small models that turn a text into a vector of its meaning."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import huggingface_hub as hub
+import numpy as np
+import onnxruntime
+from django.conf import settings
+from tokenizers import Tokenizer
+
+from apps.core.concurrency.waiting import run_off_loop
+from apps.core.embeddings.bert import Bert
+from apps.core.embeddings.words import STOP_WORDS
+
+logger = logging.getLogger(__name__)
+
+# Gives a vector for each token.
+Network = Callable[[np.ndarray], np.ndarray]
+
+MAX_TOKENS = 96
+BATCH_SIZE = 32
+STOP_WORD_WEIGHT = 0.4
+RETRY_SECONDS = 600
+# English has few words that its own tokenizer has to split.
+FOREIGN_TOKENS_PER_WORD = 1.3
+ENGLISH_WORDS = STOP_WORDS - {"a", "an", "as", "do", "i", "in", "is", "me", "of", "on", "to"}
+
+
+class Encoder:
+    def __init__(self, tokenizer_path: Path, network: Network, batch_size: int) -> None:
+        self._tokenizer = Tokenizer.from_file(str(tokenizer_path))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._network, self._batch_size = network, batch_size
+        self._weights = np.ones(self._tokenizer.get_vocab_size(), np.float32)
+        stop_ids = (self._tokenizer.encode(word, add_special_tokens=False).ids[0] for word in STOP_WORDS)
+        self._weights[list(stop_ids)] = STOP_WORD_WEIGHT
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """A unit vector for each text."""
+        ids = [self._tokenizer.encode(text).ids for text in texts]
+        vectors: dict[int, np.ndarray] = {}
+        # Texts of one length go together, so that none needs padding.
+        for _, group in groupby(sorted(range(len(ids)), key=lambda row: len(ids[row])), lambda row: len(ids[row])):
+            rows = list(group)
+            for start in range(0, len(rows), self._batch_size):
+                batch = rows[start : start + self._batch_size]
+                tokens = np.array([ids[row] for row in batch], np.int64)
+                pooled = np.einsum("btd,bt->bd", self._network(tokens), self._weights[tokens])
+                vectors.update(zip(batch, pooled, strict=True))
+        return unit(np.array([vectors[row] for row in range(len(ids))]))
+
+    def finds_foreign(self, text: str) -> bool:
+        """Whether a text seems not to be English, going by this English encoder's vocabulary."""
+        words = re.findall(r"[^\W\d_]+", text.lower())
+        if not ENGLISH_WORDS.isdisjoint(words):
+            return False
+        if not "".join(words).isascii():
+            return True
+        tokens = self._tokenizer.encode(" ".join(words), add_special_tokens=False)
+        return len(words) > 2 and len(tokens) >= len(words) * FOREIGN_TOKENS_PER_WORD
+
+
+class Source:
+    """Loads an encoder once. While it cannot be had, the shortlist does without it."""
+
+    def __init__(self, repository: str, weights: str, load: Callable[[Path], Network], batch_size: int) -> None:
+        self._repository, self._weights, self._load, self._batch_size = repository, weights, load, batch_size
+        self._encoder: Encoder | None = None
+        self._next_try = 0.0
+        self._lock = threading.Lock()
+
+    def get(self) -> Encoder | None:
+        if not settings.USE_EMBEDDINGS:
+            return None
+        with self._lock:
+            if self._encoder is None and time.monotonic() >= self._next_try:
+                try:
+                    tokenizer, weights = self._find("tokenizer.json"), self._find(self._weights)
+                # The hub's client lets the errors of three different transports through.
+                except Exception as error:
+                    logger.warning("%s could not be downloaded (%s).", self._repository, type(error).__name__)
+                    self._next_try = time.monotonic() + RETRY_SECONDS
+                else:
+                    self._encoder = run_off_loop(lambda: Encoder(tokenizer, self._load(weights), self._batch_size))
+        return self._encoder
+
+    def _find(self, file: str) -> Path:
+        folder = settings.MODEL_CACHE_DIR / self._repository.replace("/", "--")
+        if not (folder / file).exists():
+            hub.hf_hub_download(self._repository, file, local_dir=folder)
+        return folder / file
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def _load_onnx(path: Path) -> Network:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # More threads spin while they wait, which costs more than a short text takes.
+    options.intra_op_num_threads = 1
+    # An arena keeps the most that it ever held, and is no quicker for short texts.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def run(ids: np.ndarray) -> np.ndarray:
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return session.run(None, inputs)[0]
+
+    return run
+
+
+# This one scales its integers by the whole batch, so a text alone keeps its vector whatever its neighbours.
+ENGLISH = Source("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", _load_onnx, batch_size=1)
+MULTILINGUAL = Source(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "model.safetensors", Bert, BATCH_SIZE
+)

@@ -1,0 +1,44 @@
+"""Turns what a model wrote into a call that may run, or into a question for the visitor."""
+
+from typing import Any
+
+from apps.core.embeddings.words import spell_out
+from apps.core.errors import Refused
+from apps.core.schemas.validation import check_arguments
+from apps.inference.conversation import Choice, Conversation
+from apps.inference.routing.catalogue import Listing
+
+CANNOT_ANSWER = "Sorry, I could not work that out. Could you put it another way?"
+
+
+def check_choice(listing: Listing, arguments: Any) -> Choice:
+    """Raises `Refused("bad_arguments")`."""
+    if not isinstance(arguments, dict):
+        raise Refused("bad_arguments", "The arguments must be one complete JSON object.")
+    arguments = {name: value for name, value in arguments.items() if name not in listing.fixed}
+    return Choice(listing.function.name, check_arguments(listing.schema, arguments))
+
+
+def drop_repeats(choices: list[Choice], conversation: Conversation) -> list[Choice]:
+    """Without the calls that this turn has already made, and without doubles."""
+    seen = [
+        Choice(step.name, visible_arguments(step.name, step.arguments, conversation))
+        for step in conversation.current.steps
+    ]
+    fresh: list[Choice] = []
+    for choice in choices:
+        if choice not in seen and choice not in fresh:
+            fresh.append(choice)
+    return fresh
+
+
+def visible_arguments(name: str, arguments: dict[str, Any], conversation: Conversation) -> dict[str, Any]:
+    fixed = conversation.fixed.get(name)
+    return {key: value for key, value in arguments.items() if key not in fixed} if fixed else arguments
+
+
+def ask_for(names: list[str]) -> str:
+    """The question of last resort, when the model has not managed to ask its own."""
+    if not names:
+        return "Sorry, I could not use those details. Could you check them and tell me again?"
+    return f"Could you tell me the {' and the '.join(map(spell_out, names))}?"

@@ -1,0 +1,55 @@
+"""Picks the few functions that a model is shown."""
+
+import time
+from collections.abc import Sequence
+
+from apps.core.embeddings.words import spell_out
+from apps.inference.conversation import Conversation, Exchange, Stage
+from apps.inference.routing.catalogue import Catalogue, Listing
+
+RECENT_TURNS = 2
+
+
+def shortlist(
+    catalogue: Catalogue, conversation: Conversation, size: int, stages: list[Stage], max_gap: float = float("inf")
+) -> list[Listing]:
+    """A catalogue of up to `size` functions whole and in its own order, or else the best of it.
+
+    Those that score `max_gap` below the best are left out. Those that were called lately are always in.
+    """
+    started, withheld, details = time.perf_counter(), conversation.withheld, {}
+    if len(catalogue.functions) - len(withheld & catalogue.functions.keys()) <= size:
+        names = [name for name in catalogue.functions if name not in withheld]
+    else:
+        scores = rank(catalogue, conversation, size)
+        least = max(scores.values()) - max_gap
+        best = [name for name, score in scores.items() if score >= least]
+        recent = [name for name in _list_recent(conversation) if name in catalogue.functions and name not in withheld]
+        recent = recent[: size // 2]
+        names = [name for name in best if name not in recent][: size - len(recent)] + recent
+        names.sort(key=lambda name: -scores.get(name, least))
+        details = {"scores": {name: round(scores[name], 3) for name in names if name in scores}}
+    ms = round((time.perf_counter() - started) * 1000)
+    stages.append(Stage(name="shortlist", ms=ms, details={"shortlist": names, **details}))
+    return [catalogue.get_listing(name, conversation.fixed.get(name, frozenset())) for name in names]
+
+
+def rank(catalogue: Catalogue, conversation: Conversation, count: int) -> dict[str, float]:
+    """The names and scores of the best functions for the conversation as it stands, best first."""
+    if not catalogue.functions:
+        return {}
+    context = _describe_context(conversation.history)
+    scores = catalogue.get_index().rank(conversation.current.message, context, count + len(conversation.withheld))
+    return dict([(name, score) for name, score in scores.items() if name not in conversation.withheld][:count])
+
+
+def _describe_context(history: Sequence[Exchange]) -> str:
+    if history and history[-1].steps:
+        return f"{history[-1].message} {spell_out(history[-1].steps[-1].name)}"
+    # The bot may have been asking for details, one after another.
+    return " ".join(exchange.message for exchange in history[-RECENT_TURNS:])
+
+
+def _list_recent(conversation: Conversation) -> list[str]:
+    exchanges = [*conversation.history[-RECENT_TURNS:], conversation.current]
+    return list(dict.fromkeys(step.name for exchange in reversed(exchanges) for step in reversed(exchange.steps)))

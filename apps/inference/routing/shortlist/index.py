@@ -1,0 +1,112 @@
+"""Scores every function of a catalogue against a message, by meaning and by words."""
+
+import re
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from apps.core.concurrency.waiting import run_off_loop
+from apps.core.embeddings.encoders import ENGLISH, MULTILINGUAL, Encoder, unit
+from apps.core.embeddings.lexical import WordIndex
+from apps.core.embeddings.words import spell_out
+from apps.inference.conversation import Function
+from apps.inference.text import first_sentence
+
+# Puts BM25 on the scale of a cosine.
+WORDS_WEIGHT = 0.012
+NAME_WEIGHT = 0.2
+# A description lists several things that a function does, and a message asks for one.
+CLAUSE_WEIGHT = 0.4
+MAX_CLAUSES = 8
+# For the sum of a function's scores against the message and against what came before it.
+CONTEXT_WEIGHT = 0.6
+MAX_CHARACTERS = 600
+MAX_EXAMPLES = 12
+REMEMBERED_MESSAGES = 64
+
+
+class Vectors(NamedTuple):
+    functions: np.ndarray
+    clauses: np.ndarray
+    # The row of each function's first clause.
+    starts: np.ndarray
+
+    def score(self, message: np.ndarray) -> np.ndarray:
+        # Not `@`: BLAS would start threads for this.
+        whole, parts = (np.einsum("fd,d->f", each, message) for each in (self.functions, self.clauses))
+        return (1 - CLAUSE_WEIGHT) * whole + CLAUSE_WEIGHT * np.maximum.reduceat(parts, self.starts)
+
+
+class Index:
+    def __init__(self, functions: Sequence[Function]) -> None:
+        self._functions = functions
+        self._words = run_off_loop(lambda: WordIndex([_all_words(function) for function in functions]))
+        self._vectors: dict[Encoder, Vectors] = {}
+        self._lock = threading.Lock()
+        # Each round of a turn, and the turn after it, asks about the same message.
+        self._score = lru_cache(REMEMBERED_MESSAGES)(self._score_afresh)
+
+    def rank(self, message: str, context: str, count: int) -> dict[str, float]:
+        """The names and scores of the `count` best functions, best first."""
+        scores = self._score(_shorten(message))
+        if context:
+            joined = np.maximum(scores, CONTEXT_WEIGHT * (scores + self._score(_shorten(context))))
+            # The visitor may have changed the subject, so the message's own two best stay near the top.
+            own = np.argsort(-scores, kind="stable")[:2]
+            joined[own] = np.maximum(joined[own], np.sort(joined)[-2:][0])
+            scores = joined
+        return {self._functions[row].name: float(scores[row]) for row in np.argsort(-scores, kind="stable")[:count]}
+
+    def _score_afresh(self, message: str) -> np.ndarray:
+        scores = WORDS_WEIGHT * self._words.score(message)
+        if not (encoder := ENGLISH.get()):
+            return scores
+        if encoder.finds_foreign(message):
+            encoder = MULTILINGUAL.get() or encoder
+        with self._lock:
+            if encoder not in self._vectors:
+                self._vectors[encoder] = run_off_loop(self._encode_functions, encoder)
+        return scores + self._vectors[encoder].score(run_off_loop(encoder.encode, [message])[0])
+
+    def _encode_functions(self, encoder: Encoder) -> Vectors:
+        vectors = encoder.encode([_clean(_describe(function)) for function in self._functions])
+        texts = [_list_clauses(function) for function in self._functions]
+        clauses = encoder.encode([text for each in texts for text in each])
+        ends = np.cumsum([len(each) for each in texts])
+        starts = np.concatenate([[0], ends[:-1]])
+        vectors += NAME_WEIGHT * clauses[starts]
+        for row, function in enumerate(self._functions):
+            if count := len(function.examples[:MAX_EXAMPLES]):
+                vectors[row] += clauses[ends[row] - count : ends[row]].mean(0)
+        return Vectors(unit(vectors), clauses, starts)
+
+
+def _list_clauses(function: Function) -> list[str]:
+    """Its name, the parts of its description, and its example phrasings."""
+    parts = [part for part in re.split(r"[.?!,;]\s+", function.description[:MAX_CHARACTERS]) if part.strip()]
+    return list(map(_shorten, [spell_out(function.name), *parts[:MAX_CLAUSES], *function.examples[:MAX_EXAMPLES]]))
+
+
+def _describe(function: Function) -> str:
+    parameters = ", ".join(map(spell_out, list(function.parameters.get("properties", ()))[:8]))
+    return f"{spell_out(function.name)}: {function.description[:MAX_CHARACTERS]} {parameters}"
+
+
+def _all_words(function: Function) -> str:
+    parameters = list(function.parameters.get("properties", {}).values())[:8]
+    notes = [first_sentence(str(each.get("description", "")), 100) for each in parameters if isinstance(each, dict)]
+    return " ".join([_describe(function), *notes, *function.examples[:MAX_EXAMPLES]])
+
+
+def _shorten(message: str) -> str:
+    """A long message says what it wants at its start or at its end."""
+    half = MAX_CHARACTERS // 3
+    return _clean(message if len(message) <= MAX_CHARACTERS else f"{message[:half]} {message[-half:]}")
+
+
+def _clean(text: str) -> str:
+    # The tokenizer refuses half a surrogate pair.
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,79 @@
+"""Writes a conversation as chat messages that fit a model's context."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from apps.inference.answers.fitting import cut_text, fit_reply
+from apps.inference.conversation import Conversation, Exchange, Step
+from apps.inference.servers.endpoints import Model
+from apps.inference.servers.protocols.messages import Message
+from apps.inference.text import byte_size, neutralise
+
+# Renders an exchange, given its number and the room for each of its results.
+Renderer = Callable[[Exchange, int, int], list[Message]]
+
+MAX_RESULT_BYTES = 48_000
+MAX_HISTORY_BYTES = 24_000
+PAST_RESULT_BYTES = 2_000
+MESSAGE_OVERHEAD_BYTES = 24
+# Old turns are dropped this many at a time, so that the prompt's start stays cached in between.
+TRIM_STEP = 4
+CLOCK_WORDS = re.compile(r"\b(?:now|time|hours?|minutes?|mins?|heures?|horas?|stunden?|minut\w+)\b", re.IGNORECASE)
+
+OUTCOMES = {
+    "failed": "The call FAILED. Do not say that it worked, and do not make up a result.",
+    "pending": "This call has NOT been made yet. It waits for a member of the team to approve it.",
+    "declined": "The user declined this call, so it was NOT made. Do not try it again.",
+    "unknown": "No reply came, so it is UNKNOWN whether this took effect. Say so, and do not try it again.",
+}
+
+
+def system_message(model: Model, *parts: str) -> Message:
+    return {"role": "system", "content": workspace_tag(model) + neutralise("\n\n".join(filter(None, parts)))}
+
+
+def workspace_tag(model: Model) -> str:
+    """Opens a prompt to a shared server. SGLang's router drops `cache_salt`, and llama.cpp has no such thing."""
+    return f"[{model.cache_salt}]\n" if model.is_trusted and model.cache_salt else ""
+
+
+def describe_now(now: datetime, message: str) -> str:
+    """The time of day would spoil the cached prefix every minute, so it is given only where it may matter."""
+    clock = f", {now:%H:%M}" if CLOCK_WORDS.search(message) else ""
+    return f"Today is {now:%A %Y-%m-%d}{clock}, in the user's time zone, {now.tzinfo}."
+
+
+def describe_result(step: Step, room_bytes: int, question: str) -> str:
+    reply = "" if step.value is None else fit_reply(step.value, room_bytes, question)
+    if step.outcome == "done":
+        return neutralise(reply) or "The call succeeded, and its reply was empty."
+    return neutralise("\n".join(filter(None, (OUTCOMES[step.outcome], cut_text(step.error, 500), reply))))
+
+
+def fit_conversation(conversation: Conversation, room_bytes: int, render: Renderer) -> list[Message]:
+    """This turn, after as many of the latest ones as there is room for."""
+    current, history = conversation.current, conversation.history
+    for_results = (room_bytes - byte_size(current.message)) * 2 // 3
+    messages = render(current, len(history), min(for_results // max(len(current.steps), 1), MAX_RESULT_BYTES))
+    past_result_bytes = min(PAST_RESULT_BYTES, room_bytes // 8)
+    room_bytes = min(room_bytes - size_of(messages), MAX_HISTORY_BYTES)
+    kept: list[list[Message]] = []
+    for number in reversed(range(len(history))):
+        rendered = render(history[number], number, past_result_bytes)
+        room_bytes -= size_of(rendered)
+        if room_bytes < 0:
+            if len(kept) > TRIM_STEP:
+                del kept[len(kept) - (-(number + 1) % TRIM_STEP) :]
+            break
+        kept.append(rendered)
+    return [message for rendered in reversed(kept) for message in rendered] + messages
+
+
+def size_of(messages: Sequence[Message]) -> int:
+    size = MESSAGE_OVERHEAD_BYTES * len(messages)
+    for message in messages:
+        size += byte_size(message["content"] or "")
+        for call in message.get("tool_calls", ()):
+            size += len(call["function"]["name"]) + byte_size(call["function"]["arguments"])
+    return size

@@ -1,0 +1,96 @@
+"""Sends one prompt to a model and reads what it says."""
+
+import time
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import msgspec
+
+from apps.core import outbound
+from apps.core.errors import Refused
+from apps.inference.conversation import Stage
+from apps.inference.servers.endpoints import Model, explain_error, open_request
+from apps.inference.servers.protocols import chat, responses
+from apps.inference.servers.protocols.messages import Prompt, Reply
+
+PROTOCOLS = {"chat": chat, "responses": responses}
+MAX_CALLS = 64
+MAX_TOKENS = 10_000_000
+
+
+def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -> Generator[str, None, Reply]:
+    """Yields the text as it comes, records a stage called `name`, and returns the whole reply."""
+    protocol = PROTOCOLS[model.protocol]
+    body = {"model": model.name, **protocol.build_body(prompt), **_engine_options(model, prompt)}
+    reply, started, details = Reply(), time.perf_counter(), {}
+    try:
+        with open_request(model, protocol.PATH, body) as stream:
+            for event in _read_events(stream):
+                text = protocol.read_event(event, reply)
+                if reply.error:
+                    code = reply.error.get("code") if isinstance(reply.error, dict) else None
+                    raise explain_error(model, code if isinstance(code, int) else 500, reply.error)
+                if len(reply.calls) > MAX_CALLS:
+                    raise Refused("model_failed", f"The model asked for over {MAX_CALLS} calls at once.", status=502)
+                if text := text if reply.text else text.lstrip():
+                    reply.text += text
+                    yield text
+        if not reply.is_finished:
+            raise Refused("model_failed", "The model stopped in the middle of its reply. Try again.", status=502)
+        return reply
+    except (msgspec.DecodeError, ArithmeticError, AttributeError, LookupError, RecursionError, TypeError):
+        raise Refused("model_failed", "The model's server sent something that is not a reply.", status=502) from None
+    except Refused as refusal:
+        details["error"] = refusal.message if model.is_trusted else refusal.details.get("cause", refusal.message)
+        raise
+    finally:
+        stages.append(_describe(name, prompt, reply, started, details))
+
+
+def get_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -> Reply:
+    chunks = stream_reply(model, prompt, name, stages)
+    while True:
+        try:
+            next(chunks)
+        except StopIteration as end:
+            return end.value
+
+
+def _engine_options(model: Model, prompt: Prompt) -> dict[str, Any]:
+    """Hosted providers refuse fields they do not know, and some refuse any sampling setting."""
+    if not model.engine:
+        return {}
+    options = {"temperature": 0, "max_tokens": prompt.max_tokens, "chat_template_kwargs": {"enable_thinking": False}}
+    return options | ({"cache_salt": model.cache_salt} if model.cache_salt else {})
+
+
+def _read_events(reply: outbound.Stream) -> Iterator[dict[str, Any]]:
+    if "event-stream" not in reply.headers.get("content-type", ""):
+        yield msgspec.json.decode(b"".join(reply.chunks))
+        return
+    pending = b""
+    for chunk in reply.chunks:
+        *lines, pending = (pending + chunk).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:") and (data := line[5:].strip()) not in (b"", b"[DONE]"):
+                yield msgspec.json.decode(data)
+
+
+def _describe(name: str, prompt: Prompt, reply: Reply, started: float, details: dict[str, Any]) -> Stage:
+    details |= {"prompt": prompt.messages, "output": reply.text}
+    if prompt.tools:
+        details["tools"] = [tool.name for tool in prompt.tools]
+        details["calls"] = [{"name": call.name, "arguments": call.arguments} for call in reply.calls.values()]
+    return Stage(
+        name=name,
+        ms=round((time.perf_counter() - started) * 1000),
+        prompt_tokens=_count(reply.prompt_tokens),
+        completion_tokens=_count(reply.completion_tokens),
+        cached_tokens=_count(reply.cached_tokens),
+        details=details,
+    )
+
+
+def _count(tokens: Any) -> int:
+    """Quotas are charged with this, and a workspace's own server can say anything."""
+    return tokens if type(tokens) is int and 0 <= tokens <= MAX_TOKENS else 0

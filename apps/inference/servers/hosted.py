@@ -1,0 +1,81 @@
+"""The model that an agent names: the installation's, or one of its workspace's own."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from django.db import transaction
+from django.utils.crypto import salted_hmac
+
+from apps.core.errors import Refused
+from apps.core.outbound import origin_of
+from apps.core.secrets.values import reveal
+from apps.inference.models import HostedModel
+from apps.inference.servers.discovery import discover, makes_calls
+from apps.inference.servers.endpoints import Model, api_root
+from apps.inference.servers.status import installation_model
+from apps.tenants.audit import Actor, record_event
+from apps.tenants.credentials.secrets import clean_secret_value, delete_secret, save_secret
+
+
+def find_model(workspace_id: int, name: str) -> Model:
+    """Raises `Refused` for a name that the workspace does not have, and while the embedded model is loading."""
+    if not name:
+        return installation_model(_cache_salt(workspace_id))
+    hosted = HostedModel.unscoped.select_related("secret").filter(workspace_id=workspace_id, name=name).first()
+    if hosted is None:
+        message = f"This workspace has no model called {name}. Add it, or choose another for the agent."
+        raise Refused("unknown_model", message, field="model", status=503)
+    return _as_model(hosted)
+
+
+@transaction.atomic
+def save_hosted_model(*, hosted: HostedModel, key: str, actor: Actor) -> HostedModel:
+    """An empty `key` keeps the saved one, unless the host has changed."""
+    hosted.full_clean()
+    if key:
+        name = hosted.secret.name if hosted.secret else f"model_{hosted.name}"
+        hosted.secret = save_secret(
+            workspace=hosted.workspace, name=name, value=key, origins=[hosted.base_url], actor=actor
+        )
+    elif hosted.secret and origin_of(hosted.base_url) not in hosted.secret.origins:
+        raise Refused("secret_origin", "The host has changed. Enter the key again.", field="key")
+    hosted.save()
+    record_event("model.saved", actor=actor, subject=hosted)
+    return hosted
+
+
+@transaction.atomic
+def delete_hosted_model(*, hosted: HostedModel, actor: Actor) -> None:
+    record_event("model.deleted", actor=actor, subject=hosted)
+    hosted.delete()
+    if hosted.secret and not hosted.secret.hosted_models.exists():
+        delete_secret(secret=hosted.secret, actor=actor)
+
+
+def test_connection(hosted: HostedModel, key: str = "") -> str:
+    """Asks a model, saved or not, for one small call. Says how it went, or raises `Refused` with the cause."""
+    try:
+        model = discover(_as_model(hosted, key and clean_secret_value("key", key)))
+        can_call = model.strategy == "staged" or makes_calls(replace(model, cache_salt=""))
+    except Refused as refusal:
+        raise Refused(refusal.code, f"{refusal.message} {refusal.details.get('cause', '')}".strip()) from None
+    if not can_call:
+        raise Refused("model_cannot_call", f"{hosted.model_id} answers, but made no function call when asked for one.")
+    return f"{hosted.model_id} answers and can call functions."
+
+
+def _as_model(hosted: HostedModel, key: str = "") -> Model:
+    if hosted.secret and not key:
+        key = reveal({hosted.secret.name: hosted.secret.open()}, hosted.secret.name, origin_of(hosted.base_url))
+    return Model(
+        url=api_root(hosted.base_url),
+        name=hosted.model_id,
+        key=key,
+        protocol=hosted.protocol,
+        cache_salt=_cache_salt(hosted.workspace_id),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _cache_salt(workspace_id: int) -> str:
+    return salted_hmac("prefix cache", str(workspace_id), algorithm="sha256").hexdigest()[:16]

@@ -1,0 +1,53 @@
+"""OpenAI's Responses API, the only one through which its newer models call functions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from apps.inference.servers.protocols.messages import Message, Prompt, RawCall, Reply
+
+PATH = "/responses"
+
+
+def build_body(prompt: Prompt) -> dict[str, Any]:
+    items = [item for message in prompt.messages for item in _items(message)]
+    body: dict[str, Any] = {"input": items, "stream": True, "store": False}
+    if prompt.tools:
+        # Left out, `strict` is on where it can be, and makes every optional argument required.
+        flat = {"type": "function", "strict": False}
+        body["tools"] = [flat | msgspec.json.decode(tool.definition) for tool in prompt.tools]
+        body["tool_choice"] = "auto" if prompt.may_call else "none"
+    if prompt.schema:
+        body["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": prompt.schema, "strict": False}}
+    return body
+
+
+def _items(message: Message) -> Iterator[dict[str, Any]]:
+    if message["role"] == "tool":
+        yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]}
+    elif "tool_calls" in message:
+        for call in message["tool_calls"]:
+            yield {"type": "function_call", "call_id": call["id"], **call["function"]}
+    else:
+        yield message
+
+
+def read_event(event: dict[str, Any], reply: Reply) -> str:
+    """Adds an event to `reply`. Returns its text."""
+    match event:
+        case {"type": "response.output_text.delta" | "response.refusal.delta", "delta": text}:
+            return text
+        case {"type": "response.output_item.done", "item": {"type": "function_call"} as item}:
+            reply.calls[item["call_id"]] = RawCall(item["name"], item["arguments"])
+        case {"type": "response.completed" | "response.incomplete" as kind, "response": response}:
+            usage = response.get("usage") or {}
+            reply.is_finished, reply.is_cut = True, kind == "response.incomplete"
+            reply.prompt_tokens = usage.get("input_tokens") or 0
+            reply.completion_tokens = usage.get("output_tokens") or 0
+            reply.cached_tokens = (usage.get("input_tokens_details") or {}).get("cached_tokens") or 0
+        case {"type": "response.failed", "response": response}:
+            reply.error = response.get("error") or event
+        case {"type": "error"}:
+            reply.error = event.get("error") or event
+    return ""

@@ -1,0 +1,67 @@
+"""Runs the web server, with the worker and the embedded model where nothing else provides them."""
+
+import os
+import resource
+import socket
+import sys
+import tempfile
+from ipaddress import ip_address
+
+from django.conf import settings
+from django.db import connection
+
+from apps.launcher.processes.supervisor import Child, Supervisor
+from apps.launcher.terminal import say
+
+OPEN_FILES = 10_240
+# On top of the time that turns get, for the processes themselves to end.
+EXIT_SECONDS = 5
+
+
+def serve(listener: socket.socket, *, workers: int, runs_jobs: bool) -> None:
+    """Returns once it has been told to stop and the running turns have finished."""
+    if not settings.PUBLIC_URL and not ip_address(listener.getsockname()[0]).is_loopback:
+        say("To use it from another machine, set CALLBOARD_PUBLIC_URL to the address that people will type.")
+    _allow_open_files()
+    # An SQLite connection stays open, or else each request would be the last one and have to fold the log back in.
+    if connection.vendor == "postgresql":
+        connection.close()
+        connection.close_pool()  # type: ignore[attr-defined]
+    with tempfile.TemporaryDirectory(prefix="callboard-metrics-") as metrics_folder:
+        environment = os.environ | {"PROMETHEUS_MULTIPROC_DIR": metrics_folder}
+        supervisor = Supervisor(_plan_children(listener, workers, runs_jobs, environment))
+        try:
+            supervisor.run()
+            say("Stopping once running turns have finished. Press Ctrl-C to stop now.")
+        finally:
+            listener.close()
+            supervisor.stop(settings.SHUTDOWN_SECONDS + EXIT_SECONDS)
+
+
+def _plan_children(listener: socket.socket, workers: int, runs_jobs: bool, environment: dict[str, str]) -> list[Child]:
+    manage = [sys.executable, str(settings.BASE_DIR / "manage.py")]
+    options = (listener.fileno(), max(workers, 1), settings.SHUTDOWN_SECONDS)
+    import_path = os.pathsep.join(filter(None, [str(settings.BASE_DIR), environment.get("PYTHONPATH")]))
+    children = [
+        Child(
+            "web server",
+            [sys.executable, "-P", "-m", "config.gunicorn", *map(str, options)],
+            # With one heap, what a helper thread has freed is used again. glibc would give each thread its own.
+            {"MALLOC_ARENA_MAX": "1"} | environment | {"PYTHONPATH": import_path},
+            pass_fds=[listener.fileno()],
+            is_essential=True,
+        )
+    ]
+    if not settings.MODEL_URL:
+        children.append(Child("model", [*manage, "model", "serve"], environment, is_depended_on=True))
+    if runs_jobs:
+        children.append(Child("worker", [*manage, "worker"], environment))
+    return children
+
+
+def _allow_open_files() -> None:
+    """A stream holds two sockets, and the usual limit of 1,024 files would allow only 500 streams."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

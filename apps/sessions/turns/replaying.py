@@ -1,0 +1,42 @@
+"""Puts a past conversation's messages to the agent's draft. Nothing is sent to any API."""
+
+from functools import partial
+
+from apps.core.database.versions import DRAFT
+from apps.core.errors import Refused
+from apps.sessions.models import Call, CallStatus, Channel, Session, Turn
+from apps.sessions.turns.accepting import accept_message
+from apps.sessions.turns.loop import finish_turn
+from apps.tools.calling.results import Result
+
+SENT = (CallStatus.DONE, CallStatus.FAILED, CallStatus.UNKNOWN)
+
+
+def start_replay(original: Session) -> Session:
+    """For the same visitor and fixed arguments. It repeats their words, so it is deleted with the original."""
+    if original.agent is None:
+        raise Refused("no_agent", "This conversation was not with an agent, so there is no draft to replay it on.")
+    kept = ("workspace_id", "agent", "visitor", "audience", "time_zone", "metadata", "fixed_arguments")
+    fields = {name: getattr(original, name) for name in kept}
+    return Session.unscoped.create(environment=DRAFT, channel=Channel.CHECK, origin=original, **fields)
+
+
+def replay_turn(*, original: Turn, replay: Session) -> Turn:
+    turn, is_new = accept_message(session=replay, message=original.message, idempotency_key=str(original.pk))
+    # For the prompt alone, so that "tomorrow" is still the same day.
+    turn.created_at = original.created_at
+    return finish_turn(turn, replay=partial(_recall_result, original.session)) if is_new else turn
+
+
+def _recall_result(recorded: Session, call: Call) -> Result:
+    """The reply that the same call got, preferring the same turn's."""
+    sent = Call.unscoped.filter(turn__session=recorded, command=call.command, status__in=SENT)
+    matches = [
+        (abs(number - call.turn.number), pk)
+        for pk, number, arguments in sent.values_list("pk", "turn__number", "arguments")
+        if arguments == call.arguments
+    ]
+    if not matches:
+        return Result(outcome="failed", error="A replay sends nothing, and no reply to this call was recorded.")
+    match = sent.get(pk=min(matches)[1])
+    return Result(outcome="done" if match.ok else "failed", value=match.result, error=match.error)

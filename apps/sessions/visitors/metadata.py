@@ -1,0 +1,40 @@
+"""Stores what a workspace's server says about a session and its visitor: metadata, and fixed arguments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from apps.agents.releases.fixed_arguments import METADATA_KEY, Targets, check_fixed_arguments, list_in_force
+from apps.core.errors import Refused
+from apps.sessions.models import Session, Visitor
+from apps.sessions.models.conversations import Described
+
+
+def describe(row: Described, metadata: Mapping[str, Any], targets: Targets) -> None:
+    """Adds to what is there, since a visitor may have been described for another agent."""
+    fixed = metadata.get(METADATA_KEY, {})
+    check_fixed_arguments(fixed, targets)
+    row.metadata |= {name: value for name, value in metadata.items() if name != METADATA_KEY}
+    row.fixed_arguments |= {key: row.fixed_arguments.get(key, {}) | values for key, values in fixed.items()}
+
+
+@transaction.atomic
+def save_visitor(session: Session, external_id: str, metadata: Mapping[str, Any], targets: Targets) -> Visitor:
+    if len(external_id) > 200 or not external_id.isprintable():
+        raise Refused("bad_visitor", "A visitor's id is up to 200 printable characters.", field="visitor")
+    visitors = Visitor.unscoped.select_for_update()
+    visitor, _ = visitors.get_or_create(workspace_id=session.workspace_id, external_id=external_id)
+    describe(visitor, metadata, targets)
+    deployment, in_force = str(session.deployment_id), list_in_force(visitor.fixed_arguments, targets)
+    before = visitor.fixed_in.get(deployment, [])
+    # After a rename, the model would be free to fill what had been fixed.
+    if METADATA_KEY not in metadata and (lapsed := [each for each in before if each not in in_force]):
+        message = f"This visitor had {lapsed[0]} fixed, which this release lacks. Give their {METADATA_KEY} again."
+        raise Refused("fixed_arguments_lapsed", message, field="visitor", status=409)
+    is_changed = session.deployment_id and in_force != before
+    if is_changed:
+        visitor.fixed_in[deployment] = in_force
+    if metadata or is_changed:
+        visitor.save()
+    return visitor

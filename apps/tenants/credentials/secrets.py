@@ -1,0 +1,72 @@
+from collections.abc import Iterable
+
+from allauth.mfa.models import Authenticator
+from django.apps import apps
+from django.db import transaction
+
+from apps.core.database.saving import delete_unused
+from apps.core.errors import Refused
+from apps.core.fields import CiphertextField
+from apps.core.outbound import origin_of
+from apps.core.secrets.encryption import decrypt, encrypt
+from apps.core.secrets.values import OpenSecret
+from apps.tenants.audit import Actor, record_event
+from apps.tenants.models import SealedValue, Secret, Workspace
+
+
+def save_secret(*, workspace: Workspace, name: str, value: str, origins: Iterable[str], actor: Actor) -> Secret:
+    secret = Secret.unscoped.filter(workspace=workspace, name=name).first() or Secret(workspace=workspace, name=name)
+    seal_secret(secret=secret, value=value, origins=origins, actor=actor)
+    return secret
+
+
+def seal_secret(*, secret: SealedValue, value: str, origins: Iterable[str], actor: Actor) -> None:
+    """Origins are only ever set together with the value, so sending a secret somewhere new takes knowing it."""
+    value = clean_secret_value(secret.name, value)
+    secret.ciphertext = encrypt(value)
+    secret.origins = sorted({origin_of(url) for url in origins})
+    secret.full_clean()
+    secret.save()
+    record_event("secret.saved", actor=actor, subject=secret, origins=secret.origins)
+
+
+def clean_secret_value(name: str, value: str) -> str:
+    # Pasted and piped values often end in a space or a newline.
+    value = value.strip()
+    if not value or not value.isprintable():
+        raise Refused("bad_secret", f"The secret {name} must be one line of text, and not empty.", field="value")
+    return value
+
+
+@transaction.atomic
+def delete_secret(*, secret: SealedValue, actor: Actor) -> None:
+    record_event("secret.deleted", actor=actor, subject=secret)
+    delete_unused(secret)
+
+
+def open_secrets(workspace_id: int, names: list[str]) -> dict[str, OpenSecret]:
+    if not names:
+        return {}
+    return {secret.name: secret.open() for secret in Secret.unscoped.filter(workspace_id=workspace_id, name__in=names)}
+
+
+def rotate_encryption_key() -> int:
+    """Encrypts every stored secret again with the first key, while the service runs. Returns how many."""
+    count = 0
+    for model in apps.get_models():
+        for field in (field.name for field in model._meta.fields if isinstance(field, CiphertextField)):
+            rows = model._base_manager.exclude(**{field: ""})
+            for pk, old in list(rows.values_list("pk", field)):
+                # Matching on the old text leaves alone a value that was replaced in the meantime.
+                count += rows.filter(pk=pk, **{field: old}).update(**{field: encrypt(decrypt(old))})
+    return count + _rotate_authenticators()
+
+
+@transaction.atomic
+def _rotate_authenticators() -> int:
+    """django-allauth keeps each two-factor secret inside a JSON column."""
+    authenticators = Authenticator.objects.select_for_update()
+    for authenticator in authenticators:
+        for name in authenticator.data.keys() & {"secret", "seed"}:
+            authenticator.data[name] = encrypt(decrypt(authenticator.data[name]))
+    return Authenticator.objects.bulk_update(authenticators, ["data"], batch_size=500)

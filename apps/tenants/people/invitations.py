@@ -1,0 +1,47 @@
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.core.errors import Refused
+from apps.tenants.audit import Actor, record_event
+from apps.tenants.credentials.tokens import hash_token
+from apps.tenants.models import Invitation, User, Workspace
+
+LIFETIME = timedelta(days=7)
+GONE = "This invitation has been used, was withdrawn or has expired. Ask for a new one."
+
+
+@transaction.atomic
+def invite(*, workspace: Workspace, email: str, role: str, actor: User) -> str:
+    """Returns the link's token, of which only a hash is stored. Inviting someone again ends their earlier link."""
+    if workspace.memberships.filter(user__email__iexact=email).exists():
+        raise Refused("already_member", f"{email} is already in this workspace.", field="email")
+    token = secrets.token_urlsafe(32)
+    terms = {"role": role, "invited_by": actor, "sha256": hash_token(token), "expires_at": timezone.now() + LIFETIME}
+    invitation, _ = Invitation.unscoped.update_or_create(workspace=workspace, email=email.lower(), defaults=terms)
+    record_event("invitation.created", actor=actor, subject=invitation, role=role)
+    return token
+
+
+def find_invitation(token: str) -> Invitation | None:
+    invitation = Invitation.unscoped.filter(sha256=hash_token(token)).first()
+    return None if invitation is None or invitation.is_expired else invitation
+
+
+@transaction.atomic
+def accept_invitation(*, invitation: Invitation, user: User) -> None:
+    if not invitation.is_for(user.email):
+        raise Refused("wrong_account", f"This invitation is for {invitation.email}. Sign in with that.", status=403)
+    deleted, _ = Invitation.unscoped.filter(sha256=invitation.sha256).delete()
+    if not deleted:
+        raise Refused("invitation_gone", GONE, status=404)
+    invitation.workspace.memberships.get_or_create(user=user, defaults={"role": invitation.role})
+    record_event("invitation.accepted", actor=user, subject=invitation, role=invitation.role)
+
+
+@transaction.atomic
+def withdraw_invitation(*, invitation: Invitation, actor: Actor) -> None:
+    record_event("invitation.withdrawn", actor=actor, subject=invitation)
+    invitation.delete()

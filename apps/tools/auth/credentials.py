@@ -1,0 +1,64 @@
+"""Picks the credentials that a command needs, and turns them into what goes on the wire."""
+
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+
+from apps.core.outbound import origin_of
+from apps.core.secrets.values import reveal
+from apps.tools.auth.oauth import get_access_token
+from apps.tools.auth.redaction import REDACTED
+from apps.tools.calling.building import Proof
+from apps.tools.calling.building.request import find_base_url
+from apps.tools.calling.context import CallContext
+from apps.tools.specs import Command, Credential, ToolSpec
+
+OAUTH_KINDS = ("oauth2_client", "oauth2_refresh")
+
+
+def choose_credentials(tool: ToolSpec, command: Command) -> list[Credential]:
+    """Those that go with every command, and those of the security alternative that is most fully set up."""
+    credentials = [credential for credential in tool.credentials if credential.secret_names]
+    if command.security is None or not credentials:
+        return credentials
+    bound = {credential.scheme for credential in credentials}
+    alternatives = filter(None, command.security)
+    best = max(alternatives, key=lambda schemes: len(bound.intersection(schemes)) / len(schemes), default=[])
+    return [credential for credential in credentials if not credential.scheme or credential.scheme in best]
+
+
+def mask_credentials(tool: ToolSpec, command: Command) -> list[Proof]:
+    """The proofs as a trace shows them. Needs no secret."""
+    return [_place(credential, REDACTED) for credential in choose_credentials(tool, command)]
+
+
+def authenticate(
+    tool: ToolSpec, command: Command, context: CallContext, deadline: float, *, rejected: Sequence[Proof] = ()
+) -> list[Proof]:
+    """The proofs to send. `rejected` are those that just met a 401, whose access tokens are replaced."""
+    proofs = []
+    for index, credential in enumerate(choose_credentials(tool, command)):
+        origin = origin_of(find_base_url(tool, command))
+        # An access token is as good as the secret behind it, so OAuth2 secrets are held to the API's origin too.
+        value, *_ = [reveal(context.secrets, name, origin) for name in credential.secret_names]
+        if credential.kind in OAUTH_KINDS:
+            stale = rejected[index].value.removeprefix("Bearer ") if rejected else ""
+            value = get_access_token(credential, context, deadline, rejected=stale)
+        elif credential.kind == "basic":
+            # With no user name, the secret is "user:password", or a key that the API takes as the user.
+            pair = f"{credential.name}:{value}" if credential.name else value if ":" in value else f"{value}:"
+            context.revealed.append(value if credential.name else max(pair.split(":", 1), key=len))
+            value = b64encode(pair.encode()).decode()
+        elif credential.kind == "bearer":
+            value = re.sub(r"(?i)^bearer +", "", value)
+        elif with_scheme := re.fullmatch(r"[A-Za-z-]+ (\S+)", value):
+            context.revealed.append(with_scheme[1])
+        context.revealed.append(value)
+        proofs.append(_place(credential, value))
+    return proofs
+
+
+def _place(credential: Credential, value: str) -> Proof:
+    if credential.kind in ("header", "query", "cookie"):
+        return Proof(credential.location or credential.kind, credential.name, credential.prefix + value)
+    return Proof("header", "Authorization", f"{'Basic' if credential.kind == 'basic' else 'Bearer'} {value}")

@@ -1,0 +1,110 @@
+"""Finds the keys written into a request's definition, and puts named secrets in their place."""
+
+import re
+from base64 import b64decode
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+from apps.core.names import make_name
+from apps.tools.calling.building.url import QUERY_PLACEHOLDER
+from apps.tools.specs import Credential, Problem
+
+KEY_NAME = re.compile(
+    r"(?:^|_)(?:key|auth|authorization|authentication|sig|signature|pass|pwd|jwt|bearer|credentials?|appid|hapikey)$"
+    r"|(?:api_?key|access_?key|app_?key|auth_?key|token|secret|password|passwd|session_?id)$"
+)
+HARMLESS_NAME = re.compile(
+    r"(?:next_?)?(?:page|next|continuation|sync|sort|idempotency|project|issue|partition|row|cache|max)_?(?:key|token)$"
+)
+KEY_VALUE = re.compile(r"(?:(?:sk|rk|gh[pousr]|github_pat|glpat|xox[abpr])[-_]|AIza|eyJ)[\w.-]{16,}")
+# Long and random-looking: a webhook's token, or the `code` of an Azure function.
+RANDOM_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w:=+/-]{22,}")
+WEBHOOK_URL = re.compile(r"hook|/bot\d|/trigger/", re.IGNORECASE)
+UNFILLED = re.compile(
+    r"<([A-Z][A-Z0-9_ -]+|[\w -]{0,40}(?i:key|token|secret|password|your)[\w -]{0,40})>"
+    r"|\$?\{\{\s*(?:secrets\.)?([\w.-]+)\s*\}\}|\$\{(\w+)\}|\$([A-Z][A-Z0-9_]+)|\$ secrets\.(\w+)|((?i:your)[_-][\w-]+)"
+)
+
+
+@dataclass
+class KeyFinder:
+    tool_name: str
+    # Julep's `secrets`: what the definition calls a secret, and its name in the workspace.
+    aliases: dict[str, str] = field(default_factory=dict)
+    credentials: list[Credential] = field(default_factory=list)
+    secret_values: dict[str, str] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def take(self, location: str, name: str, value: Any) -> bool:
+        """Makes a credential of this header, cookie, query parameter or body member, if it holds a key."""
+        if type(value) not in (str, int) or not (value := str(value).strip()):
+            return False
+        is_header = location == "header"
+        with_scheme = re.fullmatch(r"([A-Za-z-]+ )\s*(\S+|[<{$].*)", value) if is_header else None
+        prefix, key = with_scheme.groups() if with_scheme else ("", value)
+        is_key = location == "cookie" or _is_key(name, key) or prefix.lower() == "bearer "
+        if not (UNFILLED.fullmatch(key) or (is_key and not QUERY_PLACEHOLDER.fullmatch(key))):
+            return False
+        scheme = prefix.strip().lower() if is_header and name.lower() == "authorization" else ""
+        if scheme == "bearer":
+            self.credentials.append(Credential("bearer", self.name_secret("token", key)))
+        elif scheme == "basic" and (login := _decode_login(key)):
+            self.take_login(login)
+        else:
+            kind: Any = location if location in ("header", "cookie") else "query"
+            moved: Any = "" if location == kind else location
+            self.credentials.append(Credential(kind, self.name_secret(name, key), name, prefix=prefix, location=moved))
+        return True
+
+    def take_login(self, login: str) -> None:
+        """`user:password`. The user stays in the secret unless it is plainly just a name."""
+        user, _, password = login.partition(":")
+        if len(password) > 1 and not (_is_key("", user) or RANDOM_VALUE.fullmatch(user) or UNFILLED.fullmatch(user)):
+            self.credentials.append(Credential("basic", self.name_secret("password", password), user))
+        else:
+            self.credentials.append(Credential("basic", self.name_secret("login", login if password else user)))
+
+    def take_from_path(self, origin: str, route: str) -> str:
+        """The path with a {placeholder} for each segment that is a key."""
+        segments = route.split("/")
+        for index, segment in enumerate(map(unquote, segments)):
+            is_token = WEBHOOK_URL.search(origin + route) and RANDOM_VALUE.fullmatch(segment)
+            if is_token or UNFILLED.fullmatch(segment) or KEY_VALUE.fullmatch(segment):
+                name, secret = f"url_key_{index}", self.name_secret("url_key", segment)
+                self.credentials.append(Credential("query", secret, name, location="path"))
+                segments[index] = f"{{{name}}}"
+        return "/".join(segments)
+
+    def name_secret(self, label: str, key: str) -> str:
+        if unfilled := UNFILLED.fullmatch(key):
+            written = next(filter(None, unfilled.groups()))
+            if written in self.aliases:
+                return self.aliases[written]
+            name = make_name(written).lower() or "key"
+            self.problems.append(Problem(label, f"{key} is a placeholder. Give the secret {name} its value."))
+            return name
+        name = make_name(f"{self.tool_name[:36]}_{label[:24]}").lower().replace("-", "_")
+        if name in self.secret_values:
+            name += f"_{len(self.secret_values) + 1}"
+        self.secret_values[name] = key
+        return name
+
+
+def holds_key(name: str, value: Any) -> bool:
+    """Whether a sample request's field is a credential, rather than something for the model to fill."""
+    return type(value) in (str, int) and _is_key(name, str(value))
+
+
+def _is_key(name: str, value: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
+    is_named_so = KEY_NAME.search(words) and not HARMLESS_NAME.match(words.removeprefix("x_"))
+    return bool(is_named_so or KEY_VALUE.fullmatch(value) or (words == "code" and RANDOM_VALUE.fullmatch(value)))
+
+
+def _decode_login(encoded: str) -> str:
+    with suppress(ValueError):
+        if ":" in (login := b64decode(encoded, validate=True).decode()) and login.isprintable():
+            return login
+    return ""

@@ -1,5 +1,0 @@
-"""Turns a command and its checked arguments into the request to send."""
-
-from apps.tools.building.request import Proof, build_request
-
-__all__ = ["Proof", "build_request"]

@@ -1,0 +1,90 @@
+"""Runs one command. Chat, Test, checks and the command line all come through here."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from msgspec import structs
+
+from apps.core.errors import Refused
+from apps.core.outbound import origin_of
+from apps.core.schemas.validation import check_arguments
+from apps.core.secrets.values import OpenSecret
+from apps.tools.auth.credentials import OAUTH_KINDS
+from apps.tools.auth.redaction import redact
+from apps.tools.calling.context import CallContext
+from apps.tools.calling.result_paths import search_path
+from apps.tools.calling.results import Result
+from apps.tools.kinds import KINDS
+from apps.tools.specs import Command, ToolSpec
+
+
+def call_command(tool: ToolSpec, command: Command, arguments: Any, context: CallContext) -> Result:
+    """A call that fails is a result like any other. Whether a switched-off command may run is the caller's to say."""
+    started = time.perf_counter()
+    context = replace(context, revealed=[])
+    try:
+        result = KINDS[tool.kind].call(tool, command, check_call(command, arguments), context)
+    except Refused as refusal:
+        result = Result(outcome="failed", error=refusal.message, method=command.method)
+    ms = round((time.perf_counter() - started) * 1000)
+    # Before the JMESPath, which could otherwise cut a secret into pieces that are no longer recognised.
+    result = redact(result, [*(secret.value for secret in context.secrets.values()), *context.revealed])
+    return replace(_pick_fields(result, command), ms=ms)
+
+
+def check_call(command: Command, arguments: Any) -> dict[str, Any]:
+    if command.unsupported_reason:
+        raise Refused("unsupported", f"{command.name} cannot be called: {command.unsupported_reason}")
+    return check_arguments(command.parameters, arguments)
+
+
+def describe_call(call_id: Any, command: str, arguments: Any, result: Result) -> dict[str, Any]:
+    """A call as the API and the command line print it."""
+    return {
+        "id": call_id,
+        "command": command,
+        "arguments": arguments,
+        "method": result.method,
+        "url": result.url,
+        "status_code": result.status_code,
+        "ok": result.ok,
+        "result": result.value,
+        "ms": result.ms,
+        "status": result.outcome,
+        "error": result.error,
+    }
+
+
+def with_base_url(tool: ToolSpec, url: str) -> ToolSpec:
+    """Sends every command to `url`, also those with a server of their own: staging must not reach production."""
+    commands = tuple(structs.replace(c, base_url="") if c.base_url else c for c in tool.commands)
+    return structs.replace(tool, base_url=url, commands=commands)
+
+
+def secret_origins(tool: ToolSpec) -> dict[str, list[str]]:
+    """Where each secret is sent. For OAuth2 that is the token URL, and wherever the access token then goes."""
+    servers = {tool.base_url, *(command.base_url for command in tool.commands)}
+    origins: dict[str, set[str]] = {}
+    for credential in tool.credentials:
+        urls = servers | {credential.token_url} if credential.kind in OAUTH_KINDS else servers
+        for name in credential.secret_names:
+            origins.setdefault(name, set()).update(origin_of(url) for url in urls if "://" in url)
+    return {name: sorted(found) for name, found in origins.items()}
+
+
+def bind_secrets(tool: ToolSpec, values: Mapping[str, str]) -> dict[str, OpenSecret]:
+    """Someone who supplies a value knows it, and so may send it wherever the tool now points."""
+    origins = secret_origins(tool)
+    return {name: OpenSecret(values[name], tuple(origins[name])) for name in origins if values.get(name)}
+
+
+def _pick_fields(result: Result, command: Command) -> Result:
+    if not (result.ok and command.result_path and isinstance(result.value, dict | list)):
+        return result
+    try:
+        return replace(result, value=search_path(command.result_path, result.value))
+    except ValueError:
+        # The call did happen. The reply is withheld, since the JMESPath may be there to hide part of it.
+        return replace(result, value="The call succeeded, but the command's JMESPath does not fit the reply.")

@@ -1,0 +1,16 @@
+from dataclasses import dataclass, field
+
+from apps.core.secrets.values import Secrets
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallContext:
+    secrets: Secrets = field(default_factory=dict)
+    # Part of every cache key, so that no token or connection state is shared between workspaces.
+    workspace_id: int = 0
+    # Keeps one conversation's state on a server apart from another's.
+    conversation_id: str = ""
+    # Sent with a write, so that the API can tell a repeat from a new request.
+    idempotency_key: str = ""
+    # Secret values that came to light during the call, such as access tokens. They are kept out of its result.
+    revealed: list[str] = field(default_factory=list, repr=False)

@@ -1,0 +1,61 @@
+"""Reads an API's reply into a value that a model can be shown."""
+
+import codecs
+import html
+from contextlib import suppress
+from email.message import Message
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import nh3
+
+from apps.core.formats.documents import nests_past
+from apps.core.outbound import Response
+from apps.tools.calling.building.styles import is_json
+
+# What shapes and stores a result is recursive, so JSON that is nested deeper than this stays text.
+MAX_DEPTH = 100
+# Python's own codecs, which are no character sets.
+INTERNAL_CODECS = ("punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
+BINARY_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
+
+
+def read_reply(response: Response) -> Any:
+    """JSON as its value, other text as text, nothing as None, and a file as a few words about it."""
+    media_type, charset = _read_content_type(response.headers.get("content-type", ""))
+    text = response.body.decode(charset, errors="replace").removeprefix("\ufeff")
+    if not text.strip():
+        return None
+    if "\0" in text or (media_type.startswith(BINARY_TYPES) and not media_type.endswith("+xml")):
+        return f"A file of type {media_type}, {len(response.body):,} bytes long. Its content is not shown."
+    # Many APIs label JSON as text. A bare number there stays text: it may be a code or a version.
+    return read_json(text) if is_json(media_type) or text.lstrip().startswith(("{", "[")) else text
+
+
+def read_json(text: str) -> Any:
+    """Its value, or the text itself if it is not JSON."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        value = msgspec.json.decode(text)
+        if text.count("[") + text.count("{") <= MAX_DEPTH or not nests_past(value, MAX_DEPTH):
+            return value
+    return text
+
+
+def strip_html(text: str) -> str:
+    return " ".join(html.unescape(nh3.clean(text.replace("<", " <"), tags=set())).split())
+
+
+@lru_cache(maxsize=256)
+def _read_content_type(header: str) -> tuple[str, str]:
+    message = Message()
+    message.set_default_type("application/octet-stream")
+    if header:
+        message["content-type"] = header
+    charset = message.get_content_charset("utf-8")
+    try:
+        charset = "utf-8" if codecs.lookup(charset).name in INTERNAL_CODECS else charset
+        b"text".decode(charset, errors="replace")
+    except (LookupError, ValueError):
+        charset = "utf-8"
+    return message.get_content_type(), charset

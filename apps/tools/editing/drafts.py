@@ -1,0 +1,206 @@
+"""Changes to a tool's draft. Every one of them is checked whole and counted as an edit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from msgspec.structs import replace
+
+from apps.core.database.saving import delete_unused, save_valid
+from apps.core.errors import Refused
+from apps.core.names import find_free_name
+from apps.tenants.audit import Actor, record_event
+from apps.tenants.credentials.secrets import save_secret
+from apps.tenants.models import Secret
+from apps.tools.calling.commands import secret_origins
+from apps.tools.definitions.compiling import check_tool
+from apps.tools.importing.findings import request_findings
+from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
+from apps.tools.specs import Command, ToolSpec
+
+BATCH_SIZE = 500
+PARAMETER_COLUMNS = ("position", "name", "required", "schema", "location", "placement", "test_value")
+
+
+@transaction.atomic
+def save_tool(
+    *,
+    tool: Tool,
+    spec: ToolSpec,
+    actor: Actor,
+    revision: int | None = None,
+    secret_values: Mapping[str, str] | None = None,
+    source: str | None = None,
+    source_url: str | None = None,
+) -> Tool:
+    """Makes `spec` the draft of `tool`, which may be a new `Tool(workspace=...)`.
+
+    `secret_values` are keyed by the names in the spec's credentials. `source` left as None stays as it is.
+    """
+    check_tool(spec)
+    is_new = tool.pk is None
+    if not is_new:
+        tool.begin_edit(revision)
+        tool.lock()
+    before = ToolSpec(spec.name, spec.kind) if is_new else tool.read_draft()
+    spec = _store_secrets(tool, before, spec, secret_values or {}, actor)
+    for name, value in msgspec.structs.asdict(spec).items():
+        if name != "commands":
+            setattr(tool, name, msgspec.to_builtins(value))
+    has_new_source = source is not None and source != tool.source
+    if has_new_source:
+        tool.source, tool.findings = source or "", None
+    if source_url is not None:
+        tool.source_url = source_url
+    save_valid(tool)
+    _store_commands(tool, before.commands, spec.commands)
+    record_event("tool.created" if is_new else "tool.edited", actor=actor, subject=tool)
+    if has_new_source:
+        request_findings(tool)
+    return tool
+
+
+@transaction.atomic
+def save_command(*, tool: Tool, command: Command, actor: Actor, name: str = "", revision: int | None = None) -> None:
+    """Adds a command to the draft, or puts it in the place of the one called `name`."""
+    tool.begin_edit(revision)
+    tool.lock()
+    check_tool(replace(tool.read_draft([]), commands=(command,)))
+    if command.name != name and tool.commands.filter(name=command.name).exists():
+        raise Refused("invalid", f"{tool} already has a command named {command.name}.", field="name")
+    row = find_command(tool, name) if name else ToolCommand(tool=tool, position=_next_position(tool))
+    _write_commands([(row, command)])
+    tool.save(update_fields=["updated_at"])
+    record_event("tool.edited", actor=actor, subject=tool, command=command.name)
+
+
+@transaction.atomic
+def remove_command(*, tool: Tool, name: str, actor: Actor, revision: int | None = None) -> None:
+    tool.begin_edit(revision)
+    find_command(tool, name).delete()
+    tool.save(update_fields=["updated_at"])
+    record_event("tool.edited", actor=actor, subject=tool, removed=name)
+
+
+def save_test_values(*, tool: Tool, command: str, values: Mapping[str, str]) -> None:
+    """Test values are notes for the editor: they are in no release, and the model never sees them."""
+    parameters = list(find_command(tool, command).parameters.all())
+    for parameter in parameters:
+        parameter.test_value = values.get(parameter.name, "")
+    Parameter.unscoped.bulk_update(parameters, ["test_value"], BATCH_SIZE)
+
+
+@transaction.atomic
+def delete_tool(*, tool: Tool, actor: Actor) -> None:
+    record_event("tool.deleted", actor=actor, subject=tool)
+    delete_unused(tool)
+
+
+def find_command(tool: Tool, name: str) -> ToolCommand:
+    try:
+        return tool.commands.get(name=name)
+    except ToolCommand.DoesNotExist:
+        raise Refused("unknown_command", f"{tool} has no command named {name}.", status=404) from None
+
+
+def read_command(tool: Tool, name: str) -> Command:
+    return tool.read_draft([find_command(tool, name).name]).commands[0]
+
+
+def _next_position(tool: Tool) -> int:
+    last = tool.commands.last()
+    return last.position + 1 if last else 0
+
+
+def _store_secrets(tool: Tool, before: ToolSpec, spec: ToolSpec, values: Mapping[str, str], actor: Actor) -> ToolSpec:
+    stored = dict(Secret.unscoped.filter(workspace=tool.workspace).values_list("name", "origins"))
+    renamed = {}
+    for name, origins in secret_origins(spec).items():
+        is_for_these_hosts = name in stored and set(origins) <= set(stored[name])
+        if name not in values:
+            if name in stored and not is_for_these_hosts:
+                message = f"The secret {name} was saved for another host. Enter it again for {', '.join(origins)}."
+                raise Refused("secret_origin", message, field="credentials", secret=name)
+        elif is_for_these_hosts and name in before.secret_names:
+            save_secret(workspace=tool.workspace, name=name, value=values[name], origins=stored[name], actor=actor)
+        else:
+            # A name that is taken stays with its value: deployed releases and other tools may depend on it.
+            renamed[name] = find_free_name(name, stored.keys())
+            save_secret(workspace=tool.workspace, name=renamed[name], value=values[name], origins=origins, actor=actor)
+            stored[renamed[name]] = origins
+    credentials = tuple(
+        replace(
+            c, secret=renamed.get(c.secret, c.secret), refresh_secret=renamed.get(c.refresh_secret, c.refresh_secret)
+        )
+        for c in spec.credentials
+    )
+    return replace(spec, credentials=credentials)
+
+
+def _store_commands(tool: Tool, before: tuple[Command, ...], after: tuple[Command, ...]) -> None:
+    # Compared as text, since Python holds True equal to 1 and ignores the order of properties.
+    unchanged = {repr(command) for command in before}
+    rows = {row.name: row for row in tool.commands.only("name", "position", "tool", "workspace")}
+    tool.commands.filter(name__in=rows.keys() - {command.name for command in after}).delete()
+    changed, moved = [], []
+    for position, command in enumerate(after):
+        row = rows.get(command.name) or ToolCommand(tool=tool)
+        if repr(command) not in unchanged:
+            changed.append((row, command))
+        elif row.position != position:
+            moved.append(row)
+        row.position = position
+    ToolCommand.unscoped.bulk_update(moved, ["position"], BATCH_SIZE)
+    _write_commands(changed)
+
+
+def _write_commands(pairs: list[tuple[ToolCommand, Command]]) -> None:
+    old = Parameter.unscoped.filter(command__in=[row for row, _ in pairs if row.pk])
+    test_values = {(p.command_id, p.name): p.test_value for p in old.exclude(test_value="")}
+    old.delete()
+    split = [(row, _split(row, command, test_values)) for row, command in pairs]
+    ToolCommand.unscoped.bulk_create(
+        [row for row, _ in pairs],
+        BATCH_SIZE,
+        update_conflicts=True,
+        unique_fields=["id"],
+        update_fields=["position", "details", *COMMAND_COLUMNS],
+    )
+    _insert_parameters(
+        [(row.workspace_id, row.pk, *parameter) for row, parameters in split for parameter in parameters]
+    )
+
+
+def _split(row: ToolCommand, command: Command, test_values: dict[tuple[int, str], str]) -> list[tuple[Any, ...]]:
+    """Spreads a command over its row and returns its parameters' PARAMETER_COLUMNS. `Tool.read_draft` joins them."""
+    row.workspace_id = row.tool.workspace_id
+    for name in COMMAND_COLUMNS:
+        setattr(row, name, getattr(command, name))
+    details = msgspec.to_builtins(replace(command, parameters={}, placements={}))
+    row.details = {name: value for name, value in details.items() if name not in (*COMMAND_COLUMNS, "parameters")}
+    required = command.parameters.get("required", [])
+    # A required name need not be listed under "properties".
+    properties = command.parameters.get("properties", {})
+    properties = properties | {name: {} for name in required if name not in properties}
+    if rest := {key: v for key, v in command.parameters.items() if key not in ("type", "properties", "required")}:
+        row.details["parameters"] = rest
+    parameters = []
+    for position, (name, schema) in enumerate(properties.items()):
+        placement = msgspec.to_builtins(command.placements.get(name)) or {}
+        if placement.get("name") == name:
+            del placement["name"]
+        location, test_value = placement.pop("in", ""), test_values.get((row.pk, name), "")
+        parameters.append((position, name, name in required, schema, location, placement, test_value))
+    return parameters
+
+
+def _insert_parameters(rows: list[tuple[Any, ...]]) -> None:
+    """A large document has tens of thousands, and `bulk_create` would take longer over them than its import does."""
+    database = connections[DEFAULT_DB_ALIAS]
+    fields: list[Any] = [Parameter._meta.get_field(name) for name in ("workspace", "command", *PARAMETER_COLUMNS)]
+    columns = ", ".join(database.ops.quote_name(field.column) for field in fields)
+    values = [[field.get_db_prep_value(v, database) for field, v in zip(fields, row, strict=True)] for row in rows]
+    with database.cursor() as cursor:
+        marks = ", ".join(["%s"] * len(fields))
+        cursor.executemany(f"INSERT INTO {Parameter._meta.db_table} ({columns}) VALUES ({marks})", values)

@@ -1,0 +1,197 @@
+"""Brings a workspace's drafts and settings into line with a file, through the same use cases as the dashboard."""
+
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from apps.agents.deployments.endpoints import set_base_url
+from apps.agents.drafts.editing import check_draft, delete_agent, remove_skill, save_agent, save_skill
+from apps.agents.models import Agent, Skill
+from apps.core.database.saving import save_valid
+from apps.core.database.versions import hash_content, hash_spec
+from apps.core.errors import Refused
+from apps.inference.models import HostedModel
+from apps.inference.servers.hosted import save_hosted_model
+from apps.tenants.audit import Actor
+from apps.tenants.models import Secret, Workspace
+from apps.tools.editing.drafts import delete_tool, save_tool
+from apps.tools.models import Tool, ToolRelease, read_drafts
+from apps.tools.specs import Compiled
+from apps.workspace_files.applying.report import Report
+from apps.workspace_files.applying.secrets import (
+    apply_deployment_secret,
+    apply_secrets,
+    check_secrets_known,
+    refuse_unknown_secret,
+)
+from apps.workspace_files.applying.skills import find_global_release, find_version
+from apps.workspace_files.exporting.drafts import describe_fields, describe_model
+from apps.workspace_files.specs import AGENT_FIELDS, AgentEntry, DeploymentEntry, ModelEntry, WorkspaceFile, at
+
+SKILL_FIELDS = ("commands", "audience", "fixed_only")
+
+
+class Applier:
+    """Runs inside the caller's transaction."""
+
+    def __init__(self, file: WorkspaceFile, workspace: Workspace, actor: Actor, report: Report) -> None:
+        self.file, self.workspace, self.actor, self.report = file, workspace, actor, report
+        self.tools = Tool.unscoped.filter(workspace=workspace)
+        self.agents = Agent.unscoped.filter(workspace=workspace)
+        self.global_releases: dict[tuple[str, str], ToolRelease] = {}
+        # Reading a large draft is slow, and many agents may use it.
+        self.draft_hashes: dict[str, str] = {}
+
+    def apply(self) -> list[Agent]:
+        """Returns the file's agents, in its order."""
+        self._find_global_releases()
+        specs = [compiled.tool for compiled in (*self.file.tools, *self.file.tool_releases.values())]
+        specs += [release.spec for release in self.global_releases.values()]
+        skills = {skill.tool for agent in self.file.agents for skill in agent.skills if not skill.is_global}
+        specs += read_drafts(list(self.tools.filter(name__in=skills - {spec.name for spec in specs}))).values()
+        apply_secrets(self.file, specs, self.workspace, self.actor, self.report)
+        for model in self.file.models:
+            with at(f"models.{model.name}"):
+                self._apply_model(model)
+        stored = {tool.name: tool for tool in self.tools.filter(name__in=[c.tool.name for c in self.file.tools])}
+        self.draft_hashes = {spec.name: hash_spec(spec) for spec in read_drafts(stored.values()).values()}
+        for compiled in self.file.tools:
+            with at(f"tools.{compiled.tool.name}"):
+                self._apply_tool(compiled, stored.get(compiled.tool.name))
+        return [self._apply_agent(entry) for entry in self.file.agents]
+
+    def prune(self) -> None:
+        """Deletes the agents and tools that the file does not name."""
+        for agent in self.agents.exclude(name__in=[entry.name for entry in self.file.agents]):
+            delete_agent(agent=agent, actor=self.actor)
+            self.report.changes.append(f"- agent {agent}, with its releases and conversations")
+        named = {compiled.tool.name for compiled in self.file.tools}
+        named |= {skill.tool for agent in self.file.agents for skill in agent.skills}
+        for tool in self.tools.exclude(name__in=named):
+            try:
+                delete_tool(tool=tool, actor=self.actor)
+                self.report.changes.append(f"- tool {tool}")
+            except Refused as refusal:
+                self.report.notes.append(refusal.message)
+
+    def _find_global_releases(self) -> None:
+        for agent in self.file.agents:
+            for skill in agent.skills:
+                with at(f"agents.{agent.name}: skills.{skill.tool}"):
+                    if skill.is_global and (found := find_global_release(skill, self.file, self.workspace, agent.name)):
+                        self.global_releases[agent.name, skill.tool] = found
+
+    def _apply_model(self, entry: ModelEntry) -> None:
+        rows = HostedModel.unscoped.filter(workspace=self.workspace, name=entry.name)
+        with self.report.changing(f"model {entry.name}", lambda: next(map(describe_model, rows.all()), None)):
+            hosted = rows.first() or HostedModel(workspace=self.workspace, name=entry.name)
+            hosted.base_url, hosted.model_id, hosted.protocol = entry.url, entry.model, entry.protocol
+            hosted.secret = Secret.unscoped.filter(workspace=self.workspace, name=entry.secret).first()
+            if entry.secret and not hosted.secret:
+                raise refuse_unknown_secret(entry.secret)
+            save_valid(hosted)
+            save_hosted_model(hosted=hosted, key="", actor=self.actor)
+
+    def _apply_tool(self, compiled: Compiled, tool: Tool | None) -> None:
+        spec, rows = compiled.tool, self.tools.filter(name=compiled.tool.name)
+        check_secrets_known(self.file, spec, self.workspace)
+        is_same_source = tool and compiled.source in ("", tool.source) and compiled.source_url in ("", tool.source_url)
+        if is_same_source and self.draft_hashes[spec.name] == hash_spec(spec):
+            return
+        self.draft_hashes.pop(spec.name, None)
+        with self.report.changing(f"tool {spec.name}", lambda: next(map(_read_tool, rows.all()), None)):
+            save_tool(
+                tool=tool or Tool(workspace=self.workspace),
+                spec=spec,
+                actor=self.actor,
+                source=compiled.source or None,
+                source_url=compiled.source_url or None,
+            )
+
+    def _apply_agent(self, entry: AgentEntry) -> Agent:
+        rows = self.agents.filter(name=entry.name)
+        with at(f"agents.{entry.name}"):
+            versions = {}
+            named = self.tools.filter(name__in=[skill.tool for skill in entry.skills]).defer("source")
+            tools = {tool.name: tool for tool in named}
+            for skill in entry.skills:
+                with at(f"skills.{skill.tool}"):
+                    versions[skill.tool] = self.global_releases.get((entry.name, skill.tool)) or find_version(
+                        skill, tools.get(skill.tool), self.file, self.workspace, self.actor, self.report
+                    )
+            with self.report.changing(f"agent {entry.name}", lambda: next(map(_read_agent, rows.all()), None)):
+                fields = {name: getattr(entry, name) for name in AGENT_FIELDS}
+                agent = save_agent(agent=rows.first() or Agent(workspace=self.workspace), actor=self.actor, **fields)
+                self._apply_skills(agent, entry, versions)
+                if entry.metadata or agent.metadata or entry.tasks or agent.tasks:
+                    tasks = msgspec.to_builtins(entry.tasks)
+                    save_agent(agent=agent, actor=self.actor, metadata=entry.metadata, tasks=tasks)
+            agent = rows.get()
+            check_draft(agent)
+            for environment, deployment in entry.deployments.items():
+                with at(f"deployments.{environment}"):
+                    self._apply_deployment(agent, environment, deployment)
+        return agent
+
+    def _apply_skills(self, agent: Agent, entry: AgentEntry, versions: dict[str, Tool | ToolRelease]) -> None:
+        names = {version.name for version in versions.values()}
+        skills = {}
+        for skill in agent.skills.select_related("tool", "release").defer("tool__source", "release__content"):
+            if skill.name in names:
+                skills[skill.name] = skill
+            else:
+                remove_skill(skill=skill, actor=self.actor)
+        for wanted in entry.skills:
+            version = versions[wanted.tool]
+            skill = skills.get(version.name) or Skill(agent=agent)
+            before = _read_skill(skill)
+            if isinstance(version, ToolRelease):
+                skill.tool, skill.release = None, version
+            elif not self._pins_draft(skill, version):
+                skill.tool, skill.release = version, None
+            for name in SKILL_FIELDS:
+                setattr(skill, name, getattr(wanted, name))
+            if _read_skill(skill) != before:
+                with at(f"skills.{wanted.tool}"):
+                    save_skill(skill=skill, actor=self.actor)
+
+    def _apply_deployment(self, agent: Agent, environment: str, entry: DeploymentEntry) -> None:
+        rows = agent.deployments.filter(environment=environment).values_list("base_urls", flat=True)
+        with self.report.changing(
+            f"URLs of {agent} in {environment}", lambda: dict(sorted((rows.first() or {}).items()))
+        ):
+            for skill, url in entry.urls.items():
+                with at(f"urls.{skill}"):
+                    set_base_url(agent=agent, environment=environment, skill=skill, url=url, actor=self.actor)
+        save = partial(apply_deployment_secret, agent=agent, environment=environment, actor=self.actor)
+        for name, secret in entry.secrets.items():
+            with at(f"secrets.{name}"):
+                save(name=name, value=secret.value, report=self.report)
+
+    def _pins_draft(self, skill: Skill, tool: Tool) -> bool:
+        """A pinned release that equals the draft is what deploying the file would pin again."""
+        release = skill.release
+        return release is not None and release.tool_id == tool.pk and release.sha256 == self._hash_draft(tool)
+
+    def _hash_draft(self, tool: Tool) -> str:
+        if tool.name not in self.draft_hashes:
+            self.draft_hashes[tool.name] = hash_spec(tool.read_draft())
+        return self.draft_hashes[tool.name]
+
+
+def _read_tool(tool: Tool) -> dict[str, Any]:
+    spec = tool.read_draft()
+    fields = {name: getattr(spec, name) for name in spec.__struct_fields__}
+    return fields | {"source (hash)": hash_content(tool.source + tool.source_url)[:12]}
+
+
+def _read_agent(agent: Agent) -> dict[str, Any]:
+    skills = agent.skills.select_related("tool", "release").defer("tool__source", "release__content")
+    return describe_fields(agent) | {"skills": {skill.name: _read_skill(skill) for skill in skills}}
+
+
+def _read_skill(skill: Skill) -> dict[str, Any]:
+    source = skill.release or skill.tool
+    owner = "this workspace" if source and source.workspace_id == skill.workspace_id else "global"
+    return {"name": skill.name, "from": owner, "version": skill.version} | {n: getattr(skill, n) for n in SKILL_FIELDS}

@@ -1,0 +1,92 @@
+"""Gives a file's secrets their values, each for the hosts that the file sends it to."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from hmac import compare_digest
+
+from django.db import transaction
+
+from apps.agents.deployments.endpoints import set_deployment_secret
+from apps.agents.models import Agent, DeploymentSecret
+from apps.core.errors import Refused
+from apps.core.outbound import origin_of
+from apps.tenants.audit import Actor
+from apps.tenants.credentials.secrets import save_secret
+from apps.tenants.models import SealedValue, Secret, Workspace
+from apps.tools.calling.commands import secret_origins
+from apps.tools.specs import ToolSpec
+from apps.workspace_files.applying.report import Report
+from apps.workspace_files.specs import WorkspaceFile, at
+
+
+def apply_secrets(
+    file: WorkspaceFile, tools: list[ToolSpec], workspace: Workspace, actor: Actor, report: Report
+) -> None:
+    """`tools` are all that the file defines or gives to an agent."""
+    needed: dict[str, set[str]] = defaultdict(set)
+    for tool in tools:
+        for name, found in secret_origins(tool).items():
+            needed[name].update(found)
+    for model in file.models:
+        with at(f"models.{model.name}: url"):
+            needed[model.secret].add(origin_of(model.url))
+    stored = {secret.name: secret for secret in Secret.unscoped.filter(workspace=workspace)}
+    for name, entry in file.secrets.items():
+        old, origins = stored.get(name), needed[name]
+        is_bound = old is not None and origins <= set(old.origins)
+        is_same = old is not None and _holds(old, entry.value)
+        if is_bound and (is_same or _keeps_refresh_token(name, tools, report)):
+            continue
+        # Deployed releases may still call the old hosts. A new value for a new host, though, is not for them.
+        if old and (is_same or is_bound):
+            origins = origins | set(old.origins)
+        saved = save_secret(workspace=workspace, name=name, value=entry.value, origins=origins, actor=actor)
+        report.changes.append(_describe(f"secret {name}", old, saved, is_same))
+
+
+def apply_deployment_secret(
+    *, agent: Agent, environment: str, name: str, value: str, actor: Actor, report: Report
+) -> None:
+    old = DeploymentSecret.unscoped.filter(
+        deployment__agent=agent, deployment__environment=environment, name=name
+    ).first()
+    with transaction.atomic():
+        saved = set_deployment_secret(agent=agent, environment=environment, name=name, value=value, actor=actor)
+        is_bound = old is not None and set(saved.origins) <= set(old.origins)
+        is_same = old is not None and _holds(old, value)
+        if is_bound and (is_same or _keeps_refresh_token(name, (s.tool for s in agent.read_draft().skills), report)):
+            transaction.set_rollback(True)
+        else:
+            report.changes.append(_describe(f"secret {name} of {agent} in {environment}", old, saved, is_same))
+
+
+def check_secrets_known(file: WorkspaceFile, tool: ToolSpec, workspace: Workspace) -> None:
+    """Call it after `apply_secrets`. A secret may also have a value in deployments alone."""
+    known = {name for agent in file.agents for deployment in agent.deployments.values() for name in deployment.secrets}
+    for name in tool.secret_names:
+        rows = (model._base_manager.filter(workspace=workspace, name=name) for model in (Secret, DeploymentSecret))
+        if name not in known and not any(row.exists() for row in rows):
+            raise refuse_unknown_secret(name)
+
+
+def refuse_unknown_secret(name: str) -> Refused:
+    message = f"There is no secret named {name}. Under `secrets`, add `{name}: {{env: {name.upper()}}}`."
+    return Refused("unknown_secret", message)
+
+
+def _holds(secret: SealedValue, value: str) -> bool:
+    return compare_digest(secret.open().value.encode(), value.encode())
+
+
+def _keeps_refresh_token(name: str, tools: Iterable[ToolSpec], report: Report) -> bool:
+    """Providers replace a refresh token as it is used, so the file's is likely to be spent."""
+    if is_kept := any(credential.refresh_secret == name for tool in tools for credential in tool.credentials):
+        report.notes.append(f"The refresh token {name} keeps its stored value. To replace it, use the dashboard.")
+    return is_kept
+
+
+def _describe(subject: str, old: SealedValue | None, new: SealedValue, is_same: bool) -> str:
+    hosts = f"for {', '.join(new.origins) or 'no host yet'}"
+    if old is None:
+        return f"+ {subject}, {hosts}"
+    return f"~ {subject}: {'same' if is_same else 'new'} value, {hosts}"

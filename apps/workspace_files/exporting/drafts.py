@@ -1,0 +1,112 @@
+"""Describes a workspace's drafts as a file, with no secret's value."""
+
+from typing import Any
+
+import msgspec
+
+from apps.agents.models import Agent, Skill
+from apps.agents.specs import TaskSpec
+from apps.core.database.versions import hash_spec
+from apps.core.names import find_free_name
+from apps.inference.models import HostedModel
+from apps.tenants.models import Secret, Workspace
+from apps.tools.models import Tool, read_drafts
+from apps.tools.specs import Compiled
+from apps.workspace_files.specs import (
+    AGENT_FIELDS,
+    AgentEntry,
+    DeploymentEntry,
+    ModelEntry,
+    SecretEntry,
+    SkillEntry,
+    WorkspaceFile,
+)
+
+
+def describe_workspace(workspace: Workspace) -> WorkspaceFile:
+    return _Exporter(workspace).describe()
+
+
+def describe_fields(agent: Agent) -> dict[str, Any]:
+    fields = {name: getattr(agent, name) for name in (*AGENT_FIELDS, "metadata")}
+    return fields | {"tasks": msgspec.convert(agent.tasks, list[TaskSpec])}
+
+
+def describe_model(hosted: HostedModel) -> ModelEntry:
+    secret = hosted.secret.name if hosted.secret else ""
+    return ModelEntry(hosted.name, hosted.base_url, hosted.model_id, hosted.protocol, secret)  # type: ignore[arg-type]
+
+
+class _Exporter:
+    """Sorts in Python, since databases collate differently."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        tools = list(Tool.unscoped.filter(workspace=workspace))
+        drafts = read_drafts(tools)
+        self.tools = {tool.pk: Compiled(drafts[tool.pk], source=tool.source) for tool in tools}
+        self.draft_hashes = {pk: hash_spec(c.tool) for pk, c in self.tools.items()}
+        self.releases: dict[str, Compiled] = {}
+        self.needed_secrets = {name for compiled in self.tools.values() for name in compiled.tool.secret_names}
+        self.variables: set[str] = set()
+
+    def describe(self) -> WorkspaceFile:
+        rows = Agent.unscoped.filter(workspace=self.workspace).prefetch_related(
+            "skills__tool", "skills__release__tool", "deployments__secrets"
+        )
+        agents = sorted(rows, key=lambda agent: agent.name)
+        entries = [self.describe_agent(agent) for agent in agents]
+        per_deployment = {s.name for agent in agents for d in agent.deployments.all() for s in d.secrets.all()}
+        stored = Secret.unscoped.filter(workspace=self.workspace).values_list("name", flat=True)
+        # The workspace's secrets come first, so that they get the plain names.
+        secrets = {name: self.name_variable(name) for name in sorted({*stored, *self.needed_secrets - per_deployment})}
+        for agent, entry in zip(agents, entries, strict=True):
+            entry.deployments = self.describe_deployments(agent)
+        models = HostedModel.unscoped.filter(workspace=self.workspace).select_related("secret")
+        return WorkspaceFile(
+            workspace=self.workspace.name,
+            title=self.workspace.title,
+            secrets=secrets,
+            models=sorted(map(describe_model, models), key=lambda model: model.name),
+            tools=sorted(self.tools.values(), key=lambda compiled: compiled.tool.name),
+            tool_releases=dict(sorted(self.releases.items())),
+            agents=entries,
+        )
+
+    def describe_agent(self, agent: Agent) -> AgentEntry:
+        skills = sorted(map(self.describe_skill, agent.skills.all()), key=lambda skill: skill.tool)
+        return AgentEntry(**describe_fields(agent), skills=skills)
+
+    def describe_skill(self, skill: Skill) -> SkillEntry:
+        release = skill.release
+        tool = release.tool if release else skill.tool
+        is_global = release is not None and release.workspace_id != self.workspace.pk
+        entry = SkillEntry(
+            tool=tool.name if tool and not is_global else skill.name,
+            is_global=is_global,
+            commands=skill.commands,
+            audience=skill.audience,  # type: ignore[arg-type]
+            fixed_only=skill.fixed_only,
+        )
+        if release and release.sha256 != self.draft_hashes.get(release.tool_id or 0):
+            # Named by its content, since its number means nothing to another installation.
+            entry.release = key = f"{release.name}@{release.sha256[:12]}"
+            self.releases[key] = Compiled(release.spec)
+            if not (entry.is_global and tool and tool.shares_secrets):
+                self.needed_secrets.update(release.spec.secret_names)
+        return entry
+
+    def describe_deployments(self, agent: Agent) -> dict[str, DeploymentEntry]:
+        entries = {}
+        for deployment in agent.deployments.all():
+            names = sorted(secret.name for secret in deployment.secrets.all())
+            secrets = {name: self.name_variable(f"{agent}_{deployment.environment}_{name}") for name in names}
+            if secrets or deployment.base_urls:
+                entries[deployment.environment] = DeploymentEntry(dict(sorted(deployment.base_urls.items())), secrets)
+        return entries
+
+    def name_variable(self, name: str) -> SecretEntry:
+        # A shell cannot set a name with a hyphen. Were a variable shared, one secret would go to the other's host.
+        variable = find_free_name(name.upper().replace("-", "_"), self.variables)
+        self.variables.add(variable)
+        return SecretEntry(env=variable)

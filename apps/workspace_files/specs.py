@@ -1,0 +1,97 @@
+"""A workspace file as a plain value."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import msgspec
+
+from apps.agents.specs import TaskSpec
+from apps.checks.specs import Line
+from apps.core.errors import Refused
+from apps.tools.definitions.entries import Block
+from apps.tools.specs import Compiled
+
+
+class SecretEntry(Block, omit_defaults=True):
+    """One of these. Reading a file turns `env` and `file` into `value`."""
+
+    env: str = ""
+    file: str = ""
+    value: str = ""
+
+    def __repr__(self) -> str:
+        return "SecretEntry(...)"
+
+
+class ModelEntry(Block, omit_defaults=True):
+    name: Line
+    url: Line
+    model: Line
+    protocol: Literal["chat", "responses"] = "chat"
+    secret: Line = ""
+
+
+class SkillEntry(Block, omit_defaults=True):
+    tool: str
+    is_global: bool = msgspec.field(default=False, name="global")
+    # A number, or a key of `tool_releases`. Unset: the tool's draft, or a global tool's newest release.
+    release: int | str | None = None
+    commands: list[str] | None = None
+    audience: Literal["", "anonymous", "signed", "server"] = ""
+    fixed_only: dict[str, list[str]] = {}
+
+
+class DeploymentEntry(Block, omit_defaults=True):
+    # By skill.
+    urls: dict[str, str] = {}
+    secrets: dict[str, SecretEntry] = {}
+
+
+class DocumentEntry(Block, omit_defaults=True):
+    title: str
+    # One of these. Reading a file turns `file` into `content`.
+    content: str = ""
+    file: str = ""
+
+
+class AgentEntry(Block, omit_defaults=True):
+    name: str
+    description: str = ""
+    instructions: str = ""
+    targets: list[str] = []
+    constraints: list[str] = []
+    model: Line = ""
+    skills: list[SkillEntry] = []
+    metadata: dict[str, Any] = {}
+    tasks: list[TaskSpec] = []
+    documents: list[DocumentEntry] = []
+    deployments: dict[str, DeploymentEntry] = {}
+    # Read by the layer that owns checks.
+    checks: list[Any] = []
+
+
+class WorkspaceFile(Block, omit_defaults=True):
+    workspace: str
+    title: Line = ""
+    secrets: dict[str, SecretEntry] = {}
+    models: list[ModelEntry] = []
+    tools: list[Compiled] = []
+    # Versions of tools, other than their drafts, that skills pin.
+    tool_releases: dict[str, Compiled] = {}
+    agents: list[AgentEntry] = []
+
+
+# The fields of an AgentEntry that are columns of an Agent too, apart from those that name its skills' commands.
+AGENT_FIELDS = ("name", "description", "instructions", "targets", "constraints", "model")
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Starts the message of any refusal inside with the place in the file."""
+    try:
+        yield
+    except Refused as refusal:
+        field = f"{refusal.field}: " if refusal.code == "invalid" and refusal.field else ""
+        status = refusal.status if refusal.status in (403, 409) else 400
+        raise Refused(refusal.code, f"{place}: {field}{refusal.message}", status=status, **refusal.details) from None
