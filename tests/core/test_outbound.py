@@ -1,18 +1,14 @@
 import gzip
 import socket
-import ssl
 import threading
 import time
-from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from apps.core import outbound
 from apps.core.outbound import Failed, Request, addresses, connections
+from tests.support.tls import serve_tls
 
 
 def resolve_to(monkeypatch, *found):
@@ -195,19 +191,7 @@ def test_a_reply_that_is_cut_short_is_a_failure(customer_api):
 
 
 def test_tls_checks_the_certificate_against_the_name(monkeypatch, tmp_path, customer_api):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=api.example")
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("api.example")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, path = serialization.Encoding.PEM, tmp_path / "server.pem"
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(private + certificate.public_bytes(pem))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(path)
-    customer_api.socket = context.wrap_socket(customer_api.socket, server_side=True)
+    path = serve_tls(customer_api, "api.example", tmp_path)
     resolve_to(monkeypatch, "127.0.0.1")
     right, wrong = (Request("POST", f"https://{host}.example:{customer_api.server_port}/") for host in ("api", "other"))
 

@@ -1,6 +1,9 @@
+import threading
+
 import pytest
 
 from apps.core.errors import Refused
+from apps.core.outbound import Cancellation, Failed
 from apps.inference.conversation import Step
 from apps.inference.servers.discovery import discover
 from apps.inference.servers.hosted import find_model
@@ -67,3 +70,21 @@ def test_an_unknown_strategy_is_named(ask, model_server, settings):
     settings.MODEL_STRATEGY = "fast"
     with pytest.raises(Refused, match="CALLBOARD_MODEL_STRATEGY"):
         ask("Hi")
+
+
+@pytest.mark.parametrize(("method", "path"), [("GET", "/v1/models"), ("POST", "/v1/chat/completions")])
+def test_a_cancelled_request_is_neither_repeated_nor_remembered(ask, model_server, method, path):
+    cancellation, is_over, respond = Cancellation(), threading.Event(), model_server.routes[method, path]
+    model_server.describe(id="listed")
+    model_server.on(method, path, lambda request, handler: cancellation.cancel() or is_over.wait(10))
+    with pytest.raises(Failed) as caught, cancellation.applied():
+        ask("Hi")
+    is_over.set()
+    assert caught.value.code == "cancelled"
+    assert [request.path for request in model_server.received].count(path) == 1
+
+    model_server.on(method, path, respond)
+    model_server.describe(id="listed")
+    model_server.script(says("Hello."))
+    assert ask("Hi").text == "Hello."
+    assert model_server.requests[-1]["model"] == "listed"

@@ -56,8 +56,9 @@ def _read_origin(url: str) -> str:
     return f"{parts.scheme}://{parts.host}{port}"
 
 
-def choose_addresses(host: str, port: int, timeout_seconds: float) -> list[str]:
-    """Resolves `host` once and returns its addresses, provided that every one of them is permitted."""
+def resolve(host: str, port: int, timeout_seconds: float) -> list[str]:
+    with suppress(ValueError):
+        return [str(ip_address(host))]
     # A lookup takes no timeout, and the host's owner decides how slow it is.
     resolver = ThreadPoolExecutor(1)
     lookup = resolver.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
@@ -68,7 +69,12 @@ def choose_addresses(host: str, port: int, timeout_seconds: float) -> list[str]:
         raise Failed("timeout", f"The host {host} was not found in time.", never_left=True) from None
     except (OSError, UnicodeError):
         raise Failed("unknown_host", f"The host {host} was not found. Check the URL.", never_left=True) from None
-    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def choose_addresses(host: str, port: int, timeout_seconds: float) -> list[str]:
+    """Resolves `host` once and returns its addresses, provided that every one of them is permitted."""
+    addresses = resolve(host, port, timeout_seconds)
     if not all(is_permitted(ip_address(address), host, port) for address in addresses):
         raise Failed(
             "address_refused",

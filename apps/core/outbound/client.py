@@ -11,6 +11,7 @@ import urllib3
 from django.conf import settings
 
 from apps.core.outbound.addresses import origin_of, target_of
+from apps.core.outbound.cancellation import applied_cancellation
 from apps.core.outbound.connections import TARGET, get_pool
 from apps.core.outbound.messages import SAFE_METHODS, Failed, Request, Response, Stream
 
@@ -52,6 +53,8 @@ def stream(
 ) -> Iterator[Stream]:
     """Gives the reply's decompressed bytes as they arrive. Leaving early hangs up. Follows no redirect."""
     origin = origin_of(request.url)
+    if cancellation := applied_cancellation.get():
+        cancellation.check(never_left=True)
     if timeout_seconds <= 0:
         raise Failed("timeout", f"No time was left to call {origin}.", never_left=True)
     given = {name.lower() for name in request.headers}

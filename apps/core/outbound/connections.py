@@ -5,7 +5,7 @@ import io
 import socket
 import ssl
 import time
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import certifi
@@ -14,7 +14,8 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import create_urllib3_context, parse_url
 
 from apps.core.concurrency.waiting import is_readable
-from apps.core.outbound.addresses import DEFAULT_PORTS, choose_addresses
+from apps.core.outbound.addresses import DEFAULT_PORTS, choose_addresses, resolve
+from apps.core.outbound.cancellation import applied_cancellation, wait_on
 from apps.core.outbound.messages import Failed
 
 # The path and query reach the connection among the headers. Given them as its URL, urllib3 would write their
@@ -31,6 +32,7 @@ class _DeadlineReader(io.RawIOBase):
         self._source = source
         self._socket = sock
         self._deadline = time.monotonic() + (sock.gettimeout() or 0)
+        self._cancellation = applied_cancellation.get()
 
     def readable(self) -> bool:
         return True
@@ -40,6 +42,8 @@ class _DeadlineReader(io.RawIOBase):
         if seconds_left <= 0:
             raise TimeoutError
         self._socket.settimeout(seconds_left)
+        if self._cancellation:
+            return self._cancellation.wait_on(self._socket, partial(self._source.readinto, buffer), never_left=False)
         return self._source.readinto(buffer)
 
     def close(self) -> None:
@@ -67,8 +71,10 @@ class _GuardedConnection(HTTPConnection):
     def request(self, method: str, url: str, body: Any = None, headers: Any = None, **options: Any) -> None:
         headers = dict(headers)
         self._target = headers.pop(TARGET)
+        if self.is_closed:
+            self.connect()
         try:
-            super().request(method, url, body, headers, **options)
+            wait_on(self.sock, partial(super().request, method, url, body, headers, **options), never_left=False)
         except ValueError:
             message = "The method or a header holds characters that HTTP forbids."
             raise Failed("bad_request", message, never_left=True) from None
@@ -76,30 +82,39 @@ class _GuardedConnection(HTTPConnection):
     def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
         super().putrequest(method, self._target, *args, **kwargs)
 
-    def _new_conn(self) -> socket.socket:
-        # The certificate is still checked against self.host; only the lookup is replaced.
+    def connect(self) -> None:
         started, seconds = time.monotonic(), float(self.timeout)  # type: ignore[arg-type]
-        addresses = [self.host] if self._is_trusted else choose_addresses(self.host, self.port, seconds)
+        addresses = (resolve if self._is_trusted else choose_addresses)(self.host, self.port, seconds)
         seconds = max(seconds - (time.monotonic() - started), 0.001)
         for address in addresses:
             try:
-                sock = socket.create_connection((address, self.port), seconds / len(addresses))
+                # Kept from the start, so that the pool closes it whatever goes wrong.
+                self.sock = sock = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+                sock.settimeout(seconds / len(addresses))
+                wait_on(sock, partial(sock.connect, (address, self.port)), never_left=True)
             except OSError:
+                self.close()
                 continue
             sock.settimeout(seconds)
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return sock
+            return
         message = f"Could not connect to {self.host}:{self.port}. Check that the server is running."
         raise Failed("unreachable", message, never_left=True)
 
 
 class _GuardedTlsConnection(_GuardedConnection, HTTPSConnection):
     def connect(self) -> None:
+        super().connect()
         try:
-            super().connect()
+            # The certificate is checked against the name, whichever of its addresses answered.
+            self.sock = _get_tls_context().wrap_socket(
+                self.sock, server_hostname=self.host, do_handshake_on_connect=False
+            )
+            wait_on(self.sock, self.sock.do_handshake, never_left=True)
         except (OSError, ValueError):
             message = f"No secure connection to {self.host}:{self.port} could be made. Check its certificate."
             raise Failed("tls_failed", message, never_left=True) from None
+        self.is_verified = True
 
 
 class _Pool(HTTPConnectionPool):
@@ -118,9 +133,7 @@ def get_pool(origin: str, is_trusted: bool, allowed_networks: tuple[str, ...]) -
     """
     parts = parse_url(origin)
     host, port = str(parts.host), parts.port or DEFAULT_PORTS[str(parts.scheme)]
-    if parts.scheme == "https":
-        return _TlsPool(host, port, maxsize=128, is_trusted=is_trusted, ssl_context=_get_tls_context())
-    return _Pool(host, port, maxsize=128, is_trusted=is_trusted)
+    return (_TlsPool if parts.scheme == "https" else _Pool)(host, port, maxsize=128, is_trusted=is_trusted)
 
 
 @cache
@@ -129,4 +142,5 @@ def _get_tls_context() -> ssl.SSLContext:
     context = create_urllib3_context()
     context.load_verify_locations(certifi.where())
     context.load_default_certs()
+    context.set_alpn_protocols(["http/1.1"])
     return context

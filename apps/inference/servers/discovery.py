@@ -33,7 +33,7 @@ def list_models(model: Model) -> list[dict[str, Any]]:
         with open_request(model, "/models", timeout_seconds=10) as reply:
             listing = from_json(b"".join(reply.chunks).decode(errors="replace"))
     except Refused as refusal:
-        if refusal.code == "model_unavailable":
+        if refusal.code in ("model_unavailable", "cancelled"):
             raise
         return []
     entries = listing.get("data") if isinstance(listing, dict) else None

@@ -68,6 +68,8 @@ def open_request(model: Model, path: str, body: Any = None, *, timeout_seconds: 
                 raise explain_error(model, reply.status, from_json(b"".join(reply.chunks).decode(errors="replace")))
             yield reply
     except outbound.Failed as failure:
+        if failure.code == "cancelled":
+            raise
         problem = "took too long to answer" if failure.code == "timeout" else "is not answering"
         message = f"The model {problem}. Try again in a moment."
         raise Refused("model_unavailable", message, status=503, cause=failure.message) from None
