@@ -7,6 +7,7 @@ from apps.agents.releases.publishing import publish_agent_with_tools
 from apps.tools.definitions.compiling import compile_entry
 from apps.tools.editing.drafts import save_tool
 from apps.tools.models import Tool, ToolRelease
+from tests.support.scoping import scoped
 
 
 def function_entry(name, url, *, method="GET", description="", required=None, auth=None, **properties):
@@ -25,6 +26,7 @@ def function_entry(name, url, *, method="GET", description="", required=None, au
     }
 
 
+@scoped
 def make_tool(workspace, entry, *, secrets=None, tool=None):
     """Saves a tool file's entry as a new tool, or as the draft of `tool`."""
     compiled = compile_entry(entry, read_file=None)
@@ -37,6 +39,7 @@ def make_tool(workspace, entry, *, secrets=None, tool=None):
     )
 
 
+@scoped
 def make_agent(workspace, *skills, name="support", instructions="You help customers.", **fields):
     """Each skill is a tool, for its draft, or a tool release."""
     agent = save_agent(agent=Agent(workspace=workspace), actor=None, name=name, instructions=instructions)
@@ -46,6 +49,7 @@ def make_agent(workspace, *skills, name="support", instructions="You help custom
     return save_agent(agent=agent, actor=None, **fields) if fields else agent
 
 
+@scoped
 def deploy(agent, environment="production"):
     """Publishes the agent with its draft tools, and deploys that release."""
     release = publish_agent_with_tools(agent=agent, actor=None)

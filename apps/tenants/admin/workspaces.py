@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 
 from apps.core.admin.base import Admin, Listed, ReadOnly
 from apps.core.admin.display import find_page
-from apps.tenants.admin.owned import OwnedAdmin
+from apps.tenants.admin.owned import OwnedAdmin, ScopedAdmin
 from apps.tenants.audit import record_event
 from apps.tenants.models import Installation, Invitation, Membership, User, Workspace
 from apps.tenants.people.invitations import withdraw_invitation
@@ -51,7 +51,7 @@ class NewWorkspaceForm(forms.ModelForm):
 
 
 @admin.register(Workspace)
-class WorkspaceAdmin(Admin):
+class WorkspaceAdmin(ScopedAdmin):
     section = ""
     icon = "workspaces"
     list_display: tuple[Any, ...] = ("name", "title", "is_suspended", "created_at")

@@ -10,7 +10,6 @@ from apps.core.admin.base import Edited
 from apps.core.admin.display import find_page, show_value
 from apps.core.admin.forms import PostedRows
 from apps.core.errors import Refused
-from apps.tenants.scoping import in_workspace
 from apps.tools.admin.versions import DraftAdmin
 from apps.tools.calling.trying import try_command
 from apps.tools.editing.drafts import find_command, read_command, remove_command, save_command, save_test_values
@@ -83,14 +82,13 @@ class CommandAdmin(DraftAdmin):
     def _test(self, request: Any, form: CommandRowForm, rows: PostedRows) -> dict[str, Any]:
         editor = _fill_editor(form, rows)
         tool, command = editor.tool, editor.build_command()
-        with in_workspace(tool.workspace):
-            result = try_command(
-                workspace=tool.workspace,
-                tool=tool.read_draft([]),
-                command=command,
-                arguments=editor.parameters.read_arguments(),
-                actor=request.user,
-            )
+        result = try_command(
+            workspace=tool.workspace,
+            tool=tool.read_draft([]),
+            command=command,
+            arguments=editor.parameters.read_arguments(),
+            actor=request.user,
+        )
         return {"result": result, "body": show_value(result.request_body), "reply": show_value(result.value)}
 
     def save(self, request: Any, form: Any, formsets: list[Any]) -> ToolCommand:
