@@ -209,3 +209,41 @@ def test_the_deadline_covers_a_slow_name_server(monkeypatch):
         outbound.send(Request("POST", "http://slow.example/"), timeout_seconds=0.05)
     is_over.set()
     assert (failure.value.code, failure.value.never_left) == ("timeout", True)
+
+
+def test_the_environment_gives_no_proxy_password_or_authority(monkeypatch, tmp_path, start_api):
+    plain, secure, proxy = start_api(), start_api(), start_api()
+    (netrc := tmp_path / "netrc").write_text("default login operator password hidden")
+    monkeypatch.setenv("NETRC", str(netrc))
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(serve_tls(secure, "api.example", tmp_path)))
+    for name in ("http_proxy", "https_proxy", "all_proxy"):
+        monkeypatch.setenv(name, proxy.url)
+    monkeypatch.setenv("no_proxy", "")
+    resolve_to(monkeypatch, "127.0.0.1")
+    outbound.send(Request("GET", plain.url))
+    assert "Authorization" not in plain.last.headers
+    assert failure_of(Request("GET", f"https://api.example:{secure.server_port}/")).code == "tls_failed"
+    assert not proxy.received
+
+
+def test_a_key_in_the_url_is_not_logged(caplog, customer_api):
+    caplog.set_level("DEBUG", "urllib3")
+    caplog.set_level("DEBUG")
+    outbound.send(Request("GET", f"{customer_api.url}/hidden?key=hidden"))
+    assert customer_api.address in caplog.text
+    assert "hidden" not in caplog.text
+
+
+@pytest.mark.parametrize("body", [None, b"", b"abc", bytearray(b"abc")])
+def test_a_body_goes_with_its_length_and_the_given_headers(customer_api, body):
+    outbound.send(Request("POST", customer_api.url, {"user-agent": "Mine", "X-Name": " Zoë"}, body))
+    headers = customer_api.last.headers
+    assert (customer_api.last.body, headers["Content-Length"]) == (body or b"", str(len(body or b"")))
+    assert (headers.get_all("User-Agent"), headers["X-Name"].encode("latin-1").decode()) == (["Mine"], "Zoë")
+    assert "Transfer-Encoding" not in headers
+    assert "Content-Type" not in headers
+
+
+def test_the_size_limit_covers_the_body_of_a_redirect(customer_api):
+    customer_api.answer("GET", "/", bytes(2000), status=302, headers={"Location": "/next"})
+    assert failure_of(Request("GET", customer_api.url), max_bytes=1000).code == "reply_too_large"

@@ -3,19 +3,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
-from typing import Any
 from urllib.parse import unquote_plus, urljoin, urlsplit
 
+import requests
 import urllib3
 from django.conf import settings
 
-from apps.core.outbound.addresses import origin_of, target_of
+from apps.core.outbound.adapter import open_reply
+from apps.core.outbound.addresses import origin_of
 from apps.core.outbound.cancellation import applied_cancellation
-from apps.core.outbound.connections import TARGET, get_pool
 from apps.core.outbound.messages import SAFE_METHODS, Failed, Request, Response, Stream
 
-DEFAULT_HEADERS = {"User-Agent": f"Callboard/{version('callboard')}", "Accept-Encoding": "gzip, deflate"}
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 # Any other header may be a credential under a name of the API's own choosing.
 CROSS_ORIGIN_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
@@ -57,22 +55,8 @@ def stream(
         cancellation.check(never_left=True)
     if timeout_seconds <= 0:
         raise Failed("timeout", f"No time was left to call {origin}.", never_left=True)
-    given = {name.lower() for name in request.headers}
-    headers: dict[str, Any] = {name: value for name, value in DEFAULT_HEADERS.items() if name.lower() not in given}
-    headers |= {name: value if value.isascii() else value.encode() for name, value in request.headers.items()}
-    headers[TARGET] = target_of(request.url)
     with _plain_failures(origin):
-        reply = get_pool(origin, is_trusted, tuple(settings.ALLOWED_NETWORKS)).urlopen(
-            request.method,
-            "/",
-            request.body,  # type: ignore[arg-type]  # It takes any buffer.
-            headers,
-            retries=False,
-            redirect=False,
-            assert_same_host=False,
-            timeout=urllib3.Timeout(total=timeout_seconds),
-            preload_content=False,
-        )
+        reply = open_reply(request, timeout_seconds, is_trusted)
     try:
         yield Stream(reply.status, reply.headers, _read(reply, origin, max_bytes or settings.MAX_REPLY_BYTES))
     finally:
@@ -115,7 +99,7 @@ def _plain_failures(origin: str) -> Iterator[None]:
     # The libraries' own messages quote the URL and headers, which can hold credentials: drop them.
     try:
         yield
-    except urllib3.exceptions.TimeoutError:
+    except (requests.Timeout, urllib3.exceptions.TimeoutError):
         raise Failed("timeout", f"{origin} did not answer in time.") from None
     except urllib3.exceptions.DecodeError:
         raise Failed("bad_reply", f"The reply from {origin} could not be decompressed.") from None
