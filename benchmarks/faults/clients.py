@@ -10,6 +10,7 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any
 from urllib.parse import urlsplit
 
+from apps.core.formats.event_streams import read_events
 from benchmarks.faults.evidence import Evidence, Sent
 
 PATIENCE_SECONDS = 120
@@ -101,21 +102,18 @@ class Client:
         return None
 
     def _read_stream(self, lines: Iterable[bytes], sent: Sent) -> Any:
-        hangs_up, name = self.dice.random() < DROPPED_SHARE, ""
-        for line in map(bytes.decode, lines):
-            if line.startswith("event: "):
-                name = line[7:].strip()
-            elif line.startswith("data: ") and line.endswith("\n"):
-                self.evidence.note("a stream", self.workspace, line)
-                data = json.loads(line[6:])
-                if name == "ended":
-                    return data
-                if name == "started":
-                    sent.ids.add(data["id"])
-                elif name == "text":
-                    sent.streamed_text += data["text"]
-                if hangs_up and self.dice.random() < 0.5:
-                    break
+        hangs_up = self.dice.random() < DROPPED_SHARE
+        for name, content in read_events(lines):
+            self.evidence.note("a stream", self.workspace, content.decode())
+            data = json.loads(content)
+            if name == "ended":
+                return data
+            if name == "started":
+                sent.ids.add(data["id"])
+            elif name == "text":
+                sent.streamed_text += data["text"]
+            if hangs_up and self.dice.random() < 0.5:
+                break
         return None
 
 

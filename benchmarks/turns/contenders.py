@@ -7,6 +7,7 @@ from typing import Any
 
 import aiohttp
 
+from apps.core.formats.event_streams import EventReader
 from benchmarks.turns.processes import NotRun, Program
 
 
@@ -43,9 +44,11 @@ async def stream(client: aiohttp.ClientSession, path: str, body: Any) -> AsyncIt
     """The data of each event."""
     async with client.post(path, json=body, headers={"Accept": "text/event-stream"}) as reply:
         await _check(reply)
-        async for line in reply.content:
-            if line.startswith(b"data: {"):
-                yield json.loads(line[6:])
+        reader = EventReader()
+        async for chunk in reply.content.iter_any():
+            for event in reader.feed(chunk):
+                if event.data.startswith(b"{"):
+                    yield json.loads(event.data)
 
 
 async def stream_completion(client: aiohttp.ClientSession, path: str, body: Any) -> AsyncIterator[str]:

@@ -1,17 +1,5 @@
 // The preview chat. A turn is drawn plainly while it streams, then replaced with the server's own rendering.
-
-async function* readEvents(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let piece; !(piece = await reader.read()).done; ) {
-    const blocks = (rest + piece.value).split("\n\n");
-    rest = blocks.pop();
-    for (const block of blocks) {
-      const field = (name) => block.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
-      if (field("event")) yield [field("event"), JSON.parse(field("data"))];
-    }
-  }
-}
+// `readEvents` comes from widget/events.js.
 
 class Chat {
   constructor(root) {

@@ -112,16 +112,3 @@ class Visit {
     throw new Refusal(error.code, error.message);
   }
 }
-
-async function* readEvents(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    const events = (rest + chunk.value).split("\n\n");
-    rest = events.pop();
-    for (const event of events) {
-      const [, name, data] = /^event: (\w+)\n(?:id: \d+\n)?data: (.*)$/s.exec(event) ?? [];
-      if (name) yield [name, JSON.parse(data)];
-    }
-  }
-}

@@ -1,7 +1,6 @@
 """An agent's commands as an MCP server, to the official SDK's client and on the wire."""
 
 import asyncio
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -12,7 +11,7 @@ from mcp_types import ElicitResult
 
 from apps.agents.models import Agent
 from apps.sessions.models import Call, Session
-from tests.support.api_client import ApiClient
+from tests.support.api_client import ApiClient, read_events
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.manual import read_examples
 
@@ -145,7 +144,7 @@ def test_a_late_approval_sends_nothing(agent, api, customer_api, settings):
 def test_an_older_client_that_hangs_up_leaves_nothing_to_approve(agent, api, customer_api, transactional_db):
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": REFUND}
     response = api.client.post("/mcp/support", message, "application/json", headers={"Mcp-Session-Id": "asks-1"})
-    question = json.loads(next(response.streaming_content).removeprefix(b"data:"))
+    _, question = next(read_events(response))
     response.close()
     api.client.post("/mcp/support", {"jsonrpc": "2.0", "id": question["id"], "result": APPROVE}, "application/json")
     assert (Call.unscoped.get().status, customer_api.received) == ("declined", [])

@@ -5,6 +5,7 @@ import json
 import pytest
 from django.test import Client
 
+from apps.core.formats import event_streams
 from apps.tenants.credentials.keys import create_api_key
 
 
@@ -47,9 +48,8 @@ class Chat:
 def read_events(response):
     """Yields (name, data) for each server-sent event, as it arrives."""
     assert response["Content-Type"] == "text/event-stream"
-    for chunk in response.streaming_content:
-        fields = dict(line.split(": ", 1) for line in chunk.decode().strip().split("\n"))
-        yield fields["event"], json.loads(fields["data"])
+    for name, data in event_streams.read_events(response.streaming_content):
+        yield name, json.loads(data)
 
 
 @pytest.fixture

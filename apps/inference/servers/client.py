@@ -8,6 +8,7 @@ import msgspec
 
 from apps.core import outbound
 from apps.core.errors import Refused
+from apps.core.formats.event_streams import is_event_stream, read_events
 from apps.inference.conversation import Stage
 from apps.inference.servers.endpoints import Model, explain_error, open_request
 from apps.inference.servers.protocols import chat, responses
@@ -25,7 +26,7 @@ def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -
     reply, started, details = Reply(), time.perf_counter(), {}
     try:
         with open_request(model, protocol.PATH, body) as stream:
-            for event in _read_events(stream):
+            for event in _read_messages(stream):
                 text = protocol.read_event(event, reply)
                 if reply.error:
                     code = reply.error.get("code") if isinstance(reply.error, dict) else None
@@ -64,16 +65,13 @@ def _engine_options(model: Model, prompt: Prompt) -> dict[str, Any]:
     return options | ({"cache_salt": model.cache_salt} if model.cache_salt else {})
 
 
-def _read_events(reply: outbound.Stream) -> Iterator[dict[str, Any]]:
-    if "event-stream" not in reply.headers.get("content-type", ""):
+def _read_messages(reply: outbound.Stream) -> Iterator[dict[str, Any]]:
+    if not is_event_stream(reply.headers.get("content-type", "")):
         yield msgspec.json.decode(b"".join(reply.chunks))
         return
-    pending = b""
-    for chunk in reply.chunks:
-        *lines, pending = (pending + chunk).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:") and (data := line[5:].strip()) not in (b"", b"[DONE]"):
-                yield msgspec.json.decode(data)
+    for event in read_events(reply.chunks):
+        if event.data.strip() not in (b"", b"[DONE]"):
+            yield msgspec.json.decode(event.data)
 
 
 def _describe(name: str, prompt: Prompt, reply: Reply, started: float, details: dict[str, Any]) -> Stage:

@@ -9,6 +9,7 @@ from typing import Any
 from mcp_types import METHOD_NOT_FOUND
 
 from apps.core import outbound
+from apps.core.formats.event_streams import is_event_stream, read_events
 from apps.tools.auth.credentials import authenticate, mask_credentials
 from apps.tools.calling.building import Proof, build_request
 from apps.tools.calling.context import CallContext
@@ -101,22 +102,7 @@ def _find_other_spelling(url: str, reply: Reply) -> str:
 
 
 def _read_messages(stream: outbound.Stream) -> Iterator[Message]:
-    is_events = stream.headers.get("content-type", "").lower().startswith("text/event-stream")
-    for data in _read_events(stream.chunks) if is_events else [b"".join(stream.chunks)]:
+    is_events = is_event_stream(stream.headers.get("content-type", ""))
+    for data in (event.data for event in read_events(stream.chunks)) if is_events else [b"".join(stream.chunks)]:
         if isinstance(message := read_json(data.decode("utf-8-sig", errors="replace")), dict):
             yield message
-
-
-def _read_events(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    pending, data = bytearray(), list[bytes]()
-    for chunk in chunks:
-        pending += chunk
-        if b"\n" not in chunk:
-            continue
-        *lines, pending = pending.split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:"):
-                data.append(bytes(line[5:]))
-            elif not line.strip():
-                yield b"\n".join(data)
-                data = []
