@@ -73,7 +73,7 @@ MIDDLEWARE = [
     "apps.launcher.monitoring.observing.observe_requests",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "apps.api.base.shortcut.skip_page_middleware",
+    "apps.api.base.middleware.answer_conversations",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -5,7 +5,7 @@ import time
 import pytest
 from django.conf import settings as site_settings
 
-from apps.core.concurrency.counters import Addition, add_to_counters
+from apps.core.concurrency.counters import Addition, add_to_counters, open_redis
 from apps.sessions.models import Turn
 from apps.sessions.starting import find_session
 from apps.sessions.turns import limits
@@ -80,6 +80,18 @@ def test_running_turns_count_until_they_end_or_are_long_lost(api, chat, workspac
     assert "1 answers at a time" in send(chat).json()["error"]["message"]
     clock.now += limits.RUNNING_PERIOD
     assert send(chat).status_code == 200
+
+
+def test_a_burst_of_requests_is_still_counted_in_redis(settings):
+    if not settings.REDIS_URL:
+        pytest.skip("REDIS_URL is not set.")
+    pool = open_redis(settings.REDIS_URL).connection_pool
+    busy = [pool.get_connection() for _ in range(150)]
+    totals = add_to_counters([Addition(f"burst {site_settings.DATA_DIR}", 2, int(time.time()) + 60)])
+    for connection in busy:
+        connection.disconnect()
+        pool.release(connection)
+    assert totals == [2]
 
 
 def test_counters_are_shared_between_processes(settings):

@@ -4,16 +4,13 @@ import logging
 import sqlite3
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.conf import settings
 from redis import Redis, RedisError
-
-from apps.core.concurrency.waiting import is_readable
 
 # One round trip for all the counters of a turn.
 ADD_IN_REDIS = """
@@ -25,10 +22,11 @@ end
 return totals
 """
 ADD_IN_FILE = "INSERT INTO counter VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET total = total + excluded.total"
+# One for each request that a web process may hold. Past the default of 100, a burst would go uncounted.
+MAX_REDIS_CONNECTIONS = 4096
 
 logger = logging.getLogger(__name__)
 _file_lock = threading.Lock()
-_idle_connections: dict[str, list[Any]] = defaultdict(list)
 
 
 class Addition(NamedTuple):
@@ -45,7 +43,7 @@ def add_to_counters(additions: Sequence[Addition]) -> list[int]:
     if settings.REDIS_URL:
         numbers = [number for addition in additions for number in addition[1:]]
         try:
-            return _ask_redis(settings.REDIS_URL, "EVAL", ADD_IN_REDIS, len(keys), *keys, *numbers)
+            return open_redis(settings.REDIS_URL).eval(ADD_IN_REDIS, len(keys), *keys, *numbers)
         except RedisError as error:
             # Refusing every message while Redis restarts would do more harm than a minute without limits.
             logger.warning("Limits are not being counted, since Redis is not answering: %s", error)
@@ -64,22 +62,7 @@ def forget_expired_counters() -> None:
 
 @cache
 def open_redis(url: str) -> Redis:
-    return Redis.from_url(url, **settings.REDIS_TIMEOUTS)
-
-
-def _ask_redis(url: str, *command: Any) -> Any:
-    """On a bare connection, since the client's pool and its bookkeeping cost several times what the command does."""
-    idle, pool = _idle_connections[url], open_redis(url).connection_pool
-    try:
-        connection = idle.pop()
-    except IndexError:
-        connection = pool.connection_class(**pool.connection_kwargs)
-    if connection._sock and is_readable(connection._sock.fileno()):
-        connection.disconnect()
-    connection.send_command(*command)
-    reply = connection.read_response()
-    idle.append(connection)
-    return reply
+    return Redis.from_url(url, max_connections=MAX_REDIS_CONNECTIONS, **settings.REDIS_TIMEOUTS)
 
 
 @cache
