@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from django.conf import settings
 from tokenizers import Tokenizer
 
 from apps.core.concurrency.waiting import run_off_loop
-from apps.core.embeddings.bert import Bert
 from apps.core.embeddings.words import STOP_WORDS
 
 logger = logging.getLogger(__name__)
@@ -103,13 +103,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _load_onnx(path: Path) -> Network:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # More threads spin while they wait, which costs more than a short text takes.
-    options.intra_op_num_threads = 1
-    # An arena keeps the most that it ever held, and is no quicker for short texts.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    session = _open_session(path, path.parent)
 
     def run(ids: np.ndarray) -> np.ndarray:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
@@ -118,8 +112,32 @@ def _load_onnx(path: Path) -> Network:
     return run
 
 
+def _load_safetensors(path: Path) -> Network:
+    # The runtime follows no link out of the folder that it is given.
+    path = path.resolve()
+    # Only a process that meets another language pays for importing onnx.
+    session = _open_session(import_module("apps.core.embeddings.onnx_graph").describe_bert(path), path.parent)
+
+    def run(ids: np.ndarray) -> np.ndarray:
+        inputs = {"input_ids": ids, "position_ids": np.indices(ids.shape)[1], "token_type_ids": np.zeros_like(ids)}
+        return session.run(None, inputs)[0]
+
+    return run
+
+
+def _open_session(model: Path | bytes, folder: Path) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # More threads spin while they wait, which costs more than a short text takes.
+    options.intra_op_num_threads = 1
+    # An arena keeps the most that it ever held, and is no quicker for short texts.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 # This one scales its integers by the whole batch, so a text alone keeps its vector whatever its neighbours.
 ENGLISH = Source("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", _load_onnx, batch_size=1)
 MULTILINGUAL = Source(
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "model.safetensors", Bert, BATCH_SIZE
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "model.safetensors", _load_safetensors, BATCH_SIZE
 )
