@@ -49,10 +49,7 @@ class ScopedManager(models.Manager[M]):
     """Sees the rows of the workspace that was entered, and refuses to run outside one."""
 
     def get_queryset(self) -> Any:
-        rows = super().get_queryset()
-        if not get_scope().get("_enabled", True):
-            return rows
-        return rows.filter(MatchesMany(models.F("workspace_id"), get_workspace_id()))
+        return super().get_queryset().filter(MatchesMany(models.F("workspace_id"), get_workspace_id()))
 
     def none(self) -> Any:
         """Needs no workspace, so that a form or a view can name its model as its class is defined."""

@@ -8,6 +8,7 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/images/logo.svg"}],
     "STYLES": ["/static/css/admin.css"],
     "DASHBOARD_CALLBACK": "apps.launcher.monitoring.overview.add_overview",
+    "SIDEBAR": {"navigation": "apps.core.admin.site.list_sections"},
     "COLORS": {
         "primary": {
             "50": "#f3f3ff",

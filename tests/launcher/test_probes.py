@@ -70,3 +70,16 @@ def test_a_failure_is_logged_with_the_requests_id_but_not_its_path_or_query(clie
     assert "RuntimeError: A bug." in failure["exception"]
     assert (request["route"], request["status"]) == ("broken", 500)
     assert "s3cret" not in caplog.text
+
+
+def test_a_stream_is_logged_once_when_it_has_been_sent(api, workspace, model_server, caplog, transactional_db):
+    deploy(make_agent(workspace))
+    model_server.script(says("Hello."))
+    chat = api.start()
+    with caplog.at_level(logging.INFO, "apps.launcher.monitoring.observing"):
+        caplog.clear()
+        response = chat.stream("Hi")
+        assert "turn-list" not in caplog.text
+        assert b"Hello." in b"".join(response.streaming_content)
+        api.client.get("/healthz")
+    assert caplog.text.count("POST api:turn-list 200") == 1

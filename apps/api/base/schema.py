@@ -1,17 +1,15 @@
-"""Teaches drf-spectacular the API's key, its error shape, and bodies declared as msgspec structs."""
+"""Teaches drf-spectacular the API's key, and bodies declared as msgspec structs."""
 
 from typing import Any
 
 import msgspec
-from django_scopes import scopes_disabled
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent
-from drf_spectacular.utils import OpenApiResponse
 
 from apps.api.base.access import ApiKeyAuthentication
-from apps.api.base.errors import ErrorReply
+from apps.tenants.scoping import NO_WORKSPACE, in_workspace
 
 
 class KeyScheme(OpenApiAuthenticationExtension):
@@ -41,19 +39,8 @@ class StructSchema(OpenApiSerializerExtension):
         return own
 
 
-class ApiSchema(AutoSchema):
-    def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
-        error = OpenApiResponse(ErrorReply, "A refusal, with a stable code and a message that says what to do.")
-        refusal = self._get_response_for_code(error, "4XX", direction=direction)
-        return super()._get_response_bodies(direction) | {"4XX": refusal, "5XX": refusal}
-
-    def _is_list_view(self, serializer: Any = None) -> bool:
-        # Lists declare their page themselves. This tells only the filters and the operation's name.
-        return serializer is None and getattr(self.view, "action", "") == "list"
-
-
 class Generator(SchemaGenerator):
     def get_schema(self, request: Any = None, public: bool = False) -> dict[str, Any]:
         # Describing a filter takes an empty queryset from each model's scoped manager.
-        with scopes_disabled():
+        with in_workspace(NO_WORKSPACE):
             return super().get_schema(request, public)

@@ -11,13 +11,14 @@ from django.core.exceptions import ValidationError
 from django.db import DataError
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema, extend_schema_serializer
 from rest_framework import decorators
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
+from apps.api.base.errors import ErrorReply
 from apps.core import names
 from apps.core.errors import Refused
 from apps.core.formats.documents import nests_past
@@ -35,6 +36,7 @@ PAGING = [
     OpenApiParameter("cursor", str, description="From the `next` link of the page before."),
     OpenApiParameter("limit", str, description="Rows a page: 50 unless given, and at most 200."),
 ]
+REFUSAL = OpenApiResponse(ErrorReply, "A refusal, with a stable code and a message that says what to do.")
 
 # DRF's own, whose types expect a plain view rather than an operation.
 action: Callable[..., Callable[[Any], Any]] = decorators.action
@@ -110,6 +112,7 @@ def operation(
             return result if isinstance(result, HttpResponseBase) else Response(result, status=status)
 
         responses = {status: None if reply_type is type(None) else reply_type} | schema.pop("responses", {})
+        responses |= {"4XX": REFUSAL, "5XX": REFUSAL}
         return extend_schema(**{"request": body_type, "responses": responses, **schema})(handle)
 
     return decorate
@@ -149,4 +152,6 @@ def present_row(view: type[msgspec.Struct], row: Any, **values: Any) -> Any:
 
 @cache
 def _page_of(item: type) -> type:
-    return msgspec.defstruct(f"{item.__name__}Page", [("next", str | None), ("results", list[item])])  # type: ignore[valid-type]
+    page = msgspec.defstruct(f"{item.__name__}Page", [("next", str | None), ("results", list[item])])  # type: ignore[valid-type]
+    # Or the schema would take the reply of a `list` for an array of pages.
+    return extend_schema_serializer(many=False)(page)

@@ -3,6 +3,7 @@ from typing import Any
 
 from csp.constants import SELF, UNSAFE_EVAL, UNSAFE_INLINE
 from csp.decorators import csp_update
+from django.contrib import admin
 from django.contrib.admin.views.autocomplete import AutocompleteJsonView
 from django.db.models import Model
 from django.http import HttpRequest
@@ -28,22 +29,28 @@ class OperatorSite(UnfoldAdminSite):
     index_title = "Overview"
     index_template = "admin/overview.html"
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.models_in_order: list[type[Model]] = []
+        super().__init__(*args, **kwargs)
+
+    def register(self, model_or_iterable: Any, *args: Any, **options: Any) -> None:
+        models = [model_or_iterable] if isinstance(model_or_iterable, type) else list(model_or_iterable)
+        super().register(models, *args, **options)
+        self.models_in_order = [model for model in self.models_in_order if model not in models] + models
+
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         return super().admin_view(relax_policy(view), cacheable)
 
     def autocomplete_view(self, request: HttpRequest) -> HttpResponseBase:
         return Suggestions.as_view(admin_site=self)(request)
 
-    def get_sidebar_list(self, request: HttpRequest) -> list[dict[str, Any]]:
-        """Made from what is registered, so that a new model needs no entry of its own."""
-        sections = defaultdict(
-            list, {"": [{"title": "Overview", "icon": "vital_signs", "link": reverse("admin:index")}]}
-        )
-        for model, page in self._registry.items():
-            if page.has_view_permission(request):
-                link = find_page(model, "changelist")
-                entry = {"title": capfirst(model._meta.verbose_name_plural), "icon": page.icon, "link": link}
-                sections[page.section].append(entry)
-        return [
-            {"title": name, "items": self._get_navigation_items(request, items)} for name, items in sections.items()
-        ]
+
+def list_sections(request: HttpRequest) -> list[dict[str, Any]]:
+    """The side menu. Made from what is registered, so that a new model needs no entry of its own."""
+    site: Any = admin.site
+    sections = defaultdict(list, {"": [{"title": "Overview", "icon": "vital_signs", "link": reverse("admin:index")}]})
+    for model in filter(site.is_registered, site.models_in_order):
+        if (page := site.get_model_admin(model)).has_view_permission(request):
+            title, link = capfirst(model._meta.verbose_name_plural), find_page(model, "changelist")
+            sections[page.section].append({"title": str(title), "icon": page.icon, "link": link})
+    return [{"title": name, "items": items} for name, items in sections.items()]

@@ -3,8 +3,13 @@
 import logging
 import os
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
+from typing import Any
 
+from django.core.signals import request_finished
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponseBase
 from prometheus_client import Histogram
 
@@ -21,6 +26,7 @@ REQUEST_SECONDS = Histogram(
 )
 
 logger = logging.getLogger(__name__)
+_record_on_close: ContextVar[Callable[[], None] | None] = ContextVar("record_on_close", default=None)
 
 
 def observe_requests(get_response: View) -> View:
@@ -29,11 +35,18 @@ def observe_requests(get_response: View) -> View:
         request_id.set(os.urandom(8).hex())
         response = get_response(request)
         response["X-Request-ID"] = request_id.get()
-        # Django calls these when the server closes the reply. Unlike wrapping a stream, it costs nothing per chunk.
-        response._resource_closers.append(partial(_record, request, response.status_code, started))  # type: ignore[attr-defined]
+        _record_on_close.set(partial(_record, request, response.status_code, started))
         return response
 
     return observe
+
+
+@receiver(request_finished)
+def _finish(**kwargs: Any) -> None:
+    """Runs when the server closes the reply. Unlike wrapping a stream, it costs nothing per chunk."""
+    if record := _record_on_close.get():
+        _record_on_close.set(None)
+        record()
 
 
 def _record(request: HttpRequest, status: int, started: float) -> None:

@@ -15,7 +15,8 @@ class Channel(filesystem.Channel):
         Path(self.data_folder_out).mkdir(exist_ok=True)
 
     def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
-        # Kombu writes in place and reads without a lock, so a worker could take a file that is still empty.
+        # Despite its name, this is the method that Kombu asks every transport to implement.
+        # Its own writes in place and reads without a lock, so a worker could take a file that is still empty.
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}")
         draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")
