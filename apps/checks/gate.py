@@ -38,11 +38,11 @@ def gate_status(release: AgentRelease) -> GateStatus:
 
 def gate_statuses(agent_id: int, hashes: Collection[str]) -> dict[str, GateStatus]:
     """For each of these hashes of the agent's content, in two queries however many there are."""
-    checks = list(Check.unscoped.filter(agent=agent_id).values_list("name", "sha256"))
-    judged = CheckResult.unscoped.filter(
+    checks = list(Check.objects.filter(agent=agent_id).values_list("name", "sha256"))
+    judged = CheckResult.objects.filter(
         run__agent=agent_id, run__sha256__in=hashes, status__in=(Status.PASSED, Status.FAILED)
     )
-    last = CheckResult.unscoped.filter(
+    last = CheckResult.objects.filter(
         pk__in=judged.values("run__sha256", "sha256").annotate(last=Max("pk")).values("last")
     )
     verdicts = {

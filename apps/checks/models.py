@@ -39,7 +39,7 @@ class Check(WorkspaceOwned):
 
     def clean(self) -> None:
         super().clean()
-        if Check.unscoped.filter(agent_id=self.agent_id, name=self.name).exclude(pk=self.pk).exists():
+        if Check.objects.filter(agent_id=self.agent_id, name=self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": f'There is already a check named "{self.name}".'})
         try:
             self.read_spec()

@@ -18,7 +18,6 @@ from apps.core.database.versions import DRAFT, hash_spec
 from apps.core.errors import Refused
 from apps.sessions.turns.ending import DEAD_AFTER
 from apps.tenants.audit import Actor, name_actor
-from apps.tenants.scoping import in_workspace
 
 MAX_UNFINISHED_RUNS = 10
 KEPT_RUNS = 200
@@ -54,7 +53,7 @@ def create_run(*, agent: Agent, version: str, actor: Actor, names: Collection[st
         sha256=release.sha256 if release else hash_draft(agent),
         started_by=name_actor(actor),
     )
-    CheckResult.unscoped.bulk_create(
+    CheckResult.objects.bulk_create(
         CheckResult(workspace_id=run.workspace_id, run=run, name=c.name, content=c.content, sha256=c.sha256)
         for c in checks
     )
@@ -65,8 +64,8 @@ def create_run(*, agent: Agent, version: str, actor: Actor, names: Collection[st
 
 @transaction.atomic
 def queue_run(*, agent: Agent, version: str, actor: Actor, names: Collection[str] = ()) -> CheckRun:
-    end_dead_runs(agent.workspace_id)
-    if CheckRun.unscoped.filter(workspace=agent.workspace_id, status__in=UNFINISHED).count() >= MAX_UNFINISHED_RUNS:
+    end_dead_runs()
+    if CheckRun.objects.filter(status__in=UNFINISHED).count() >= MAX_UNFINISHED_RUNS:
         message = f"The workspace has {MAX_UNFINISHED_RUNS} check runs under way. Wait for one to finish."
         raise Refused("too_many_runs", message, status=429)
     run = create_run(agent=agent, version=version, actor=actor, names=names)
@@ -75,12 +74,12 @@ def queue_run(*, agent: Agent, version: str, actor: Actor, names: Collection[str
 
 
 def execute_run(run_id: int, on_result: Callable[[CheckResult], None] = lambda result: None) -> None:
-    row = CheckRun.unscoped.filter(pk=run_id)
+    row = CheckRun.objects.filter(pk=run_id)
     # A broker may deliver a task twice, or after the run was given up.
     if not row.filter(status=Status.QUEUED).update(status=Status.RUNNING, alive_at=timezone.now()):
         return
     run = row.get()
-    with ending(run_id), in_workspace(run.workspace_id):
+    with ending(run_id):
         for result in run.results.all():
             _judge(result)
             on_result(result)
@@ -96,24 +95,24 @@ def ending(run_id: int) -> Iterator[None]:
     except Refused as refusal:
         error = refusal.message
     finally:
-        _end(CheckRun.unscoped.filter(pk=run_id), error)
+        _end(CheckRun.objects.filter(pk=run_id), error)
 
 
 def list_runs(agent: Agent) -> QuerySet[CheckRun]:
     """With what `counts` needs of their results. A run that nobody will finish is ended first."""
-    end_dead_runs(agent.workspace_id)
-    return agent.check_runs.prefetch_related(Prefetch("results", CheckResult.unscoped.only("run", "status")))
+    end_dead_runs()
+    return agent.check_runs.prefetch_related(Prefetch("results", CheckResult.objects.only("run", "status")))
 
 
 def find_run(agent: Agent, run_id: int) -> CheckRun:
-    end_dead_runs(agent.workspace_id)
+    end_dead_runs()
     if run := agent.check_runs.prefetch_related("results").filter(pk=run_id).first():
         return run
     raise Refused("unknown_run", f"{agent} has no check run {run_id}.", status=404)
 
 
-def end_dead_runs(workspace_id: int) -> None:
-    runs, now = CheckRun.unscoped.filter(workspace=workspace_id), timezone.now()
+def end_dead_runs() -> None:
+    runs, now = CheckRun.objects, timezone.now()
     # However long the model takes, a live worker keeps marking the turn that it is in.
     silent = runs.filter(status=Status.RUNNING, alive_at__lt=now - DEAD_AFTER)
     silent = silent.exclude(results__session__turns__alive_at__gte=now - DEAD_AFTER)
@@ -124,9 +123,9 @@ def end_dead_runs(workspace_id: int) -> None:
 
 def _judge(result: CheckResult) -> None:
     run = result.run
-    if not CheckRun.unscoped.filter(pk=run.pk, status=Status.RUNNING).update(alive_at=timezone.now()):
+    if not CheckRun.objects.filter(pk=run.pk, status=Status.RUNNING).update(alive_at=timezone.now()):
         raise Refused("run_ended", "The run was ended.")
-    row = CheckResult.unscoped.filter(pk=result.pk)
+    row = CheckResult.objects.filter(pk=result.pk)
     row.update(status=Status.RUNNING)
     _check_unchanged(run)
     result.status = play_check(result)
@@ -136,7 +135,7 @@ def _judge(result: CheckResult) -> None:
 
 def _check_unchanged(run: CheckRun) -> None:
     """A verdict on a draft counts for the release made from it, so it has to be about that very content."""
-    if run.release is None and hash_draft(Agent.unscoped.get(pk=run.agent_id)) != run.sha256:
+    if run.release is None and hash_draft(Agent.objects.get(pk=run.agent_id)) != run.sha256:
         raise Refused("draft_changed", "The agent changed while its checks ran. Run them again.")
 
 

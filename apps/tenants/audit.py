@@ -11,10 +11,11 @@ def name_actor(actor: Actor) -> str:
 
 
 def record_event(action: str, *, actor: Actor, subject: Workspace | WorkspaceOwned, **details: Any) -> None:
-    AuditEvent.unscoped.create(
+    """In the subject's workspace, which need not have been entered: it may have only just been made."""
+    AuditEvent(
         workspace_id=subject.pk if isinstance(subject, Workspace) else subject.workspace_id,
         action=action,
         actor=name_actor(actor),
         subject=str(subject),
         details=details,
-    )
+    ).save()

@@ -133,7 +133,7 @@ class WorkspaceOwned(models.Model):
     """A row of one workspace.
 
     `objects` sees only the workspace that was entered. `unscoped` sees all, and is what Django itself uses:
-    for admin, validation, and relations from a row already in hand (`agent.skills`).
+    for admin's lists, validation, and relations from a row in hand (`agent.skills`). A test lists its other uses.
     """
 
     workspace = models.ForeignKey(Workspace, models.CASCADE)
@@ -232,6 +232,7 @@ class SealedValue(WorkspaceOwned):
         return f"{self._meta.model_name}-{self.pk}-{self.updated_at.timestamp()}"
 
     def renew(self, exchange: Callable[[str], str], timeout_seconds: float) -> None:
+        # Not `objects`, since the secret of a global tool is renewed from whichever workspace calls it.
         # A value that someone has entered since may be for other origins, and is not to be overwritten.
         row = type(self)._base_manager.filter(pk=self.pk, updated_at=self.updated_at)
         with hold_lock(self.edition, timeout_seconds):

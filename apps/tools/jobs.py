@@ -8,6 +8,7 @@ from celery import shared_task
 from django.conf import settings
 
 from apps.core.errors import Refused
+from apps.tenants.scoping import in_workspace_of
 from apps.tools.kinds.openapi import compile_document
 from apps.tools.models import Tool
 from apps.tools.specs import Problem
@@ -17,15 +18,18 @@ VALIDATOR_SECONDS = 120
 
 @shared_task
 def validate_source(tool_id: int) -> None:
-    """Stores what the importer and the validator find in a tool's document."""
-    tool = Tool.unscoped.filter(pk=tool_id, findings__isnull=True).first()
-    if tool is None:
-        return
+    with in_workspace_of(Tool, tool_id):
+        if tool := Tool.objects.filter(pk=tool_id, findings__isnull=True).first():
+            _store_findings(tool)
+
+
+def _store_findings(tool: Tool) -> None:
+    """What the importer and the validator find in its document."""
     problems = _run_validator(tool.source)
     with suppress(Refused):
         problems = [*compile_document(tool.source, base_url=tool.base_url).problems, *problems]
     # A document that was replaced in the meantime has a job of its own.
-    Tool.unscoped.filter(pk=tool_id, source=tool.source).update(findings=msgspec.to_builtins(problems))
+    Tool.objects.filter(pk=tool.pk, source=tool.source).update(findings=msgspec.to_builtins(problems))
 
 
 def _run_validator(source: str) -> list[Problem]:

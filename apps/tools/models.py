@@ -61,7 +61,7 @@ class Tool(WorkspaceOwned, Draft):
 
     def clean(self) -> None:
         super().clean()
-        if Tool.unscoped.filter(workspace_id=self.workspace_id, name=self.name).exclude(pk=self.pk).exists():
+        if Tool.objects.filter(name=self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": f"There is already a tool or function named {self.name}."})
 
     def read_draft(self, commands: list[str] | None = None) -> ToolSpec:
@@ -71,11 +71,11 @@ class Tool(WorkspaceOwned, Draft):
 
 def read_drafts(tools: Collection[Tool], commands: Collection[str] | None = None) -> dict[int, ToolSpec]:
     """Each tool's draft as a plain value, by the tool's id, in two queries."""
-    rows = ToolCommand.unscoped.filter(tool__in=tools)
+    rows = ToolCommand.objects.filter(tool__in=tools)
     rows = rows if commands is None else rows.filter(name__in=commands)
     parameters, joined = defaultdict(list), defaultdict(list)
     columns = ("command_id", "name", "required", "schema", "location", "placement")
-    for command_id, *parameter in Parameter.unscoped.filter(command__in=rows).values_list(*columns):
+    for command_id, *parameter in Parameter.objects.filter(command__in=rows).values_list(*columns):
         parameters[command_id].append(parameter)
     for row in rows.values("id", "tool", "details", *COMMAND_COLUMNS):
         joined[row["tool"]].append(_join(row, parameters[row["id"]]))
@@ -164,16 +164,10 @@ def keep_if_used_elsewhere(collector: Any, field: Any, releases: Any, using: str
     models.CASCADE(collector, field, releases.exclude(pk__in=kept), using)
 
 
-class ToolReleaseQuerySet(models.QuerySet["ToolRelease"]):
-    def available_to(self, workspace: Workspace | int) -> "ToolReleaseQuerySet":
-        return self.filter(models.Q(workspace=workspace) | models.Q(tool__is_global=True)).defer("content")
-
-
 class ToolRelease(WorkspaceOwned, Release):
     workspace = models.ForeignKey(Workspace, keep_if_used_elsewhere, null=True)  # type: ignore[assignment]
     tool = models.ForeignKey(Tool, keep_if_used_elsewhere, null=True, related_name="releases")
 
-    unscoped = ToolReleaseQuerySet.as_manager()  # type: ignore[misc]
     parent = "tool"
 
     class Meta(Release.Meta):

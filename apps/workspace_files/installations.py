@@ -62,7 +62,8 @@ class Local:
         return apply_workspace(file=file, options=options, actor=None)
 
     def export(self, workspace: str) -> dict[str, Any]:
-        return export_workspace(find_workspace(workspace))
+        with in_workspace(row := find_workspace(workspace)):
+            return export_workspace(row)
 
     def run_checks(
         self, workspace: str, agent: str, version: str, names: Collection[str], on_result: OnResult
@@ -70,11 +71,11 @@ class Local:
         """Runs them in this process, so that no worker is needed."""
         with in_workspace(find_workspace(workspace)):
             row = find_agent(agent)
-        run = create_run(agent=row, version=version, actor=None, names=names)
-        is_hosted = (run.release.spec if run.release else row).model
-        with ending(run.pk), nullcontext() if is_hosted else running_model():
-            execute_run(run.pk, lambda result: on_result(present_result(result)))
-        return present_run(find_run(row, run.pk))
+            run = create_run(agent=row, version=version, actor=None, names=names)
+            is_hosted = (run.release.spec if run.release else row).model
+            with ending(run.pk), nullcontext() if is_hosted else running_model():
+                execute_run(run.pk, lambda result: on_result(present_result(result)))
+            return present_run(find_run(row, run.pk))
 
 
 class Remote:

@@ -61,7 +61,7 @@ def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor)
 def export_workspace(workspace: Workspace) -> dict[str, Any]:
     file = describe_workspace(workspace)
     entries = {entry.name: entry for entry in file.agents}
-    for agent in Agent.unscoped.filter(workspace=workspace, name__in=entries).only("name"):
+    for agent in Agent.objects.filter(name__in=entries).only("name"):
         documents = sorted(list_shared(agent.pk).values_list("title", "pk", "content"))
         entries[agent.name].documents = [DocumentEntry(title, content) for title, _, content in documents]
         checks = sorted(agent.checks.values_list("name", "content"))
@@ -101,7 +101,7 @@ def _apply_documents(agent: Agent, entry: AgentEntry, prune: bool, actor: Actor,
 
 def _apply_document(document: Document, entry: DocumentEntry, actor: Actor, report: Report) -> None:
     subject = f'document "{entry.title}" of {document.agent}'
-    with report.changing(subject, lambda: Document.unscoped.filter(pk=document.pk).values("content").first()):
+    with report.changing(subject, lambda: Document.objects.filter(pk=document.pk).values("content").first()):
         document.title, document.content = entry.title, entry.content
         save_document(document=document, actor=actor)
 

@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from apps.agents.deployments.environments import point_canary, point_deployment
 from apps.agents.models import Agent, Skill
-from apps.agents.releases.publishing import publish_agent_with_tools
 from apps.sessions.models import Call, Session, Turn
 from tests.support.building import function_entry, make_tool
+from tests.support.use_cases import publish_agent_with_tools
 
 TURNS_A_SESSION = 4
 MONTH = timedelta(days=30)

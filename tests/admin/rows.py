@@ -6,11 +6,7 @@ from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.apps import apps
 from django.contrib.admin.models import CHANGE, LogEntry
 
-from apps.agents.deployments.endpoints import set_deployment_secret
-from apps.agents.drafts.editing import save_agent
-from apps.agents.embeds.editing import rotate_signing_secret, save_embed
 from apps.agents.models import Embed
-from apps.checks.runs import create_run
 from apps.core.fields import CiphertextField
 from apps.core.secrets.encryption import encrypt
 from apps.inference.models import HostedModel
@@ -22,6 +18,7 @@ from apps.tenants.people.invitations import invite
 from apps.tenants.workspaces import create_workspace
 from tests.checks.conftest import add_check
 from tests.support.building import deploy, function_entry, make_agent, make_tool
+from tests.support.use_cases import create_run, rotate_signing_secret, save_agent, save_embed, set_deployment_secret
 
 # Every secret that is typed here starts with this.
 HUSH = "hush-"

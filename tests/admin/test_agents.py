@@ -1,14 +1,12 @@
 import json
 
-from apps.agents.drafts.editing import save_agent
 from apps.agents.models import Agent, Deployment
-from apps.agents.releases.publishing import publish_agent_with_tools
 from apps.checks.models import Check, CheckRun
 from apps.inference.models import HostedModel
-from apps.tools.editing.releases import publish_tool
 from tests.checks.conftest import add_check
 from tests.support.building import deploy, function_entry, make_tool
 from tests.support.model_server import says
+from tests.support.use_cases import publish_agent_with_tools, publish_tool, save_agent
 
 
 def test_an_agent_is_made_given_a_skill_and_published(open_form, workspace, tool, audited):
@@ -103,7 +101,7 @@ def test_a_check_is_written_and_run(open_form, agent, model_server, run_jobs, au
 def test_a_hosted_model_keeps_its_key_to_its_host_and_stays_while_used(open_form, delete, agent, workspace):
     fields = {"name": "big", "base_url": "https://models.example/v1", "model_id": "big-1"}
     open_form(HostedModel, "add").save(workspace=workspace.pk, key="model-key", **fields)
-    open_form(HostedModel, "add").refuse("already exists", workspace=workspace.pk, **fields)
+    open_form(HostedModel, "add").refuse("There is already a model named big", workspace=workspace.pk, **fields)
     hosted = HostedModel.unscoped.get()
     open_form(hosted).refuse("Enter the key again", base_url="https://other.example/v1")
     assert "is in use" in delete(hosted.secret)

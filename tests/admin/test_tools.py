@@ -5,13 +5,14 @@ from django.test.utils import CaptureQueriesContext
 from msgspec.structs import replace
 
 from apps.tenants.models import Secret
-from apps.tools.editing.drafts import save_command, save_tool
-from apps.tools.editing.releases import publish_tool
-from apps.tools.models import Tool, ToolCommand, ToolRelease
+from apps.tenants.scoping import in_workspace
+from apps.tools.models import Tool, ToolCommand
+from apps.tools.sharing import list_available_releases
 from apps.tools.specs import Command
 from tests.admin.conftest import TOKEN
 from tests.admin.pages import Form, text_of, url_of
 from tests.support.building import deploy, function_entry, make_tool
+from tests.support.use_cases import publish_tool, read_draft, save_command, save_tool
 
 
 def test_a_function_is_made_from_nothing_tested_and_published(admin, open_form, workspace, customer_api, audited):
@@ -48,39 +49,39 @@ def test_saving_untouched_forms_changes_no_draft(open_form, workspace):
     address = {"type": "object", "properties": {"zip": {"type": "string"}, "city": {"enum": ["b", "a"]}}}
     entry = function_entry("ship", "https://api.example/s", method="POST", description="Two\nlines.", to=address)
     for tool in (make_tool(workspace, entry), make_tool(workspace, {"name": "confetti", "description": "Cheers."})):
-        before = tool.read_draft()
+        before = read_draft(tool)
         open_form(tool).save()
         open_form(tool.commands.get()).save()
         after = Tool.unscoped.get(pk=tool.pk)
-        assert (repr(after.read_draft()), after.revision) == (repr(before), tool.revision + 2)
+        assert (repr(read_draft(after)), after.revision) == (repr(before), tool.revision + 2)
 
 
 def test_a_parameter_is_moved_and_removed(open_form, tool):
     open_form(tool.commands.get()).save(method="POST", parameters__0__sent_in="json")
-    [command] = tool.read_draft().commands
+    [command] = read_draft(tool).commands
     assert (command.placements["city"].location, command.body_media_type) == ("body", "application/json")
     open_form(tool.commands.get()).save(parameters__0__DELETE="on")
-    assert tool.read_draft().commands[0].placements == {}
+    assert read_draft(tool).commands[0].placements == {}
 
 
 def test_an_unsound_command_is_refused_and_keeps_what_was_typed(open_form, tool, audited):
-    before = tool.read_draft()
+    before = read_draft(tool)
     form = open_form(tool.commands.get()).add_row("parameters", name="day", sent_in="path", description="Typed")
     form.refuse("the URL has no {day}", description="Also typed")
     assert (form.values["description"], form.values["parameters-1-description"]) == ("Also typed", "Typed")
     form.refuse("A request has one body", parameters__0__sent_in="form", parameters__1__sent_in="json")
     form.refuse("is not valid", parameters__0__sent_in="query", parameters__0__placement='{"explode": 3}')
-    assert (tool.read_draft(), audited()) == (before, [])
+    assert (read_draft(tool), audited()) == (before, [])
 
 
 def test_a_conflicting_edit_is_shown_and_can_then_be_saved(open_form, tool):
     form = open_form(tool.commands.get())
-    theirs = replace(tool.read_draft().commands[0], description="Theirs")
+    theirs = replace(read_draft(tool).commands[0], description="Theirs")
     save_command(tool=tool, command=theirs, name="weather", actor=None)
     form.refuse("Someone else changed weather", description="Mine")
     assert tool.commands.get().description == "Theirs"
     form.save()
-    [command] = tool.read_draft().commands
+    [command] = read_draft(tool).commands
     assert (command.description, list(command.placements)) == ("Mine", ["city"])
 
 
@@ -101,7 +102,8 @@ def test_a_tool_is_made_global_and_only_then_shares_its_secrets(open_form, tool,
     release = publish_tool(tool=tool, actor=None)
     form = open_form(tool).refuse("Only a global tool can share its secrets", shares_secrets="on")
     form.save(is_global="on")
-    assert list(ToolRelease.unscoped.available_to(other_workspace).filter(tool__shares_secrets=True)) == [release]
+    with in_workspace(other_workspace):
+        assert list(list_available_releases().filter(tool__shares_secrets=True)) == [release]
     assert "tool.sharing_set" in audited()
 
 
@@ -127,7 +129,7 @@ def test_a_big_tool_takes_no_more_queries_than_a_small_one(admin, tool):
     admin.get(url_of(tool))
     small = count_queries()
     commands = tuple(Command(f"c{number}", method="GET", path="/") for number in range(1_200))
-    save_tool(tool=tool, spec=replace(tool.read_draft(), commands=commands), actor=None)
+    save_tool(tool=tool, spec=replace(read_draft(tool), commands=commands), actor=None)
     assert count_queries() == small
 
 

@@ -2,13 +2,13 @@ import random
 
 import pytest
 
-from apps.agents.deployments.endpoints import set_base_url, set_deployment_secret
-from apps.agents.deployments.environments import point_canary, point_deployment, roll_back, switch_command
-from apps.agents.drafts.editing import remove_skill, save_agent
+from apps.agents.deployments.environments import point_canary, point_deployment, roll_back
+from apps.agents.drafts.editing import remove_skill
 from apps.agents.releases.runtime import _load_release
 from apps.core.errors import Refused
 from tests.support.building import deploy, function_entry, make_tool
 from tests.support.model_server import says
+from tests.support.use_cases import save_agent, set_base_url, set_deployment_secret, switch_command
 
 
 def test_an_agent_that_is_not_deployed_says_so(api, agent):

@@ -1,16 +1,14 @@
 import pytest
 from django.db import connection
 
-from apps.agents.deployments.endpoints import set_base_url
-from apps.agents.drafts.editing import save_skill
 from apps.agents.models import Skill
 from apps.core.errors import Refused
 from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import Workspace
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool, ToolRelease
 from tests.support.api_client import ApiClient
 from tests.support.building import deploy, make_agent
+from tests.support.use_cases import publish_tool, save_skill, set_base_url
 
 
 @pytest.fixture

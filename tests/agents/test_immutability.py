@@ -7,13 +7,14 @@ from django.db import IntegrityError, connection, transaction
 
 from apps.agents.drafts.editing import delete_agent
 from apps.agents.models import AgentRelease, Deployment, Skill
-from apps.agents.releases.publishing import delete_agent_release, publish_agent
+from apps.agents.releases.publishing import delete_agent_release
 from apps.core.database.triggers import drop_triggers
 from apps.core.errors import Refused
 from apps.tools.editing.drafts import delete_tool
-from apps.tools.editing.releases import delete_tool_release, publish_tool
+from apps.tools.editing.releases import delete_tool_release
 from apps.tools.models import ToolRelease
 from tests.support.building import deploy, make_agent
+from tests.support.use_cases import publish_agent, publish_tool
 
 
 @pytest.fixture(params=[ToolRelease, AgentRelease])

@@ -4,17 +4,23 @@ import pytest
 from django.db import connection
 from msgspec.structs import replace
 
-from apps.agents.drafts.editing import save_agent, save_skill
-from apps.agents.drafts.skills import list_skills
 from apps.agents.models import Agent, Skill
-from apps.agents.releases.publishing import publish_agent, publish_agent_with_tools
 from apps.core.errors import Refused
-from apps.tools.editing.drafts import save_command, save_tool
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
 from apps.tools.specs import Command, ToolSpec
 from tests.support.building import deploy, make_agent
 from tests.support.model_server import calls, says
+from tests.support.use_cases import (
+    list_skills,
+    publish_agent,
+    publish_agent_with_tools,
+    publish_tool,
+    read_draft,
+    save_agent,
+    save_command,
+    save_skill,
+    save_tool,
+)
 
 
 def at_once(work, times=4):
@@ -104,7 +110,7 @@ def test_people_publishing_at_once_get_different_numbers(workspace, tool, kind):
 
 @pytest.mark.django_db(transaction=True)
 def test_of_people_editing_one_draft_at_once_only_one_wins(agent, tool):
-    spec = tool.read_draft()
+    spec = read_draft(tool)
 
     def edit_agent(index):
         fields = {"instructions": f"Edit {index}", "revision": agent.revision}

@@ -10,19 +10,28 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from apps.agents.deployments.environments import point_canary, point_deployment, roll_back
-from apps.agents.drafts.editing import delete_agent, remove_skill, save_agent, save_skill
+from apps.agents.drafts.editing import delete_agent, remove_skill
 from apps.agents.models import Agent, AgentRelease, Deployment, Pin, Skill
-from apps.agents.releases.publishing import delete_agent_release, publish_agent, publish_agent_with_tools
+from apps.agents.releases.publishing import delete_agent_release
 from apps.core.database.versions import hash_content
 from apps.core.errors import Refused
 from apps.sessions.models import Channel, Session
-from apps.sessions.starting import start_session
 from apps.tenants.models import Workspace
-from apps.tools.editing.drafts import delete_tool, save_command
-from apps.tools.editing.releases import delete_tool_release, publish_tool
+from apps.tools.editing.drafts import delete_tool
+from apps.tools.editing.releases import delete_tool_release
 from apps.tools.models import Tool, ToolRelease
 from apps.tools.specs import Command
 from tests.support.building import deploy, function_entry, make_agent, make_tool
+from tests.support.use_cases import (
+    publish_agent,
+    publish_agent_with_tools,
+    publish_tool,
+    read_draft,
+    save_agent,
+    save_command,
+    save_skill,
+    start_session,
+)
 
 picks = st.integers(0, 11)
 environments = st.sampled_from(["staging", "production"])
@@ -73,7 +82,7 @@ class Releases(RuleBasedStateMachine):
     @rule(index=picks)
     def publish_a_tool(self, index):
         if tool := pick(Tool, index):
-            assert publish_tool(tool=tool, actor=None).spec == tool.read_draft()
+            assert publish_tool(tool=tool, actor=None).spec == read_draft(tool)
 
     @rule(index=picks, other=picks, model=st.sampled_from([Tool, ToolRelease]))
     def give_skill(self, index, other, model):
@@ -98,7 +107,7 @@ class Releases(RuleBasedStateMachine):
             with pytest.raises(Refused, match="draft tool"):
                 publish_agent(agent=agent, actor=None)
         else:
-            assert publish_agent_with_tools(agent=agent, actor=None).spec == agent.read_draft()
+            assert publish_agent_with_tools(agent=agent, actor=None).spec == read_draft(agent)
 
     @rule(index=picks, environment=environments, percent=st.sampled_from([50, 100]))
     def point(self, index, environment, percent):

@@ -6,11 +6,11 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.tenants.credentials.keys import revoke_api_key
 from apps.tenants.models import ApiKey
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
 from tests.support.api_client import ApiClient
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import publish_tool
 
 SHOP = {
     "openapi": "3.0.3",

@@ -3,11 +3,12 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from apps.checks.editing import read_check, save_check
+from apps.checks.editing import read_check
 from apps.checks.models import Check
 from apps.core.formats.yaml_writing import write_yaml
 from apps.workspace_files.files import apply_file
 from tests.support.building import function_entry, make_agent, make_tool
+from tests.support.use_cases import save_check
 
 ENVIRON = {"SHOP_TOKEN": "shop-token-1234"}
 SHOP_DOCUMENT = """\

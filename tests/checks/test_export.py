@@ -10,11 +10,11 @@ from apps.agents.models import AgentRelease
 from apps.core.formats.documents import load_document
 from apps.core.formats.yaml_writing import write_yaml
 from apps.tenants.models import Workspace
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
 from tests.checks.conftest import ENVIRON, command, order_check
 from tests.support.building import function_entry, make_tool
 from tests.support.processes import Callboard
+from tests.support.use_cases import publish_tool
 
 TEXTS = st.text() | st.sampled_from(["1e3", "0o17", "007", "no", "~", "<<", "a\n  b\n", " a\nb", "\ta\n", "2026-01-01"])
 VALUES = st.recursive(

@@ -3,16 +3,24 @@ from dataclasses import astuple
 import pytest
 
 from apps.agents.deployments.environments import roll_back
-from apps.agents.drafts.editing import save_agent
-from apps.agents.releases.publishing import publish_agent_with_tools
-from apps.checks.editing import read_check, save_check
-from apps.checks.gate import deploy_release, gate_status, gate_statuses, start_canary
-from apps.checks.runs import create_run, execute_run
+from apps.checks.editing import read_check
+from apps.checks.gate import gate_statuses
+from apps.checks.runs import execute_run
 from apps.core.errors import Refused
 from apps.tenants.models import AuditEvent, User
+from apps.tenants.scoping import in_workspace
 from tests.checks.conftest import add_check, order_check
 from tests.support.building import deploy
 from tests.support.model_server import calls, fails, says
+from tests.support.use_cases import (
+    create_run,
+    deploy_release,
+    gate_status,
+    publish_agent_with_tools,
+    save_agent,
+    save_check,
+    start_canary,
+)
 
 PASS = (calls("orderStatus", id="42"), says("It has shipped."))
 FAIL = (says("No idea."),)
@@ -27,7 +35,8 @@ def check(agent):
 def run(agent, model_server):
     def run(script, version="draft"):
         model_server.script(*script)
-        execute_run(create_run(agent=agent, version=version, actor=None).pk)
+        with in_workspace(agent.workspace_id):
+            execute_run(create_run(agent=agent, version=version, actor=None).pk)
 
     return run
 
@@ -106,7 +115,7 @@ def test_only_an_owner_overrides_and_that_is_audited(workspace, owner, agent, ch
 def test_many_releases_take_two_queries(agent, check, run, django_assert_num_queries):
     run(PASS)
     releases = [publish(agent), *(publish(agent, instructions=str(number)) for number in range(3))]
-    with django_assert_num_queries(2):
+    with in_workspace(agent.workspace_id), django_assert_num_queries(2):
         statuses = gate_statuses(agent.pk, [release.sha256 for release in releases])
     assert [statuses[release.sha256].is_open for release in releases] == [True, False, False, False]
 

@@ -6,6 +6,7 @@ from apps.tenants.models import Secret, Workspace
 from tests.checks.conftest import SHOP_DOCUMENT, command
 from tests.support.api_client import ApiClient
 from tests.support.model_server import calls, says
+from tests.support.use_cases import read_draft
 
 
 @pytest.fixture
@@ -35,12 +36,12 @@ def test_an_assistant_becomes_an_agent_that_sends_its_static_values(apply, app, 
 
 def test_every_way_of_giving_the_schema_makes_the_same_tool(apply, app, customer_api):
     apply(app)
-    expected = Agent.unscoped.get().read_draft()
+    expected = read_draft(Agent.unscoped.get())
     customer_api.answer("GET", "/openapi.yaml", SHOP_DOCUMENT.encode())
     for schema in (SHOP_DOCUMENT, f"{customer_api.url}/openapi.yaml"):
         app["assistants"][0]["apis"][0]["schema"] = schema
         apply(app)
-        assert Agent.unscoped.get().read_draft() == expected
+        assert read_draft(Agent.unscoped.get()) == expected
 
 
 def test_the_app_may_sit_under_spec_and_go_to_any_workspace(apply, app):
@@ -62,7 +63,7 @@ def test_scripts_come_from_text_or_from_each_file_that_matches(apply, app, write
     summary = {"name": "Sum up", "description": "Summarises a text.", "content": "Param: text: The text\n\nSum it up."}
     app["assistants"][0] |= {"apis": None, "gptscripts": [{"file": "*.gpt"}, summary]}
     apply(app, deploy="production")
-    assert [(skill.name, skill.tool.description) for skill in Agent.unscoped.get().read_draft().skills] == [
+    assert [(skill.name, skill.tool.description) for skill in read_draft(Agent.unscoped.get()).skills] == [
         ("Sum_up", "Summarises a text."),
         ("joke", "Writes a joke."),
         ("poem", "Writes a poem."),

@@ -4,8 +4,6 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.agents.deployments.environments import switch_command
-from apps.agents.drafts.editing import save_agent
 from apps.checks.models import CheckRun
 from apps.checks.runs import KEPT_RUNS, MAX_UNFINISHED_RUNS
 from apps.sessions.models import Turn, Visitor
@@ -13,6 +11,7 @@ from tests.checks.conftest import add_check, order_check
 from tests.support.api_client import ApiClient
 from tests.support.building import deploy
 from tests.support.model_server import calls, fails, says
+from tests.support.use_cases import save_agent, switch_command
 
 RUNS = "agents/support/check-runs/"
 

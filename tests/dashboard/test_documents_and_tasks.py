@@ -1,6 +1,7 @@
 from apps.agents.models import Agent
 from apps.sessions.models import Document
 from tests.support.building import make_agent
+from tests.support.use_cases import read_draft
 
 
 def test_a_document_is_added_edited_and_deleted(dashboard, workspace):
@@ -29,5 +30,5 @@ def test_tasks_are_typed_as_yaml_and_a_mistake_is_shown_with_the_typing(dashboar
     assert "no command named wave" in refused
     assert "- command: wave" in refused
     save("- name: greet\r\n  steps:\r\n    - prompt: Say hello.\r\n")
-    assert Agent.unscoped.get().read_draft().tasks[0].steps[0].prompt == "Say hello."
+    assert read_draft(Agent.unscoped.get()).tasks[0].steps[0].prompt == "Say hello."
     assert "prompt: Say hello." in dashboard.get("/w/acme/agents/support/").text

@@ -6,7 +6,7 @@ import pytest
 from apps.inference.conversation import Choice, Conversation, Exchange, Function
 from apps.inference.routing.catalogue import Catalogue
 from apps.inference.routing.router import respond
-from apps.inference.servers.hosted import find_model
+from tests.support.use_cases import find_model
 
 NOW = datetime(2027, 1, 1, 23, 30, tzinfo=ZoneInfo("America/New_York"))
 

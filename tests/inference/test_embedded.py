@@ -9,8 +9,8 @@ from safetensors.numpy import save_file
 from apps.core.errors import Refused
 from apps.inference.answers.writing import complete
 from apps.inference.servers.embedded import files, running_model
-from apps.inference.servers.hosted import find_model
 from apps.inference.servers.status import Announcement, ModelStatus, announce, model_status, server_lock
+from tests.support.use_cases import find_model
 
 CONFIG = {
     "model_type": "llama",

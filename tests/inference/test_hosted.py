@@ -7,9 +7,10 @@ from apps.inference.answers.writing import complete, generate_examples
 from apps.inference.conversation import Choice, Function, Step
 from apps.inference.models import HostedModel
 from apps.inference.servers import hosted as hosting
-from apps.inference.servers.hosted import find_model, save_hosted_model
+from apps.inference.servers.hosted import save_hosted_model
 from apps.tenants.models import Secret, Workspace
 from tests.support.model_server import calls, fails, says
+from tests.support.use_cases import find_model
 
 pytestmark = pytest.mark.django_db
 KEY = "sk-not-a-real-key"
@@ -34,7 +35,7 @@ def streams(*events):
 
 def test_a_provider_gets_its_key_and_no_field_that_it_may_refuse(ask, hosted, model_server):
     model_server.script(says("Hello."))
-    assert ask("Hi", model=find_model(hosted.workspace_id, "big")).text == "Hello."
+    assert ask("Hi", model=find_model(hosted.workspace, "big")).text == "Hello."
     assert model_server.last.headers["Authorization"] == f"Bearer {KEY}"
     assert model_server.last.json["model"] == "gpt-x"
     assert model_server.last.json.keys() == {"model", "messages", "stream", "stream_options", "tools", "tool_choice"}
@@ -43,7 +44,7 @@ def test_a_provider_gets_its_key_and_no_field_that_it_may_refuse(ask, hosted, mo
 def test_a_workspaces_model_may_not_be_at_a_private_address(ask, hosted, model_server, settings):
     settings.ALLOWED_NETWORKS = []
     with pytest.raises(Refused):
-        ask("Hi", model=find_model(hosted.workspace_id, "big"))
+        ask("Hi", model=find_model(hosted.workspace, "big"))
     assert model_server.received == []
 
 
@@ -86,7 +87,7 @@ def test_a_failed_connection_test_gives_the_cause_without_the_key(hosted, model_
 
 def test_the_responses_api_calls_and_answers(ask, hosted, model_server):
     HostedModel.unscoped.update(protocol="responses")
-    model = find_model(hosted.workspace_id, "big")
+    model = find_model(hosted.workspace, "big")
     call = {"type": "function_call", "call_id": "c1", "name": "get_weather", "arguments": '{"city": "Oslo"}'}
     done = {"type": "response.completed", "response": {"usage": {"input_tokens": 7, "output_tokens": 2}}}
     model_server.on("POST", "/v1/responses", streams({"type": "response.output_item.done", "item": call}, done))

@@ -6,9 +6,9 @@ from apps.core.errors import Refused
 from apps.inference.conversation import Choice, Exchange, Function, Step
 from apps.inference.routing.catalogue import Catalogue
 from apps.inference.routing.router import respond
-from apps.inference.servers.hosted import find_model
 from tests.inference.conftest import WEATHER, converse, takes
 from tests.support.model_server import breaks_off, calls, calls_with, fails, pause, says
+from tests.support.use_cases import find_model
 
 PARIS = Step("get_weather", {"city": "Paris"}, "done", {"celsius": 21})
 

@@ -6,9 +6,9 @@ from apps.core.errors import Refused
 from apps.core.outbound import Cancellation, Failed
 from apps.inference.conversation import Step
 from apps.inference.servers.discovery import discover
-from apps.inference.servers.hosted import find_model
 from apps.inference.servers.status import model_status
 from tests.support.model_server import ModelServer, calls, fails, says
+from tests.support.use_cases import find_model
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,14 @@
 import pytest
 from msgspec.structs import replace
 
-from apps.agents.drafts.editing import save_skill
 from apps.agents.models import Skill
-from apps.tools.editing.drafts import save_tool
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
 from tests.admin.rows import HUSH
 from tests.safety.rows import fill_workspace
 from tests.safety.walking import Walk
 from tests.support.building import function_entry, make_tool
 from tests.support.model_server import says
+from tests.support.use_cases import publish_tool, read_draft, save_skill, save_tool
 
 
 @pytest.fixture
@@ -27,7 +25,7 @@ def theirs(ours, customer_api):
         entry = function_entry(name, customer_api.url, auth={"bearer": name})
         tool = make_tool(theirs.rows["w"], entry, secrets={name: f"{HUSH}shared"})
         release = publish_tool(tool=tool, actor=theirs.users["owner"])
-        save_tool(tool=tool, spec=replace(tool.read_draft(), name=f"acme_{name}", description="acme"), actor=None)
+        save_tool(tool=tool, spec=replace(read_draft(tool), name=f"acme_{name}", description="acme"), actor=None)
         Tool.unscoped.filter(pk=tool.pk).update(is_global=True, shares_secrets=True)
     save_skill(skill=Skill(agent=ours.rows["agents"], release=release), actor=None)
     return theirs

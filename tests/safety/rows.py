@@ -7,18 +7,12 @@ from types import SimpleNamespace
 import msgspec
 from django.utils import timezone
 
-from apps.agents.deployments.endpoints import set_deployment_secret
 from apps.agents.deployments.environments import point_deployment
-from apps.agents.drafts.editing import save_agent
-from apps.agents.embeds.editing import rotate_signing_secret, save_embed
 from apps.agents.models import Embed
-from apps.agents.releases.publishing import publish_agent_with_tools
-from apps.checks.runs import create_run
 from apps.inference.conversation import Stage
 from apps.inference.models import HostedModel
 from apps.inference.servers.hosted import save_hosted_model
 from apps.sessions.models import Document, Execution, Session
-from apps.sessions.starting import start_session
 from apps.sessions.turns.replaying import start_replay
 from apps.sessions.visitors.identities import Identity
 from apps.sessions.visitors.visits import start_visit
@@ -26,13 +20,24 @@ from apps.tenants.credentials.keys import create_api_key
 from apps.tenants.models import ApiKey, Invitation, Role, Secret, User
 from apps.tenants.people.invitations import invite
 from apps.tenants.workspaces import create_workspace
-from apps.tools.importing.openai_account import connect_account, take_functions
+from apps.tools.importing.openai_account import connect_account
 from apps.tools.models import Tool
 from apps.tools.specs import Command
 from tests.admin.rows import HUSH, MARKUP
 from tests.checks.conftest import add_check
 from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.members import add_member
+from tests.support.scoping import scoped
+from tests.support.use_cases import (
+    create_run,
+    publish_agent_with_tools,
+    rotate_signing_secret,
+    save_agent,
+    save_embed,
+    set_deployment_secret,
+    start_session,
+    take_functions,
+)
 
 
 def fill_workspace(name, api_url):
@@ -107,6 +112,7 @@ def _add_agent(tool, owner, text):
     }
 
 
+@scoped
 def _add_conversations(agent, embed, text):
     session = start_session(agent=agent, channel="preview", audience="server", visitor_id=text, metadata={text: text})
     turn = _add_turn(session, text)

@@ -3,12 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from apps.tools.editing.drafts import save_tool
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
 from tests.support.api_client import ApiClient
 from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import publish_tool, read_draft, save_tool
 
 
 @pytest.fixture
@@ -22,7 +21,7 @@ def shared(other_workspace, customer_api):
 def test_a_tool_renamed_after_a_global_one_does_not_get_its_secrets(workspace, shared, api, customer_api, model_server):
     own = make_tool(workspace, function_entry("admin", f"{customer_api.url}/admin", auth={"bearer": "token"}))
     make_agent(workspace, shared, own)
-    save_tool(tool=own, spec=replace(own.read_draft(), name=shared.name), actor=None)
+    save_tool(tool=own, spec=replace(read_draft(own), name=shared.name), actor=None)
     model_server.script(calls("admin") + calls("weather"), says("Done."))
 
     api.start(environment="draft").send("Try both.")

@@ -4,9 +4,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from apps.agents.deployments.environments import switch_command
 from apps.sessions.models import Call
 from tests.support.model_server import calls, says
+from tests.support.use_cases import switch_command
 
 
 @pytest.fixture

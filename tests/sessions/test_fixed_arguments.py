@@ -1,11 +1,12 @@
 import pytest
 
-from apps.agents.drafts.editing import remove_skill, save_agent, save_skill
+from apps.agents.drafts.editing import remove_skill
 from apps.agents.models import Skill
 from apps.core.errors import Refused
 from apps.tools.models import Tool
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import save_agent, save_skill
 
 
 def fixing(key="api_call:lookup_order", **arguments):

@@ -11,6 +11,7 @@ from apps.sessions.visitors.documents import keep_for_visitor
 from apps.tenants.models import AuditEvent
 from apps.tools.models import Tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import read_draft
 
 ANN = "ann@example.com"
 
@@ -83,7 +84,7 @@ def test_a_conversation_that_goes_on_loses_only_its_old_turns(dashboard, visit, 
 
 
 def test_a_preview_of_an_unsaved_tool_goes_after_a_day(workspace, chat):
-    start_trial_session(workspace=workspace, tool=Tool.unscoped.first().read_draft(), secret_values={})
+    start_trial_session(workspace=workspace, tool=read_draft(Tool.unscoped.first()), secret_values={})
     age(2, Session)
     remove_expired()
     assert [str(pk) for pk in Session.unscoped.values_list("pk", flat=True)] == [chat.session["id"]]

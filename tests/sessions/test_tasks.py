@@ -3,14 +3,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.agents.deployments.environments import switch_command
-from apps.agents.drafts.editing import save_agent
 from apps.core.errors import Refused
 from apps.sessions.jobs import execute, sweep_turns
 from apps.sessions.models import Execution, Session
 from tests.sessions.test_system_tools import system_entry
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import save_agent, switch_command
 
 CHASE = {
     "name": "chase",

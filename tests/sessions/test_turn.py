@@ -2,11 +2,11 @@ import threading
 
 import pytest
 
-from apps.agents.drafts.editing import save_agent
 from apps.sessions.models import Call, Turn
 from tests.support.api_client import read_events
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import breaks_off, calls, fails, says
+from tests.support.use_cases import save_agent
 
 
 def test_a_question_calls_the_api_and_the_model_answers_from_its_reply(chat, model_server, customer_api):

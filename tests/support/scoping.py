@@ -2,7 +2,7 @@
 
 from functools import wraps
 
-from apps.tenants.models import Workspace
+from apps.tenants.models import Workspace, WorkspaceOwned
 from apps.tenants.scoping import in_workspace
 
 
@@ -11,10 +11,14 @@ def scoped(function):
 
     @wraps(function)
     def enter(*args, **kwargs):
-        owners = (
-            a if isinstance(a, Workspace) else getattr(a, "workspace_id", None) for a in (*args, *kwargs.values())
-        )
-        with in_workspace(next(filter(None, owners))):
+        with in_workspace(next(filter(None, map(_find_workspace_id, (*args, *kwargs.values()))))):
             return function(*args, **kwargs)
 
     return enter
+
+
+def _find_workspace_id(value):
+    if isinstance(value, WorkspaceOwned):
+        # A new row takes its parent's as it is saved.
+        return value.workspace_id or getattr(value, value.parent).workspace_id
+    return value.pk if isinstance(value, Workspace) else None

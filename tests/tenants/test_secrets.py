@@ -3,8 +3,9 @@ from cryptography.fernet import Fernet
 from django.core.management import call_command
 
 from apps.core.errors import Refused
-from apps.tenants.credentials.secrets import open_secrets, save_secret
+from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import AuditEvent, Secret
+from tests.support.use_cases import open_secrets
 
 
 def save(workspace, value):
@@ -12,7 +13,7 @@ def save(workspace, value):
 
 
 def read(workspace):
-    return open_secrets(workspace.pk, ["token"])["token"].value
+    return open_secrets(workspace, ["token"])["token"].value
 
 
 def test_a_secret_is_encrypted_at_rest(workspace):

@@ -7,10 +7,11 @@ import pytest
 from django.db import connection
 
 from apps.core.secrets.values import OpenSecret
-from apps.tenants.credentials.secrets import open_secrets, save_secret
+from apps.tenants.credentials.secrets import save_secret
 from apps.tools.calling.commands import call_command, with_base_url
 from apps.tools.calling.context import CallContext
 from tests.support.tool_calls import call, define
+from tests.support.use_cases import open_secrets
 
 SECRETS = {"client": "client-secret"}
 

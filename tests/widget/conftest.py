@@ -7,11 +7,10 @@ import jwt
 import pytest
 from django.test import Client
 
-from apps.agents.drafts.editing import save_skill
-from apps.agents.embeds.editing import rotate_signing_secret, save_embed
 from apps.agents.models import Embed
 from tests.support.api_client import read_events
 from tests.support.building import deploy, function_entry, make_agent, make_tool
+from tests.support.use_cases import rotate_signing_secret, save_embed, save_skill
 
 SITE = "https://shop.example"
 SHOP_SECRET = "hush-the-workspaces-own"

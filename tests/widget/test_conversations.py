@@ -4,13 +4,13 @@ import time
 import pytest
 
 from apps.agents.deployments.environments import point_deployment
-from apps.agents.drafts.editing import save_agent, save_skill
-from apps.agents.embeds.editing import delete_embed, save_embed
+from apps.agents.embeds.editing import delete_embed
 from apps.agents.models import Embed, Skill
 from apps.api.widget.urls import ACTIONS
 from apps.sessions.models import Session, Turn
 from tests.support.building import deploy, function_entry, make_tool
 from tests.support.model_server import calls, fails, says
+from tests.support.use_cases import save_agent, save_embed, save_skill
 from tests.widget.conftest import SITE, Browser, list_receipts, open_skills
 
 

@@ -3,12 +3,11 @@ import re
 import pytest
 
 from apps.agents.deployments.environments import point_canary
-from apps.agents.drafts.editing import save_agent
 from apps.agents.models import Embed
-from apps.agents.releases.publishing import publish_agent
 from apps.tenants.models import AuditEvent, Membership
 from tests.checks.conftest import add_check
 from tests.support.model_server import says
+from tests.support.use_cases import publish_agent, save_agent
 from tests.widget.conftest import Browser
 
 TAB = "/w/acme/agents/support/embed/production/"

@@ -9,17 +9,23 @@ import pytest
 from django.template.loader import render_to_string
 from msgspec.structs import replace
 
-from apps.agents.deployments.endpoints import set_base_url, set_deployment_secret
-from apps.agents.drafts.editing import remove_skill, save_skill
-from apps.agents.embeds.editing import list_replaceable_secrets, rotate_signing_secret, save_embed
+from apps.agents.drafts.editing import remove_skill
 from apps.sessions.calls.team_approvals import decide_call
 from apps.sessions.models import Call, Session
 from apps.sessions.starting import open_sealed_secrets
 from apps.tenants.scoping import in_workspace
-from apps.tools.editing.drafts import save_tool
 from tests.support.building import deploy
 from tests.support.manual import read_examples
 from tests.support.model_server import calls, says
+from tests.support.use_cases import (
+    list_replaceable_secrets,
+    rotate_signing_secret,
+    save_embed,
+    save_skill,
+    save_tool,
+    set_base_url,
+    set_deployment_secret,
+)
 from tests.widget.conftest import SHOP_SECRET, Browser, list_receipts, open_skills
 
 

@@ -3,14 +3,16 @@
 import pytest
 from playwright.sync_api import expect
 
-from apps.agents.drafts.editing import save_skill
 from apps.agents.models import Agent, Skill
 from apps.launcher.demo.setting_up import connect_storefront, make_sample_workspace, running_sample_api
 from apps.sessions.models import Session, Turn
+from apps.tenants.scoping import in_workspace
+from apps.tenants.workspaces import find_workspace
 from tests.support.browser import PHONE, assert_accessible, press, send
 from tests.support.building import deploy, make_tool
 from tests.support.manual import read_examples
 from tests.support.model_server import Breath, calls, fails, pause, says
+from tests.support.use_cases import save_skill
 
 pytestmark = pytest.mark.browser
 
@@ -41,7 +43,8 @@ def store(page, live_server, model_server, settings, tmp_path):
     settings.DATA_DIR, settings.ALLOWED_NETWORKS = tmp_path, []
     with running_sample_api() as api:
         make_sample_workspace(api)
-        connect_storefront(api, live_server.url)
+        with in_workspace(find_workspace("demo")):
+            connect_storefront(api, live_server.url)
         page.goto(f"{api.url}/shop/")
         yield api
 

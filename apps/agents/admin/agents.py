@@ -83,7 +83,7 @@ class AgentAdmin(DraftAdmin):
 
     def _save_skills(self, request: Any, rows: PostedRows) -> None:
         for row in rows.deleted_forms:
-            if skill := Skill.unscoped.filter(pk=row.instance.pk).first():
+            if skill := Skill.objects.filter(pk=row.instance.pk).first():
                 remove_skill(skill=skill, actor=request.user)
         for row in rows.kept_forms:
             if row.has_changed():

@@ -10,23 +10,25 @@ from apps.core.outbound import origin_of
 from apps.core.secrets.values import OpenSecret
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.secrets import open_secrets, seal_secret
+from apps.tenants.scoping import in_workspace
 from apps.tools.calling.commands import secret_origins, with_base_url
-from apps.tools.models import Tool
+from apps.tools.sharing import find_sharing_workspace
 from apps.tools.specs import ToolSpec
 
 
 def resolve_endpoint(
-    *, workspace_id: int, tool: ToolSpec, deployment: Deployment | None, global_tool_id: int | None
+    *, tool: ToolSpec, deployment: Deployment | None, global_tool_id: int | None
 ) -> tuple[ToolSpec, dict[str, OpenSecret]]:
     """The tool as it is to be called, and its secrets. `global_tool_id` is set for another workspace's tool."""
     names = tool.secret_names
-    if global_tool_id and (owner_id := _find_sharing_workspace(global_tool_id)):
-        return tool, open_secrets(owner_id, names)
+    if global_tool_id and (owner_id := find_sharing_workspace(global_tool_id)):
+        with in_workspace(owner_id):
+            return tool, open_secrets(names)
     own = {}
     if deployment:
         tool = as_deployed(tool, deployment)
         own = {secret.name: secret.open() for secret in deployment.secrets.filter(name__in=names)} if names else {}
-    return tool, own | open_secrets(workspace_id, [name for name in names if name not in own])
+    return tool, own | open_secrets([name for name in names if name not in own])
 
 
 def list_deployed_skills(deployment: Deployment) -> list[SkillSpec]:
@@ -71,7 +73,3 @@ def set_deployment_secret(*, agent: Agent, environment: str, name: str, value: s
 def as_deployed(tool: ToolSpec, deployment: Deployment) -> ToolSpec:
     url = deployment.base_urls.get(tool.name)
     return with_base_url(tool, url) if url else tool
-
-
-def _find_sharing_workspace(tool_id: int) -> int | None:
-    return Tool.unscoped.filter(pk=tool_id, shares_secrets=True).values_list("workspace", flat=True).first()

@@ -10,24 +10,18 @@ from django.utils import timezone
 from apps.agents.models import Agent, AgentRelease, Deployment, Environment
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
-from apps.core.prepared import Prepared
 from apps.tenants.audit import Actor, record_event
 
 RELEASES = ("release", "previous_release", "canary_release")
 
 
 def find_live_deployment(agent: Agent, environment: str) -> Deployment:
-    if (deployment := _live_deployments.first(agent.pk, environment)) is None:
+    live = agent.deployments.filter(environment=environment, release__isnull=False)
+    live = live.select_related("release", "canary_release").defer("release__content", "canary_release__content")
+    if (deployment := live.first()) is None:
         message = f"{agent} is not deployed to {environment}. Publish it and deploy the release."
         raise Refused("not_deployed", message, field="environment", status=409)
-    deployment.agent = agent
     return deployment
-
-
-@Prepared
-def _live_deployments(agent_id: int, environment: str) -> QuerySet[Deployment]:
-    live = Deployment.unscoped.filter(agent=agent_id, environment=environment, release__isnull=False).order_by()
-    return live.select_related("release", "canary_release").defer("release__content", "canary_release__content")
 
 
 def list_deployments(agent: Agent) -> QuerySet[Deployment]:

@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from apps.agents.drafts.task_validation import check_tasks
 from apps.agents.models import Agent, Skill
@@ -13,23 +12,16 @@ from apps.agents.releases.offers import list_offers
 from apps.agents.specs import AgentSpec, SkillSpec
 from apps.core.database.saving import delete_unused, save_valid
 from apps.core.errors import Refused
-from apps.core.prepared import Prepared
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.scoping import get_workspace_id
 
 NAME_COLUMNS = ("agent", "tool__name", "release__name")
 
 
 def find_agent(name: str) -> Agent:
-    if (agent := _agents.first(get_workspace_id(), name)) is None:
+    if (agent := Agent.objects.filter(name=name).first()) is None:
         raise Refused("unknown_agent", f"There is no agent named {name}.", field="agent", status=404)
     return agent
-
-
-@Prepared
-def _agents(workspace_id: int, name: str) -> QuerySet[Agent]:
-    return Agent.unscoped.filter(workspace=workspace_id, name=name).order_by()
 
 
 @transaction.atomic
@@ -115,6 +107,6 @@ def _check_references(spec: AgentSpec) -> None:
 
 
 def _check_model(agent: Agent) -> None:
-    if agent.model and not HostedModel.unscoped.filter(workspace=agent.workspace_id, name=agent.model).exists():
+    if agent.model and not HostedModel.objects.filter(name=agent.model).exists():
         message = f"This workspace has no model called {agent.model}. Add it, or choose another."
         raise Refused("unknown_model", message, field="model")

@@ -66,7 +66,7 @@ class AgentForm(NewAgentForm):
             # Like the other fields, it counts as changed when it differs from what is saved now.
             self.fields["metadata"].show_hidden_initial = False
         if "model" in self.fields:
-            names = HostedModel.unscoped.filter(workspace=self.instance.workspace_id).values_list("name", flat=True)
+            names = HostedModel.objects.values_list("name", flat=True)
             choices = {"": "This installation's model"} | {name: name for name in names}
             choices.setdefault(self.instance.model, f"{self.instance.model} (deleted)")
             self.fields["model"].choices = choices  # type: ignore[attr-defined]

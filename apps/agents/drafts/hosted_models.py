@@ -8,9 +8,8 @@ from apps.tenants.audit import Actor
 def delete_unused_model(*, hosted: HostedModel, actor: Actor) -> None:
     """Refused while a draft or a deployed release names it."""
     name = hosted.name
-    users = set(Agent.unscoped.filter(workspace=hosted.workspace_id, model=name).values_list("name", flat=True))
-    deployments = Deployment.unscoped.filter(workspace=hosted.workspace_id)
-    for deployment in deployments.select_related("agent", "release", "canary_release"):
+    users = set(Agent.objects.filter(model=name).values_list("name", flat=True))
+    for deployment in Deployment.objects.select_related("agent", "release", "canary_release"):
         if any(release and release.spec.model == name for release in (deployment.release, deployment.canary_release)):
             users.add(str(deployment))
     if users:

@@ -20,7 +20,7 @@ RUN_SECONDS = 3600
 
 def request_phrasings(*, tool: Tool, actor: Actor) -> int:
     """Queues the work, one run at a time for each workspace. Returns how many commands it is for."""
-    find_model(tool.workspace_id, "")
+    find_model("")
     if not (count := len(_list_short_commands(tool))):
         raise Refused("enough_examples", f"Each command of {tool} that is on already has {WANTED} examples.")
     if not cache.add(_lock_name(tool), True, RUN_SECONDS):
@@ -35,7 +35,7 @@ def add_phrasings(tool: Tool) -> None:
         for name in _list_short_commands(tool):
             for command in tool.read_draft([name]).commands:
                 function = Function(name, command.description, command.parameters, command.examples)
-                _add_examples(tool, name, generate_examples(find_model(tool.workspace_id, ""), function, WANTED))
+                _add_examples(tool, name, generate_examples(find_model(""), function, WANTED))
     finally:
         cache.delete(_lock_name(tool))
 

@@ -2,29 +2,25 @@
 
 from typing import Any
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from apps.agents.models import Agent, Skill
 from apps.core.database.versions import hash_spec
-from apps.tools.models import Tool, ToolRelease
+from apps.tools.models import Tool
+from apps.tools.sharing import list_available_releases, list_available_tools
 
 
 def list_skills(agent: Agent) -> QuerySet[Skill]:
     """The draft's skills, each with `newer_number`: the tool's newest release, if that is past the pinned one."""
-    newer = ToolRelease.unscoped.available_to(agent.workspace_id).filter(
-        tool=OuterRef("release__tool"), number__gt=OuterRef("release__number")
-    )
+    newer = list_available_releases().filter(tool=OuterRef("release__tool"), number__gt=OuterRef("release__number"))
     skills = agent.skills.select_related("tool", "release").defer("tool__source", "release__content")
     return skills.annotate(newer_number=Subquery(newer.values("number")[:1]))
 
 
 def list_usable_tools(agent: Agent) -> QuerySet[Any]:
-    """Another workspace's draft is private, so its tool goes by the name in its newest release."""
-    releases = ToolRelease.unscoped.filter(tool=OuterRef("pk"))
-    is_used = Exists(agent.skills.filter(Q(tool=OuterRef("pk")) | Q(release__tool=OuterRef("pk"))))
-    tools = Tool.unscoped.filter(Q(workspace=agent.workspace_id) | Q(Exists(releases), is_global=True), ~is_used)
-    name = Case(When(workspace=agent.workspace_id, then="name"), default=Subquery(releases.values("name")[:1]))
-    return tools.defer("source", "findings").annotate(shown_name=name)
+    """Those that are not yet a skill of the agent."""
+    skills = agent.skills.filter(Q(tool=OuterRef("pk")) | Q(release__tool=OuterRef("pk")))
+    return list_available_tools().filter(~Exists(skills))
 
 
 def make_skill(agent: Agent, tool: Tool) -> Skill:

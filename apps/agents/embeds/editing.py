@@ -21,7 +21,7 @@ from apps.tools.calling.commands import secret_origins
 
 
 def find_embed(key: str) -> Embed:
-    """By its publishable key, for a visitor."""
+    """By its publishable key, in any workspace: the key is all that a visitor's browser has."""
     embeds = Embed.unscoped.select_related("workspace", "agent").defer("agent__instructions")
     if not (embed := embeds.filter(key=key).first()):
         raise Refused("unknown_key", "There is no widget with that key.", status=404)
@@ -39,7 +39,7 @@ def save_embed(*, embed: Embed, actor: Actor, **fields: Any) -> Embed:
     embed.workspace_id = embed.agent.workspace_id
     if embed.pk:
         # Read afresh, or saving a colour could bring back a signing secret that was just retired.
-        embed.refresh_from_db(from_queryset=Embed.unscoped.select_for_update())
+        embed.refresh_from_db(from_queryset=Embed.objects.select_for_update())
     for name, value in fields.items():
         setattr(embed, name, value)
     embed.origins = list(dict.fromkeys(map(_read_origin, embed.origins)))

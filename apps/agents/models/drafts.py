@@ -11,6 +11,7 @@ from apps.core.database.versions import DRAFT, Draft
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.tenants.models import WorkspaceOwned, validate_name
 from apps.tools.models import Tool, ToolRelease, read_drafts
+from apps.tools.sharing import list_available_releases
 from apps.tools.specs import ToolSpec
 
 FOREIGN_DRAFT = "A draft tool can be a skill only of an agent in the same workspace."
@@ -67,7 +68,7 @@ class Agent(WorkspaceOwned, Draft):
 
     def clean(self) -> None:
         super().clean()
-        if Agent.unscoped.filter(workspace_id=self.workspace_id, name=self.name).exclude(pk=self.pk).exists():
+        if Agent.objects.filter(name=self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": f"There is already an agent named {self.name}."})
 
     def read_draft(self) -> AgentSpec:
@@ -134,8 +135,8 @@ class Skill(WorkspaceOwned):
             raise ValidationError({"release": FOREIGN_RELEASE})
 
     def _may_pin(self, release: ToolRelease) -> bool:
-        is_pinned_already = Skill.unscoped.filter(pk=self.pk, release=release).exists()
-        return is_pinned_already or ToolRelease.unscoped.available_to(self.workspace_id).filter(pk=release.pk).exists()
+        is_pinned_already = Skill.objects.filter(pk=self.pk, release=release).exists()
+        return is_pinned_already or list_available_releases().filter(pk=release.pk).exists()
 
     @property
     def name(self) -> str:

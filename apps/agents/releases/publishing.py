@@ -84,7 +84,7 @@ def _add_release(agent: Agent, content: str, pinned_ids: Iterable[Any], actor: A
     release = agent.releases.create(
         name=agent.name, number=agent.take_number(), note=note, content=content, published_by=name_actor(actor)
     )
-    Pin.unscoped.bulk_create(
+    Pin.objects.bulk_create(
         Pin(workspace_id=agent.workspace_id, agent_release=release, release_id=pinned) for pinned in pinned_ids
     )
     record_event("agent.published", actor=actor, subject=release)

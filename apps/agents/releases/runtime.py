@@ -68,7 +68,7 @@ def load_spec(workspace_id: int, content: str, global_tool_ids: tuple[tuple[str,
 # The time is in the key because an id can come round again, after a rollback or a restored backup.
 @lru_cache(maxsize=256)
 def _load_release(release_id: int, created_at: datetime) -> Runtime:
-    release = AgentRelease.unscoped.get(pk=release_id)
+    release = AgentRelease.objects.get(pk=release_id)
     return Runtime(release.spec, _find_global_tools(release.pins.all(), release.workspace_id))
 
 

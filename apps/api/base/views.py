@@ -16,6 +16,7 @@ from rest_framework import decorators
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
 from apps.api.base.errors import ErrorReply
@@ -56,21 +57,28 @@ class Pages(CursorPagination):
     page_size_query_param = "limit"
 
 
-class ApiViewSet(GenericViewSet):
+class ScopedView(APIView):
+    """Stays in the workspace that its `initial` enters until it has returned its response."""
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        with ExitStack() as self._scope:
+            return super().dispatch(request, *args, **kwargs)
+
+    def enter(self, workspace: Workspace) -> None:
+        self._scope.enter_context(in_workspace(workspace))
+
+
+class ApiViewSet(ScopedView, GenericViewSet):
     """Runs inside the workspace of the request's key."""
 
     key: ApiKey
     workspace: Workspace
     ordering = "-id"
 
-    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        with ExitStack() as self._scope:
-            return super().dispatch(request, *args, **kwargs)
-
     def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.key, self.workspace = request.auth, request.auth.workspace
-        self._scope.enter_context(in_workspace(self.workspace))
+        self.enter(self.workspace)
 
     @property
     def revision(self) -> int | None:

@@ -77,7 +77,7 @@ class AgentFilter(filters.FilterSet):
 
 
 class Agents(ApiViewSet):
-    queryset = Agent.unscoped.none()
+    queryset = Agent.objects.none()
     filterset_class = AgentFilter
     lookup_field = "name"
     lookup_value_regex = NAME
@@ -125,7 +125,7 @@ class Agents(ApiViewSet):
 
 
 class AgentReleases(ApiViewSet):
-    queryset = AgentRelease.unscoped.none()
+    queryset = AgentRelease.objects.none()
     filterset_fields = ["sha256"]
     lookup_field = "number"
     lookup_value_regex = NUMBER

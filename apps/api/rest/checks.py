@@ -45,7 +45,7 @@ def _present(check: Check) -> CheckView:
 
 
 class Checks(ApiViewSet):
-    queryset = Check.unscoped.none()
+    queryset = Check.objects.none()
     filterset_fields = ["name"]
     lookup_field = "id"
     lookup_value_regex = ID_PATTERN
@@ -96,7 +96,7 @@ class Checks(ApiViewSet):
 
 
 class CheckRuns(ApiViewSet):
-    queryset = CheckRun.unscoped.none()
+    queryset = CheckRun.objects.none()
     filterset_fields = ["status", "version"]
     lookup_field = "id"
     lookup_value_regex = ID_PATTERN

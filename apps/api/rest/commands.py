@@ -17,7 +17,7 @@ class CommandFilter(filters.FilterSet):
 
 
 class Commands(ApiViewSet):
-    queryset = ToolCommand.unscoped.none()
+    queryset = ToolCommand.objects.none()
     filterset_class = CommandFilter
     lookup_field = "name"
     lookup_value_regex = NAME

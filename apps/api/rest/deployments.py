@@ -45,7 +45,7 @@ def _present(deployment: Deployment) -> DeploymentView:
 
 
 class Deployments(ApiViewSet):
-    queryset = Deployment.unscoped.none()
+    queryset = Deployment.objects.none()
     filterset_fields = ["environment"]
     lookup_field = "environment"
     lookup_value_regex = ENVIRONMENT

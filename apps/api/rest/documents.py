@@ -34,7 +34,7 @@ def _find_document(agent: str, document_id: str) -> Document:
 
 
 class Documents(ApiViewSet):
-    queryset = Document.unscoped.none()
+    queryset = Document.objects.none()
     filterset_class = DocumentFilter
     lookup_field = "id"
     lookup_value_regex = NUMBER

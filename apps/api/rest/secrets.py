@@ -34,7 +34,7 @@ class SecretFilter(filters.FilterSet):
 
 
 class SecretsViewSet(ApiViewSet):
-    queryset = Secret.unscoped.none()
+    queryset = Secret.objects.none()
     filterset_class = SecretFilter
     lookup_field = "name"
     lookup_value_regex = NAME

@@ -13,7 +13,7 @@ from apps.agents.specs import Audience
 from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, listing, operation, present_row
 from apps.api.rest.tools import find_tool
 from apps.core.database.versions import DRAFT
-from apps.tools.models import ToolRelease
+from apps.tools.sharing import list_available_releases
 
 Id = Annotated[int, msgspec.Meta(ge=1, le=2**53)]
 
@@ -44,7 +44,7 @@ def _find_skill(agent: Agent, name: str) -> Skill:
 
 
 class Skills(ApiViewSet):
-    queryset = Skill.unscoped.none()
+    queryset = Skill.objects.none()
     filterset_fields = ["audience"]
     lookup_field = "name"
     lookup_value_regex = NAME
@@ -79,8 +79,7 @@ class Skills(ApiViewSet):
     def _save(self, skill: Skill, name: str, changes: dict[str, Any]) -> SkillView:
         version, release_id = changes.pop("version", None), changes.pop("global_release", None)
         if release_id:
-            releases = ToolRelease.unscoped.available_to(self.workspace)
-            skill.tool, skill.release = None, get_object_or_404(releases, pk=release_id, name=name)
+            skill.tool, skill.release = None, get_object_or_404(list_available_releases(), pk=release_id, name=name)
         elif version == DRAFT:
             skill.tool, skill.release = find_tool(name), None
         elif version is not None:

@@ -10,6 +10,7 @@ from apps.api.rest.tools import find_tool
 from apps.api.rest.versions import NUMBER, NewRelease, ReleaseView
 from apps.tools.editing.releases import delete_tool_release, publish_tool
 from apps.tools.models import ToolRelease
+from apps.tools.sharing import list_available_releases
 from apps.tools.specs import ToolSpec
 
 
@@ -32,7 +33,7 @@ class GlobalReleaseView(msgspec.Struct):
 
 
 class ToolReleases(ApiViewSet):
-    queryset = ToolRelease.unscoped.none()
+    queryset = ToolRelease.objects.none()
     filterset_fields = ["sha256"]
     lookup_field = "number"
     lookup_value_regex = NUMBER
@@ -65,11 +66,11 @@ class GlobalReleaseFilter(filters.FilterSet):
 
 
 class GlobalReleases(ApiViewSet):
-    queryset = ToolRelease.unscoped.none()
+    queryset = ToolRelease.objects.none()
     filterset_class = GlobalReleaseFilter
 
     @listing(GlobalReleaseView)
     def list(self) -> dict[str, Any]:
         """Lists the releases of global tools, which any workspace's skills can pin."""
-        releases = ToolRelease.unscoped.filter(tool__is_global=True).defer("content")
+        releases = list_available_releases().filter(tool__is_global=True)
         return self.page(releases, partial(present_row, GlobalReleaseView))

@@ -78,7 +78,7 @@ def _list_tools() -> QuerySet[Tool]:
 
 
 class Tools(ApiViewSet):
-    queryset = Tool.unscoped.none()
+    queryset = Tool.objects.none()
     filterset_class = ToolFilter
     lookup_field = "name"
     lookup_value_regex = NAME
@@ -134,7 +134,7 @@ class Tools(ApiViewSet):
         return present_row(SavedTool, find_tool(name), problems=problems)
 
     def _define(self, tool: Tool, body: ToolDefinition) -> SavedTool:
-        secrets = partial(open_tool_secrets, self.workspace.pk, body.secrets)
+        secrets = partial(open_tool_secrets, body.secrets)
         compiled = compile_entry(body.definition, body.read_file, secrets)
         save_tool(
             tool=tool,

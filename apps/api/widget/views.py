@@ -19,7 +19,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from apps.agents.embeds.editing import find_embed
-from apps.api.base.views import Body, operation
+from apps.api.base.views import Body, ScopedView, operation
 from apps.api.widget.presenting import show_call, show_turn
 from apps.core.errors import Refused
 from apps.sessions.models import Session, Turn
@@ -81,13 +81,14 @@ class Rating(AboutTurn):
 
 
 @extend_schema(exclude=True)
-class Widget(ViewSet):
+class Widget(ScopedView, ViewSet):
     authentication_classes = permission_classes = ()
     is_origin_allowed = False
 
     def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.embed = find_embed(self.kwargs["key"])
+        self.enter(self.embed.workspace)
         # Callboard's own pages are the shareable link and the preview.
         own = (settings.PUBLIC_URL, f"{request.scheme}://{request.get_host()}")
         if (origin := request.headers.get("Origin", "null")) not in (*self.embed.origins, *own) or not origin:

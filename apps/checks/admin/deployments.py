@@ -18,7 +18,7 @@ from apps.tenants.credentials.secrets import delete_secret
 
 
 class DeployForm(forms.Form):
-    release = forms.ModelChoiceField(AgentRelease.unscoped.none(), empty_label=None)
+    release = forms.ModelChoiceField(AgentRelease.objects.none(), empty_label=None)
     percent = forms.IntegerField(
         label="Canary share in percent", required=False, help_text="Left empty, it takes every new session."
     )

@@ -8,6 +8,7 @@ from apps.agents.models import Skill
 from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
 from apps.tools.models import Tool, ToolRelease
+from apps.tools.sharing import list_available_releases
 from apps.tools.specs import Command
 
 
@@ -46,9 +47,7 @@ class SkillForm(forms.Form):
         tool = pinned.tool if pinned else self.skill.tool
         sources: dict[str, Tool | ToolRelease] = {DRAFT: tool} if tool and tool.workspace_id == workspace_id else {}
         if tool:
-            sources |= {
-                each.version: each for each in ToolRelease.unscoped.available_to(workspace_id).filter(tool=tool)
-            }
+            sources |= {each.version: each for each in list_available_releases().filter(tool=tool)}
         return sources | ({pinned.version: pinned} if pinned else {})
 
     @cached_property

@@ -17,7 +17,7 @@ from apps.dashboard.agents.skill_forms import SkillForm
 from apps.dashboard.paging import read_search
 from apps.dashboard.refusals import refusals_on
 from apps.tenants.models import Role, Workspace
-from apps.tools.models import ToolRelease
+from apps.tools.sharing import list_available_releases
 
 OFFERED_AT_ONCE = 50
 
@@ -57,7 +57,7 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, skill_id: int)
 def update(request: MemberRequest, workspace: Workspace, name: str, skill_id: int) -> HttpResponse:
     agent = find_agent(name)
     skill = get_object_or_404(agent.skills, pk=skill_id)
-    releases = ToolRelease.unscoped.available_to(workspace).filter(tool__releases__skills=skill)
+    releases = list_available_releases().filter(tool__releases__skills=skill)
     skill.release = get_object_or_404(releases, number=read_number(request, "number"))
     try:
         save_skill(skill=skill, actor=request.user, revision=read_number(request, "revision"))

@@ -152,7 +152,7 @@ class ServerForm(ToolForm):
     def __init__(self, data: Any, *, tool: Tool) -> None:
         self.draft = tool.read_draft() if tool.pk else ToolSpec("", McpKind.name)
         super().__init__(data, tool=tool, url=self.draft.base_url + self.draft.options.get("path", ""))
-        self.credentials = ServerCredentials(data, self.draft.credentials, list_saved_secrets(tool, self.draft))
+        self.credentials = ServerCredentials(data, self.draft.credentials, list_saved_secrets(self.draft))
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), self.credentials.is_valid()])

@@ -11,6 +11,7 @@ from apps.tenants.models import Role, Workspace
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.models import Tool, ToolCommand, ToolRelease
+from apps.tools.sharing import list_available_releases
 
 KIND_LABELS = {name: kind.label for name, kind in KINDS.items()}
 
@@ -27,8 +28,8 @@ def list_tools(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     for tool in page.rows:
         tool.kind_label = KIND_LABELS[tool.kind]
     # Only what is in a release: another workspace's draft, with its name and description, is its own.
-    newest = ToolRelease.unscoped.filter(tool=OuterRef("tool")).values("number")[:1]
-    shared = ToolRelease.unscoped.available_to(workspace).exclude(workspace=workspace).filter(number=Subquery(newest))
+    newest = list_available_releases().filter(tool=OuterRef("tool")).values("number")[:1]
+    shared = list_available_releases().exclude(workspace=workspace).filter(number=Subquery(newest))
     return render(request, "tools/tools.html", {"page": page, "global_releases": shared.order_by("name")})
 
 

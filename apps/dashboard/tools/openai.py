@@ -52,8 +52,8 @@ def show_account(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     context = {
         "key_form": key_form,
         "paste_form": paste_form,
-        "key": find_account_key(workspace),
-        "page": paginate(request, with_request(list_taken_functions(workspace).defer(*BULKY_COLUMNS)), order_by="name"),
+        "key": find_account_key(),
+        "page": paginate(request, with_request(list_taken_functions().defer(*BULKY_COLUMNS)), order_by="name"),
     }
     return render(request, "tools/openai.html", context)
 
@@ -67,7 +67,7 @@ def pull(request: MemberRequest, workspace: Workspace) -> HttpResponse:
 @workspace_view()
 @require_POST
 def disconnect(request: MemberRequest, workspace: Workspace) -> HttpResponse:
-    if key := find_account_key(workspace):
+    if key := find_account_key():
         delete_secret(secret=key, actor=request.user)
     messages.success(request, "Deleted the key. The functions stay.")
     return redirect("dashboard:openai", workspace.name)
@@ -75,7 +75,7 @@ def disconnect(request: MemberRequest, workspace: Workspace) -> HttpResponse:
 
 @workspace_view(Role.EDITOR)
 def bind(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
-    tool = get_object_or_404(list_taken_functions(workspace), name=name)
+    tool = get_object_or_404(list_taken_functions(), name=name)
     form = BindingForm(request.POST or None, tool=tool)
     if form.is_valid():
         with refusals_shown(form):

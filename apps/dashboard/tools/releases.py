@@ -16,7 +16,7 @@ from apps.tools.editing.drafts import delete_tool
 from apps.tools.editing.forms.releases import PublishForm
 from apps.tools.editing.releases import delete_tool_release, publish_tool, read_tool_version
 from apps.tools.kinds import KINDS
-from apps.tools.models import ToolRelease
+from apps.tools.sharing import list_available_releases
 
 
 @workspace_view()
@@ -56,7 +56,7 @@ def compare_versions(request: MemberRequest, workspace: Workspace, name: str) ->
 
 @workspace_view()
 def show_global_release(request: MemberRequest, workspace: Workspace, pk: int) -> HttpResponse:
-    release = get_object_or_404(ToolRelease.unscoped.available_to(workspace), pk=pk)
+    release = get_object_or_404(list_available_releases(), pk=pk)
     shares_secrets = release.tool is not None and release.tool.shares_secrets
     context = {
         "release": release,

@@ -28,7 +28,6 @@ class HostedModelForm(forms.ModelForm):
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]
-        others = HostedModel.unscoped.filter(workspace=self.instance.workspace_id).exclude(pk=self.instance.pk)
-        if others.filter(name=name).exists():
+        if HostedModel.objects.filter(name=name).exclude(pk=self.instance.pk).exists():
             raise forms.ValidationError(f"There is already a model named {name}.")
         return name

@@ -15,13 +15,14 @@ from apps.inference.servers.endpoints import Model, api_root
 from apps.inference.servers.status import installation_model
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.secrets import clean_secret_value, delete_secret, save_secret
+from apps.tenants.scoping import get_workspace_id
 
 
-def find_model(workspace_id: int, name: str) -> Model:
+def find_model(name: str) -> Model:
     """Raises `Refused` for a name that the workspace does not have, and while the embedded model is loading."""
     if not name:
-        return installation_model(_cache_salt(workspace_id))
-    hosted = HostedModel.unscoped.select_related("secret").filter(workspace_id=workspace_id, name=name).first()
+        return installation_model(_cache_salt(get_workspace_id()))
+    hosted = HostedModel.objects.select_related("secret").filter(name=name).first()
     if hosted is None:
         message = f"This workspace has no model called {name}. Add it, or choose another for the agent."
         raise Refused("unknown_model", message, field="model", status=503)

@@ -13,6 +13,7 @@ from django.urls import reverse
 from filelock import Timeout
 
 from apps.agents.deployments.environments import find_live_deployment
+from apps.agents.drafts.editing import find_agent
 from apps.agents.embeds.editing import list_replaceable_secrets, rotate_signing_secret, save_embed
 from apps.agents.models import Agent, Embed
 from apps.core.errors import Refused
@@ -21,6 +22,8 @@ from apps.launcher.demo.sample_api import SampleApi, read_sample_file
 from apps.launcher.demo.storefront import Widget
 from apps.tenants.models import Role, User, Workspace
 from apps.tenants.people.sign_in_links import make_sign_in_path
+from apps.tenants.scoping import in_workspace
+from apps.tenants.workspaces import find_workspace
 from apps.workspace_files.files import apply_file
 
 WORKSPACE, AGENT = "demo", "assistant"
@@ -53,14 +56,15 @@ def make_sample_workspace(api: SampleApi) -> User:
         for name in ("shop.yaml", "workspace.yaml"):
             demo_path(name).write_text(read_sample_file(name, api.url))
         apply_file(demo_path("workspace.yaml"), deploy="production", environ={"SHOP_TOKEN": api.token})
-        _make_embed(api)
-    Workspace.objects.get(name=WORKSPACE).memberships.get_or_create(user=user, defaults={"role": Role.OWNER})
+        with in_workspace(find_workspace(WORKSPACE)):
+            _make_embed(api)
+    find_workspace(WORKSPACE).memberships.get_or_create(user=user, defaults={"role": Role.OWNER})
     return user
 
 
 def connect_storefront(api: SampleApi, callboard_url: str) -> None:
     """Gives the sample shop what a site copies from the Embed tab, if the widget is still there."""
-    embeds = Embed.unscoped.filter(workspace__name=WORKSPACE, agent__name=AGENT, environment="production")
+    embeds = Embed.objects.filter(agent__name=AGENT, environment="production")
     if embed := embeds.exclude(signing_secret="").first():
         api.storefront.widget = Widget(callboard_url, embed.key, embed.open_signing_secrets()[0])
 
@@ -68,13 +72,13 @@ def connect_storefront(api: SampleApi, callboard_url: str) -> None:
 def make_preview_link(user: User) -> str:
     """A path that signs in, and goes on to the agent's preview if the agent is still there."""
     path = make_sign_in_path(user)
-    if Agent.unscoped.filter(workspace__name=WORKSPACE, name=AGENT).exists():
+    if Agent.objects.filter(name=AGENT).exists():
         path += "?" + urlencode({"next": reverse("dashboard:agent", args=[WORKSPACE, AGENT])}, safe="/")
     return path
 
 
 def _make_embed(api: SampleApi) -> None:
-    agent = Agent.unscoped.get(workspace__name=WORKSPACE, name=AGENT)
+    agent = find_agent(AGENT)
     embed = save_embed(
         embed=Embed(agent=agent, environment="production"),
         actor=None,

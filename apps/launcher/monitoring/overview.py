@@ -54,6 +54,7 @@ def add_overview(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any
 
 
 def _read_newest(model: Any, *columns: str) -> list[tuple]:
+    """Of every workspace, since this is the operator's page."""
     recent = model.unscoped.filter(created_at__gte=timezone.now() - timedelta(days=1))
     return list(recent.order_by("-created_at").values_list("status", *columns)[:READ_ROWS])
 

@@ -72,7 +72,7 @@ class Caller:
 
     @cached_property
     def model(self) -> Model:
-        return find_model(self.turn.workspace_id, self.runtime.spec.model)
+        return find_model(self.runtime.spec.model)
 
     @cached_property
     def fixed(self) -> dict[str, dict[str, Fixed]]:
@@ -214,7 +214,6 @@ class Caller:
         if not offer.command.method and (runner := self.runners.get(offer.skill.tool.kind)):
             return partial(self._run_here, runner, call)
         tool, secrets = resolve_endpoint(
-            workspace_id=call.workspace_id,
             tool=offer.skill.tool,
             deployment=self.session.deployment,
             global_tool_id=self.runtime.global_tool_ids.get(offer.skill.sha256),

@@ -17,7 +17,7 @@ LAST_USE_PRECISION = timedelta(minutes=5)
 def create_api_key(*, workspace: Workspace, actor: Actor, name: str = "", role: str = Role.EDITOR) -> str:
     """Returns the key itself. Only its hash is stored, so it cannot be shown again."""
     token = "cb_" + secrets.token_urlsafe(32)
-    key = ApiKey.unscoped.create(workspace=workspace, name=name, role=role, prefix=token[:9], sha256=hash_token(token))
+    key = workspace.apikey_set.create(name=name, role=role, prefix=token[:9], sha256=hash_token(token))
     record_event("key.created", actor=actor, subject=key, role=role)
     return token
 

@@ -15,7 +15,7 @@ from apps.tenants.models import SealedValue, Secret, Workspace
 
 
 def save_secret(*, workspace: Workspace, name: str, value: str, origins: Iterable[str], actor: Actor) -> Secret:
-    secret = Secret.unscoped.filter(workspace=workspace, name=name).first() or Secret(workspace=workspace, name=name)
+    secret = workspace.secret_set.filter(name=name).first() or Secret(workspace=workspace, name=name)
     seal_secret(secret=secret, value=value, origins=origins, actor=actor)
     return secret
 
@@ -44,10 +44,10 @@ def delete_secret(*, secret: SealedValue, actor: Actor) -> None:
     delete_unused(secret)
 
 
-def open_secrets(workspace_id: int, names: list[str]) -> dict[str, OpenSecret]:
+def open_secrets(names: list[str]) -> dict[str, OpenSecret]:
     if not names:
         return {}
-    return {secret.name: secret.open() for secret in Secret.unscoped.filter(workspace_id=workspace_id, name__in=names)}
+    return {secret.name: secret.open() for secret in Secret.objects.filter(name__in=names)}
 
 
 def rotate_encryption_key() -> int:

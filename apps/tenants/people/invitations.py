@@ -20,12 +20,13 @@ def invite(*, workspace: Workspace, email: str, role: str, actor: User) -> str:
         raise Refused("already_member", f"{email} is already in this workspace.", field="email")
     token = secrets.token_urlsafe(32)
     terms = {"role": role, "invited_by": actor, "sha256": hash_token(token), "expires_at": timezone.now() + LIFETIME}
-    invitation, _ = Invitation.unscoped.update_or_create(workspace=workspace, email=email.lower(), defaults=terms)
+    invitation, _ = workspace.invitation_set.update_or_create(email=email.lower(), defaults=terms)
     record_event("invitation.created", actor=actor, subject=invitation, role=role)
     return token
 
 
 def find_invitation(token: str) -> Invitation | None:
+    """In any workspace: whoever holds the link is not yet a member of one."""
     invitation = Invitation.unscoped.filter(sha256=hash_token(token)).first()
     return None if invitation is None or invitation.is_expired else invitation
 
@@ -34,7 +35,7 @@ def find_invitation(token: str) -> Invitation | None:
 def accept_invitation(*, invitation: Invitation, user: User) -> None:
     if not invitation.is_for(user.email):
         raise Refused("wrong_account", f"This invitation is for {invitation.email}. Sign in with that.", status=403)
-    deleted, _ = Invitation.unscoped.filter(sha256=invitation.sha256).delete()
+    deleted, _ = invitation.workspace.invitation_set.filter(sha256=invitation.sha256).delete()
     if not deleted:
         raise Refused("invitation_gone", GONE, status=404)
     invitation.workspace.memberships.get_or_create(user=user, defaults={"role": invitation.role})

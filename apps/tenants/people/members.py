@@ -3,7 +3,7 @@ from django.db import transaction
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.models import Invitation, Membership, Role, User, Workspace
+from apps.tenants.models import Membership, Role, User, Workspace
 
 
 @transaction.atomic
@@ -42,4 +42,4 @@ def _end_ownership(member: Membership) -> None:
     if list(workspace.memberships.filter(role=Role.OWNER)) == [member]:
         raise Refused("last_owner", f"{member.user} is the only owner. Make someone else an owner first.", status=409)
     # They have seen these links, and could come back in by one.
-    Invitation.unscoped.filter(workspace=workspace, invited_by=member.user_id).delete()
+    workspace.invitation_set.filter(invited_by=member.user_id).delete()

@@ -119,7 +119,7 @@ class ToolAdmin(DraftAdmin):
         )
         if set(SHARING) & set(form.changed_data):
             sharing = {name: typed[name] for name in SHARING}
-            Tool.unscoped.filter(pk=tool.pk).update(**sharing)
+            Tool.objects.filter(pk=tool.pk).update(**sharing)
             record_event("tool.sharing_set", actor=request.user, subject=tool, **sharing)
         return tool
 

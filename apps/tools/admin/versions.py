@@ -75,6 +75,7 @@ class ReleaseAdmin(OwnedAdmin, ReadOnly):
         return show_value(json.loads(release.content))
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[list, dict, set, list]:
+        """The operator is shown what uses a global tool's release in any workspace."""
         uses = [
             f"{row} ({row.workspace.name})"
             for use in self.model.get_uses()

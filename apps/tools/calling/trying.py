@@ -29,14 +29,14 @@ def try_command(
     """Really sends it, with no approval and also when it is switched off. Secrets not typed come from the workspace."""
     tool = replace(tool, commands=(command,))
     check_tool(tool)
-    secrets = open_tool_secrets(workspace.pk, secret_values or {}, tool)
+    secrets = open_tool_secrets(secret_values or {}, tool)
     record_event("tool.tested", actor=actor, subject=workspace, tool=tool.name, command=command.name)
     release_connection()
     return call_command(tool, command, arguments, CallContext(secrets=secrets, workspace_id=workspace.pk))
 
 
-def open_tool_secrets(workspace_id: int, typed: Mapping[str, str], tool: ToolSpec) -> dict[str, OpenSecret]:
-    return open_secrets(workspace_id, tool.secret_names) | open_typed_secrets(tool, typed)
+def open_tool_secrets(typed: Mapping[str, str], tool: ToolSpec) -> dict[str, OpenSecret]:
+    return open_secrets(tool.secret_names) | open_typed_secrets(tool, typed)
 
 
 def open_typed_secrets(tool: ToolSpec, values: Mapping[str, str]) -> dict[str, OpenSecret]:

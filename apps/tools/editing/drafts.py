@@ -88,7 +88,7 @@ def save_test_values(*, tool: Tool, command: str, values: Mapping[str, str]) -> 
     parameters = list(find_command(tool, command).parameters.all())
     for parameter in parameters:
         parameter.test_value = values.get(parameter.name, "")
-    Parameter.unscoped.bulk_update(parameters, ["test_value"], BATCH_SIZE)
+    Parameter.objects.bulk_update(parameters, ["test_value"], BATCH_SIZE)
 
 
 @transaction.atomic
@@ -114,7 +114,7 @@ def _next_position(tool: Tool) -> int:
 
 
 def _store_secrets(tool: Tool, before: ToolSpec, spec: ToolSpec, values: Mapping[str, str], actor: Actor) -> ToolSpec:
-    stored = dict(Secret.unscoped.filter(workspace=tool.workspace).values_list("name", "origins"))
+    stored = dict(Secret.objects.values_list("name", "origins"))
     renamed = {}
     for name, origins in secret_origins(spec).items():
         is_for_these_hosts = name in stored and set(origins) <= set(stored[name])
@@ -151,16 +151,16 @@ def _store_commands(tool: Tool, before: tuple[Command, ...], after: tuple[Comman
         elif row.position != position:
             moved.append(row)
         row.position = position
-    ToolCommand.unscoped.bulk_update(moved, ["position"], BATCH_SIZE)
+    ToolCommand.objects.bulk_update(moved, ["position"], BATCH_SIZE)
     _write_commands(changed)
 
 
 def _write_commands(pairs: list[tuple[ToolCommand, Command]]) -> None:
-    old = Parameter.unscoped.filter(command__in=[row for row, _ in pairs if row.pk])
+    old = Parameter.objects.filter(command__in=[row for row, _ in pairs if row.pk])
     test_values = {(p.command_id, p.name): p.test_value for p in old.exclude(test_value="")}
     old.delete()
     split = [(row, _split(row, command, test_values)) for row, command in pairs]
-    ToolCommand.unscoped.bulk_create(
+    ToolCommand.objects.bulk_create(
         [row for row, _ in pairs],
         BATCH_SIZE,
         update_conflicts=True,

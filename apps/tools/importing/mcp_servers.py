@@ -30,7 +30,7 @@ def import_server(
     if spec.kind != McpKind.name:
         raise Refused("not_mcp", f"{spec.name} does not come from an MCP server.", status=409)
     check_tool(spec)
-    secrets = open_tool_secrets(tool.workspace_id, secret_values or {}, spec)
+    secrets = open_tool_secrets(secret_values or {}, spec)
     imported = _read_last_import(tool)
     release_connection()
     fresh = McpKind().discover(Compiled(spec), CallContext(secrets=secrets, workspace_id=tool.workspace_id))

@@ -44,16 +44,16 @@ def connect_account(*, workspace: Workspace, key: str, actor: Actor) -> None:
     save_secret(workspace=workspace, name=KEY_SECRET, value=key, origins=[settings.OPENAI_URL], actor=actor)
 
 
-def find_account_key(workspace: Workspace) -> Secret | None:
-    return Secret.unscoped.filter(workspace=workspace, name=KEY_SECRET).first()
+def find_account_key() -> Secret | None:
+    return Secret.objects.filter(name=KEY_SECRET).first()
 
 
-def list_taken_functions(workspace: Workspace) -> QuerySet[Tool]:
-    return Tool.unscoped.filter(workspace=workspace, source_url__startswith=SOURCE_PREFIX)
+def list_taken_functions() -> QuerySet[Tool]:
+    return Tool.objects.filter(source_url__startswith=SOURCE_PREFIX)
 
 
 def pull_account(*, workspace: Workspace, actor: Actor) -> Taken:
-    if not (secrets := open_secrets(workspace.pk, [KEY_SECRET])):
+    if not (secrets := open_secrets([KEY_SECRET])):
         raise Refused("not_connected", "Connect an OpenAI account first.")
     key = reveal(secrets, KEY_SECRET, origin_of(settings.OPENAI_URL))
     release_connection()
@@ -62,7 +62,7 @@ def pull_account(*, workspace: Workspace, actor: Actor) -> Taken:
 
 def take_functions(*, workspace: Workspace, functions: Sequence[Command], actor: Actor) -> Taken:
     """Adds new functions and brings known ones up to date. Bindings and edits stay, and nothing is deleted."""
-    known = {tool.source_url: tool for tool in list_taken_functions(workspace)}
+    known = {tool.source_url: tool for tool in list_taken_functions()}
     taken = Taken()
     for function in functions:
         url = SOURCE_PREFIX + function.name

@@ -37,8 +37,6 @@ class Applier:
 
     def __init__(self, file: WorkspaceFile, workspace: Workspace, actor: Actor, report: Report) -> None:
         self.file, self.workspace, self.actor, self.report = file, workspace, actor, report
-        self.tools = Tool.unscoped.filter(workspace=workspace)
-        self.agents = Agent.unscoped.filter(workspace=workspace)
         self.global_releases: dict[tuple[str, str], ToolRelease] = {}
         # Reading a large draft is slow, and many agents may use it.
         self.draft_hashes: dict[str, str] = {}
@@ -49,12 +47,12 @@ class Applier:
         specs = [compiled.tool for compiled in (*self.file.tools, *self.file.tool_releases.values())]
         specs += [release.spec for release in self.global_releases.values()]
         skills = {skill.tool for agent in self.file.agents for skill in agent.skills if not skill.is_global}
-        specs += read_drafts(list(self.tools.filter(name__in=skills - {spec.name for spec in specs}))).values()
+        specs += read_drafts(list(Tool.objects.filter(name__in=skills - {spec.name for spec in specs}))).values()
         apply_secrets(self.file, specs, self.workspace, self.actor, self.report)
         for model in self.file.models:
             with at(f"models.{model.name}"):
                 self._apply_model(model)
-        stored = {tool.name: tool for tool in self.tools.filter(name__in=[c.tool.name for c in self.file.tools])}
+        stored = {tool.name: tool for tool in Tool.objects.filter(name__in=[c.tool.name for c in self.file.tools])}
         self.draft_hashes = {spec.name: hash_spec(spec) for spec in read_drafts(stored.values()).values()}
         for compiled in self.file.tools:
             with at(f"tools.{compiled.tool.name}"):
@@ -63,12 +61,12 @@ class Applier:
 
     def prune(self) -> None:
         """Deletes the agents and tools that the file does not name."""
-        for agent in self.agents.exclude(name__in=[entry.name for entry in self.file.agents]):
+        for agent in Agent.objects.exclude(name__in=[entry.name for entry in self.file.agents]):
             delete_agent(agent=agent, actor=self.actor)
             self.report.changes.append(f"- agent {agent}, with its releases and conversations")
         named = {compiled.tool.name for compiled in self.file.tools}
         named |= {skill.tool for agent in self.file.agents for skill in agent.skills}
-        for tool in self.tools.exclude(name__in=named):
+        for tool in Tool.objects.exclude(name__in=named):
             try:
                 delete_tool(tool=tool, actor=self.actor)
                 self.report.changes.append(f"- tool {tool}")
@@ -83,19 +81,19 @@ class Applier:
                         self.global_releases[agent.name, skill.tool] = found
 
     def _apply_model(self, entry: ModelEntry) -> None:
-        rows = HostedModel.unscoped.filter(workspace=self.workspace, name=entry.name)
+        rows = HostedModel.objects.filter(name=entry.name)
         with self.report.changing(f"model {entry.name}", lambda: next(map(describe_model, rows.all()), None)):
             hosted = rows.first() or HostedModel(workspace=self.workspace, name=entry.name)
             hosted.base_url, hosted.model_id, hosted.protocol = entry.url, entry.model, entry.protocol
-            hosted.secret = Secret.unscoped.filter(workspace=self.workspace, name=entry.secret).first()
+            hosted.secret = Secret.objects.filter(name=entry.secret).first()
             if entry.secret and not hosted.secret:
                 raise refuse_unknown_secret(entry.secret)
             save_valid(hosted)
             save_hosted_model(hosted=hosted, key="", actor=self.actor)
 
     def _apply_tool(self, compiled: Compiled, tool: Tool | None) -> None:
-        spec, rows = compiled.tool, self.tools.filter(name=compiled.tool.name)
-        check_secrets_known(self.file, spec, self.workspace)
+        spec, rows = compiled.tool, Tool.objects.filter(name=compiled.tool.name)
+        check_secrets_known(self.file, spec)
         is_same_source = tool and compiled.source in ("", tool.source) and compiled.source_url in ("", tool.source_url)
         if is_same_source and self.draft_hashes[spec.name] == hash_spec(spec):
             return
@@ -110,10 +108,10 @@ class Applier:
             )
 
     def _apply_agent(self, entry: AgentEntry) -> Agent:
-        rows = self.agents.filter(name=entry.name)
+        rows = Agent.objects.filter(name=entry.name)
         with at(f"agents.{entry.name}"):
             versions = {}
-            named = self.tools.filter(name__in=[skill.tool for skill in entry.skills]).defer("source")
+            named = Tool.objects.filter(name__in=[skill.tool for skill in entry.skills]).defer("source")
             tools = {tool.name: tool for tool in named}
             for skill in entry.skills:
                 with at(f"skills.{skill.tool}"):

@@ -30,7 +30,7 @@ def apply_secrets(
     for model in file.models:
         with at(f"models.{model.name}: url"):
             needed[model.secret].add(origin_of(model.url))
-    stored = {secret.name: secret for secret in Secret.unscoped.filter(workspace=workspace)}
+    stored = {secret.name: secret for secret in Secret.objects.all()}
     for name, entry in file.secrets.items():
         old, origins = stored.get(name), needed[name]
         is_bound = old is not None and origins <= set(old.origins)
@@ -47,7 +47,7 @@ def apply_secrets(
 def apply_deployment_secret(
     *, agent: Agent, environment: str, name: str, value: str, actor: Actor, report: Report
 ) -> None:
-    old = DeploymentSecret.unscoped.filter(
+    old = DeploymentSecret.objects.filter(
         deployment__agent=agent, deployment__environment=environment, name=name
     ).first()
     with transaction.atomic():
@@ -60,11 +60,11 @@ def apply_deployment_secret(
             report.changes.append(_describe(f"secret {name} of {agent} in {environment}", old, saved, is_same))
 
 
-def check_secrets_known(file: WorkspaceFile, tool: ToolSpec, workspace: Workspace) -> None:
+def check_secrets_known(file: WorkspaceFile, tool: ToolSpec) -> None:
     """Call it after `apply_secrets`. A secret may also have a value in deployments alone."""
     known = {name for agent in file.agents for deployment in agent.deployments.values() for name in deployment.secrets}
     for name in tool.secret_names:
-        rows = (model._base_manager.filter(workspace=workspace, name=name) for model in (Secret, DeploymentSecret))
+        rows = (secrets.filter(name=name) for secrets in (Secret.objects, DeploymentSecret.objects))
         if name not in known and not any(row.exists() for row in rows):
             raise refuse_unknown_secret(name)
 

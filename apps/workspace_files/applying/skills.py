@@ -1,7 +1,6 @@
 """Finds the version of a tool that each skill in a file means."""
 
-from django.db.models import Q
-
+from apps.agents.models import Skill
 from apps.core.database.versions import hash_spec
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor
@@ -9,6 +8,7 @@ from apps.tenants.models import Workspace
 from apps.tools.editing.drafts import save_tool
 from apps.tools.editing.releases import add_release
 from apps.tools.models import Tool, ToolRelease
+from apps.tools.sharing import list_available_releases
 from apps.workspace_files.applying.report import Report
 from apps.workspace_files.applying.secrets import check_secrets_known
 from apps.workspace_files.specs import SkillEntry, WorkspaceFile
@@ -16,11 +16,13 @@ from apps.workspace_files.specs import SkillEntry, WorkspaceFile
 
 def find_global_release(entry: SkillEntry, file: WorkspaceFile, workspace: Workspace, agent: str) -> ToolRelease | None:
     """None if the file spells the release out and this installation has no such global tool."""
-    is_pinned = Q(skills__workspace=workspace, skills__agent__name=agent)
-    others = ToolRelease.unscoped.exclude(workspace=workspace).defer("content")
     if isinstance(entry.release, str):
+        sha256 = _hash_pinned(entry, file)
         # What the agent has pinned stays its own to use, also once that tool is no longer global.
-        return others.filter(Q(tool__is_global=True) | is_pinned, sha256=_hash_pinned(entry, file)).first()
+        pins = Skill.objects.filter(agent__name=agent, release__sha256=sha256).exclude(release__workspace=workspace)
+        if skill := pins.first():
+            return skill.release
+        return list_available_releases().exclude(workspace=workspace).filter(sha256=sha256).first()
     tools = _list_global_tools(entry.tool, workspace)
     if len(tools) > 1:
         raise Refused("unknown_skill", f"Several global tools are named {entry.tool}. Ask the operator to rename one.")
@@ -39,7 +41,7 @@ def find_version(
         if tool and (release := tool.releases.filter(sha256=sha256).first()):
             return release
         spec = file.tool_releases[entry.release].tool
-        check_secrets_known(file, spec, workspace)
+        check_secrets_known(file, spec)
         if tool is None:
             tool = save_tool(tool=Tool(workspace=workspace), spec=spec, actor=actor)
             report.changes.append(f"+ tool {tool}")
@@ -58,8 +60,8 @@ def find_version(
 
 def _list_global_tools(name: str, workspace: Workspace) -> list[Tool]:
     """By the name in their releases. What a draft is called is its own workspace's business."""
-    tools = Tool.unscoped.filter(is_global=True, releases__name=name).exclude(workspace=workspace)
-    return [Tool(pk=pk, name=name) for pk in set(tools.values_list("pk", flat=True))]
+    releases = list_available_releases().filter(name=name).exclude(workspace=workspace)
+    return [Tool(pk=pk, name=name) for pk in set(releases.values_list("tool", flat=True))]
 
 
 def _hash_pinned(entry: SkillEntry, file: WorkspaceFile) -> str:

@@ -42,7 +42,7 @@ class _Exporter:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        tools = list(Tool.unscoped.filter(workspace=workspace))
+        tools = list(Tool.objects.all())
         drafts = read_drafts(tools)
         self.tools = {tool.pk: Compiled(drafts[tool.pk], source=tool.source) for tool in tools}
         self.draft_hashes = {pk: hash_spec(c.tool) for pk, c in self.tools.items()}
@@ -51,18 +51,16 @@ class _Exporter:
         self.variables: set[str] = set()
 
     def describe(self) -> WorkspaceFile:
-        rows = Agent.unscoped.filter(workspace=self.workspace).prefetch_related(
-            "skills__tool", "skills__release__tool", "deployments__secrets"
-        )
+        rows = Agent.objects.prefetch_related("skills__tool", "skills__release__tool", "deployments__secrets")
         agents = sorted(rows, key=lambda agent: agent.name)
         entries = [self.describe_agent(agent) for agent in agents]
         per_deployment = {s.name for agent in agents for d in agent.deployments.all() for s in d.secrets.all()}
-        stored = Secret.unscoped.filter(workspace=self.workspace).values_list("name", flat=True)
+        stored = Secret.objects.values_list("name", flat=True)
         # The workspace's secrets come first, so that they get the plain names.
         secrets = {name: self.name_variable(name) for name in sorted({*stored, *self.needed_secrets - per_deployment})}
         for agent, entry in zip(agents, entries, strict=True):
             entry.deployments = self.describe_deployments(agent)
-        models = HostedModel.unscoped.filter(workspace=self.workspace).select_related("secret")
+        models = HostedModel.objects.select_related("secret")
         return WorkspaceFile(
             workspace=self.workspace.name,
             title=self.workspace.title,

@@ -4,12 +4,12 @@ from html import unescape
 
 from django.utils.html import strip_tags
 
-from apps.checks.editing import read_check, save_check
+from apps.checks.editing import read_check
 from apps.checks.models import Check
-from apps.sessions.starting import start_session
 from apps.sessions.turns.accepting import accept_message
 from apps.sessions.turns.loop import finish_turn
 from tests.support.building import make_tool
+from tests.support.use_cases import save_check, start_session
 
 AGENT = "/w/acme/agents/support/"
 HTMX = {"HX-Request": "true"}

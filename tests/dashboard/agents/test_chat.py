@@ -1,11 +1,11 @@
 import pytest
 
-from apps.agents.drafts.editing import save_skill
 from apps.agents.models import Skill
 from tests.dashboard.agents.steps import AGENT, HTMX, converse, text_of
 from tests.support.api_client import read_events
 from tests.support.building import make_tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import save_skill
 
 
 @pytest.fixture

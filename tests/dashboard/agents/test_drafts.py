@@ -1,8 +1,8 @@
 import pytest
 
-from apps.agents.drafts.editing import save_agent
 from apps.agents.models import Agent
 from tests.dashboard.agents.steps import AGENT, draft_fields, text_of
+from tests.support.use_cases import save_agent
 
 
 def test_creating_an_agent_opens_its_draft(dashboard):

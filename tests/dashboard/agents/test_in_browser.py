@@ -2,11 +2,11 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.agents.deployments.environments import point_canary
-from apps.agents.drafts.editing import save_agent
 from tests.dashboard.agents.steps import AGENT, converse, make_shop
 from tests.support.browser import PHONE, assert_accessible, press, send
 from tests.support.building import deploy, make_agent
 from tests.support.model_server import Breath, calls, fails, pause, says
+from tests.support.use_cases import save_agent
 
 pytestmark = pytest.mark.browser
 

@@ -1,12 +1,11 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.agents.drafts.editing import save_skill
 from apps.agents.models import Skill
-from apps.tools.editing.releases import publish_tool
 from tests.dashboard.agents.steps import AGENT, converse
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import publish_tool, save_skill
 
 TABS = ("", "skills/add/", "releases/", "releases/1/", "deployments/", "sessions/")
 

@@ -1,11 +1,11 @@
 import pytest
 
-from apps.agents.drafts.editing import save_agent
 from apps.tenants.models import AuditEvent
 from tests.dashboard.agents.steps import AGENT, add_weather_check, converse, draft_fields, make_shop, text_of
 from tests.support.building import deploy, make_agent
 from tests.support.members import add_member, client_for
 from tests.support.model_server import calls, fails, says
+from tests.support.use_cases import save_agent
 
 DEPLOY = f"{AGENT}deployments/deploy/"
 

@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from apps.agents.drafts.editing import save_agent
 from apps.sessions.models import Call, Session
 from apps.sessions.reports import exports, searching
 from apps.sessions.reports.transcripts import write_curl
 from tests.dashboard.agents.steps import AGENT, converse, text_of
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, fails, says
+from tests.support.use_cases import save_agent
 
 SESSIONS = "/w/acme/sessions/"
 

@@ -1,10 +1,9 @@
 import pytest
 
-from apps.agents.drafts.editing import save_agent
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
 from tests.dashboard.agents.steps import AGENT, HTMX, make_shop, text_of
 from tests.support.building import make_agent
+from tests.support.use_cases import publish_tool, save_agent
 
 ADD = f"{AGENT}skills/add/"
 

@@ -4,12 +4,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from msgspec.structs import replace
 
-from apps.tenants.credentials.secrets import open_secrets
 from apps.tenants.scoping import in_workspace
-from apps.tools.editing.drafts import save_command
 from apps.tools.kinds.system import OPERATIONS
 from apps.tools.models import Tool
 from tests.support.building import function_entry, make_tool
+from tests.support.use_cases import open_secrets, read_draft, save_command
 from tests.tools.integrations.services import SETUPS
 from tests.tools.mcp.servers import ScriptedServer, list_tool
 
@@ -17,9 +16,9 @@ NEW = "/w/acme/tools/~new/"
 SCRIPT = "Description: Writes a poem.\nParam: topic: What it is about\n\nWrite a poem about ${topic}.\n"
 
 
-def read_draft(workspace):
+def read_saved(workspace):
     with in_workspace(workspace):
-        return Tool.objects.get().read_draft()
+        return read_draft(Tool.objects.get())
 
 
 def text_of(response):
@@ -31,7 +30,7 @@ def text_of(response):
 def test_each_providers_form_makes_a_tool_that_has_its_secrets(dashboard, workspace, provider):
     setup = {f"setup-{name}": value for name, value in (SETUPS[provider] | {"site": "acme"}).items()}
     page = dashboard.post(f"{NEW}integration/{provider}/", {"name": provider, **setup}, follow=True)
-    draft = read_draft(workspace)
+    draft = read_saved(workspace)
     assert draft.commands[0].name in text_of(page)
     assert "Releases" in text_of(page)
     assert sorted(open_secrets(workspace.pk, draft.secret_names)) == sorted(draft.secret_names)
@@ -40,7 +39,7 @@ def test_each_providers_form_makes_a_tool_that_has_its_secrets(dashboard, worksp
 def test_the_form_can_keep_a_tool_to_one_repository(dashboard, workspace):
     typed = {"name": "issues", "setup-token": "typed-token", "limit-owner": "acme", "limit-repo": "shop"}
     dashboard.post(f"{NEW}integration/github/", typed | {"method": "get_issue"})
-    [command] = read_draft(workspace).commands
+    [command] = read_saved(workspace).commands
     assert (command.path, list(command.parameters["properties"])) == ("/repos/acme/shop/issues/{number}", ["number"])
 
 
@@ -62,7 +61,7 @@ def test_the_gallery_shows_the_operators_providers_and_skips_a_broken_one(dashbo
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_each_system_operation_can_be_picked(dashboard, workspace, operation):
     dashboard.post(f"{NEW}system/", {"name": "remember", "operation": operation})
-    assert read_draft(workspace).commands[0].options["operation"] == operation
+    assert read_saved(workspace).commands[0].options["operation"] == operation
 
 
 def test_an_uploaded_scripts_fault_names_its_line_and_leaves_it_in_the_box(dashboard):
@@ -75,13 +74,13 @@ def test_an_uploaded_scripts_fault_names_its_line_and_leaves_it_in_the_box(dashb
 def test_editing_a_script_keeps_its_commands_settings(dashboard, workspace):
     dashboard.post(f"{NEW}script/", {"name": "poet", "script": SCRIPT})
     with in_workspace(workspace):
-        command = replace(read_draft(workspace).commands[0], examples=("A verse, please",))
+        command = replace(read_saved(workspace).commands[0], examples=("A verse, please",))
         save_command(tool=Tool.objects.get(), command=command, name="poet", actor=None)
     shown = dashboard.get("/w/acme/tools/poet/script/").context["form"].initial
     dashboard.post(
         "/w/acme/tools/poet/script/", shown | {"script": SCRIPT.replace("a poem", "a haiku"), "allowed_hosts": ""}
     )
-    [command] = read_draft(workspace).commands
+    [command] = read_saved(workspace).commands
     assert (command.examples, command.description) == (("A verse, please",), "Writes a haiku.")
     assert "haiku" in command.options["text"]
 
@@ -94,7 +93,7 @@ def test_saving_a_server_again_imports_again_with_the_saved_token(dashboard, wor
     typed |= {"c0-stored": row.initial["stored"]}
     server.pages[0].append(list_tool("added"))
     dashboard.post("/w/acme/tools/remote/server/", typed)
-    assert [command.name for command in read_draft(workspace).commands] == ["act", "added"]
+    assert [command.name for command in read_saved(workspace).commands] == ["act", "added"]
     assert customer_api.last.headers["Authorization"] == "Bearer typed-token"
 
 
@@ -112,7 +111,7 @@ def test_the_yaml_editor_asks_for_the_secret_that_a_server_needs(dashboard, work
     typed = {"definition": f"name: remote\nmcp: {{url: '{ScriptedServer(customer_api).url}'}}\nauth: {{bearer: key}}"}
     assert 'name="secret-key"' in text_of(dashboard.post(f"{NEW}yaml/", typed))
     dashboard.post(f"{NEW}yaml/", typed | {"secret-key": "typed-token"})
-    assert read_draft(workspace).commands[0].name == "act"
+    assert read_saved(workspace).commands[0].name == "act"
 
 
 @pytest.mark.parametrize("page", ["server", "script"])

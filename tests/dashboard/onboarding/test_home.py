@@ -1,13 +1,12 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.agents.embeds.editing import save_embed
 from apps.agents.models import Embed
-from apps.agents.releases.publishing import publish_agent_with_tools
 from tests.dashboard.agents.steps import AGENT, converse, text_of
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.members import add_member, client_for
 from tests.support.model_server import fails, says
+from tests.support.use_cases import publish_agent_with_tools, save_embed
 
 HOME = "/w/acme/"
 

@@ -8,6 +8,7 @@ from apps.tools.models import Tool
 from tests.dashboard.agents.steps import converse, text_of
 from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import read_draft
 
 
 def use(dashboard, slug, url, token=""):
@@ -65,9 +66,9 @@ def test_a_template_overwrites_nothing(dashboard, workspace):
     agent = make_agent(workspace, tool, name="weather")
     origins = ["https://weather.example"]
     secret = save_secret(workspace=workspace, name="get_weather_2_token", value="mine", origins=origins, actor=None)
-    before = agent.read_draft()
+    before = read_draft(agent)
 
     assert "/agents/weather_2/" in use(dashboard, "weather", "https://weather.example/{city}", "theirs").url
-    assert Agent.unscoped.get(pk=agent.pk).read_draft() == before
+    assert read_draft(Agent.unscoped.get(pk=agent.pk)) == before
     assert Secret.unscoped.get(pk=secret.pk).open().value == "mine"
-    assert Tool.unscoped.get(name="get_weather_2").read_draft().credentials[0].secret == "get_weather_2_token_2"
+    assert read_draft(Tool.unscoped.get(name="get_weather_2")).credentials[0].secret == "get_weather_2_token_2"

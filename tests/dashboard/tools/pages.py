@@ -9,6 +9,7 @@ from itertools import count
 from django.utils.datastructures import MultiValueDict
 
 from apps.tools.models import Tool
+from tests.support.use_cases import read_draft
 
 row_numbers = count()
 
@@ -112,8 +113,8 @@ class Editor:
         return {action["name"]: action for action in json.loads(unescape(data))}
 
 
-def read_draft(name):
-    return Tool.unscoped.get(name=name).read_draft()
+def read_saved(name):
+    return read_draft(Tool.unscoped.get(name=name))
 
 
 def shop_document(url, **changes):

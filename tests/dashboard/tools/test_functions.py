@@ -6,8 +6,9 @@ from apps.core.database.versions import to_canonical_json
 from apps.tenants.models import Secret
 from apps.tools.editing.forms.parameters import ParameterForm
 from apps.tools.models import Parameter, Tool
-from tests.dashboard.tools.pages import Editor, read_draft
+from tests.dashboard.tools.pages import Editor, read_saved
 from tests.support.building import function_entry, make_tool
+from tests.support.use_cases import read_draft
 
 NEW, WEATHER = "/w/acme/functions/~new/", "/w/acme/functions/weather/"
 
@@ -54,7 +55,7 @@ def test_nested_objects_and_arrays_are_described_by_rows(editor, dashboard, cust
         "sku": {"type": "string", "description": "The item"},
         "size": {"type": "object", "properties": {"widths": widths}},
     }
-    assert read_draft("weather").commands[0].parameters == {
+    assert read_saved("weather").commands[0].parameters == {
         "type": "object",
         "properties": {
             "lines": {"type": "array", "items": {"type": "object", "properties": fields, "required": ["sku"]}}
@@ -138,9 +139,9 @@ def test_an_edit_conflict_keeps_the_typing_and_a_second_save_goes_through(editor
     assert "− The first one&#x27;s words.</del>" in second.html  # noqa: RUF001
     assert "+ The second one&#x27;s words.</ins>" in second.html
     assert "+ by_method" not in second.html
-    assert read_draft("weather").description == "The first one's words."
+    assert read_saved("weather").description == "The first one's words."
     second.save()
-    assert read_draft("weather").description == "The second one's words."
+    assert read_saved("weather").description == "The second one's words."
 
 
 def test_opening_and_saving_changes_nothing_that_came_from_a_file(dashboard, workspace):
@@ -166,16 +167,16 @@ def test_opening_and_saving_changes_nothing_that_came_from_a_file(dashboard, wor
     entry["api_call"] |= {"headers": {"Accept": "text/csv", "X-Api-Key": "k-1"}, "json": {"v": 1}, "timeout": 5}
     entry["api_call"]["follow_redirects"] = False
     entry |= {"enabled": False, "approval": "read_only", "examples": ["Is it warm?"], "result_path": "a.b"}
-    before = to_canonical_json(make_tool(workspace, entry, secrets={"token": "t"}).read_draft())
+    before = to_canonical_json(read_draft(make_tool(workspace, entry, secrets={"token": "t"})))
     Editor(dashboard, WEATHER).save()
-    assert to_canonical_json(read_draft("weather")) == before
+    assert to_canonical_json(read_saved("weather")) == before
 
 
 def test_changing_a_type_drops_what_held_for_the_old_one(dashboard, workspace):
     make_tool(workspace, function_entry("weather", "https://api.example.com/", unit={"type": "string", "enum": ["c"]}))
     editor = Editor(dashboard, WEATHER)
     editor.fill(editor.find_row("unit"), type="integer", name="scale", required=None).save()
-    [command] = read_draft("weather").commands
+    [command] = read_saved("weather").commands
     assert command.parameters == {"type": "object", "properties": {"scale": {"type": "integer"}}}
     assert command.placements["scale"].name == "scale"
 

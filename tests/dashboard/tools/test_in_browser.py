@@ -3,12 +3,12 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool
-from tests.dashboard.tools.pages import operation, read_draft, shop_document
+from tests.dashboard.tools.pages import operation, read_saved, shop_document
 from tests.support.browser import PHONE, assert_accessible, press
 from tests.support.building import function_entry, make_tool
 from tests.support.model_server import calls, says
+from tests.support.use_cases import publish_tool
 
 pytestmark = pytest.mark.browser
 
@@ -56,7 +56,7 @@ def test_a_function_is_described_tested_and_saved(owner_page, customer_api):
     page.keyboard.press("Enter")
     page.get_by_text("Saved add_lead.").wait_for()
     assert len(customer_api.received) == 1
-    assert list(read_draft("add_lead").commands[0].placements) == ["contact"]
+    assert list(read_saved("add_lead").commands[0].placements) == ["contact"]
 
 
 def test_a_pasted_curl_command_keeps_its_token(owner_page, customer_api):
@@ -114,7 +114,7 @@ def test_a_document_is_uploaded_searched_tried_and_saved(owner_page, customer_ap
     press_and_wait(page, "Save")
     page.get_by_text("Saved shop.").wait_for()
     expect(page.get_by_role("list", name="Findings")).to_contain_text("POST /photos", timeout=60_000)
-    enabled = {command.name: command.description for command in read_draft("shop").commands if command.enabled}
+    enabled = {command.name: command.description for command in read_saved("shop").commands if command.enabled}
     assert enabled == {"orderStatus": "Tracks an order by its number.", "cancelOrder": "Cancels"}
     assert_accessible(page)
 
@@ -136,7 +136,7 @@ def test_the_schema_is_edited_expanded_and_its_changes_are_shown(owner_page, wor
     expect(page.get_by_role("region", name="Changes")).to_contain_text("Calls off an order")
     press_and_wait(page, "Save")
     page.get_by_text("Saved shop.").wait_for()
-    assert read_draft("shop").commands[1].description == "Calls off an order"
+    assert read_saved("shop").commands[1].description == "Calls off an order"
     page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
     assert_accessible(page)
@@ -157,7 +157,7 @@ def test_a_pasted_function_is_bound_with_its_gear(owner_page):
     page.get_by_label("Endpoint URL").fill("https://api.example.com/f?hourly=wind")
     press_and_wait(page, "Save")
     page.get_by_role("cell", name="GET https://api.example.com/f?hourly=wind").wait_for()
-    assert read_draft("forecast").secret_names == ["forecast_token"]
+    assert read_saved("forecast").secret_names == ["forecast_token"]
 
 
 def test_the_other_pages_are_accessible_on_a_phone(owner_page, workspace):

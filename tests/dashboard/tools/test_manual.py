@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.dashboard.tools.pages import Editor, read_draft
+from tests.dashboard.tools.pages import Editor, read_saved
 from tests.support.manual import DOCS
 
 
@@ -44,7 +44,7 @@ def test_the_shop_document_is_set_up_as_described(dashboard, read_page, customer
         "Bearer tok-123456",
     )
     editor.save()
-    assert read_draft("shop").description == "Orders and returns."
+    assert read_saved("shop").description == "Orders and returns."
 
 
 def test_the_pasted_function_sends_the_request_shown(dashboard, read_page, customer_api):

@@ -4,8 +4,9 @@ import pytest
 
 from apps.tenants.models import Secret
 from apps.tools.models import Tool
-from tests.dashboard.tools.pages import Editor, read_draft
+from tests.dashboard.tools.pages import Editor, read_saved
 from tests.support.building import function_entry, make_tool
+from tests.support.use_cases import read_draft
 
 ACCOUNT, BINDING = "/w/acme/tools/~openai/", "/w/acme/tools/forecast/binding/"
 
@@ -67,7 +68,7 @@ def test_get_sends_arguments_after_the_static_query_and_post_as_json(pull, dashb
 def test_a_binding_without_a_url_is_refused_beside_the_field(pull, dashboard):
     pull(forecast())
     assert list(dashboard.post(BINDING, {"method": "GET", "url": "nowhere"}).context["form"].errors) == ["url"]
-    assert read_draft("forecast").kind == "function"
+    assert read_saved("forecast").kind == "function"
 
 
 def test_pulling_again_keeps_the_binding_and_takes_the_changes(pull, dashboard, customer_api):
@@ -80,19 +81,19 @@ def test_pulling_again_keeps_the_binding_and_takes_the_changes(pull, dashboard, 
     send_test(dashboard, latitude="1.5", days="7")
     assert customer_api.last.json == {"latitude": 1.5, "days": 7}
     assert customer_api.last.headers["Authorization"] == "Bearer tok-123456"
-    assert read_draft("forecast").description == "Gets the week's forecast."
+    assert read_saved("forecast").description == "Gets the week's forecast."
 
 
 def test_another_tool_of_the_same_name_is_left_alone(pull, workspace):
-    before = make_tool(workspace, function_entry("forecast", "https://api.example.com/")).read_draft()
+    before = read_draft(make_tool(workspace, function_entry("forecast", "https://api.example.com/")))
     assert "forecast was skipped" in pull(forecast())
-    assert read_draft("forecast") == before
+    assert read_saved("forecast") == before
 
 
 def test_function_json_can_be_pasted_without_an_account(dashboard):
     assert "No function was found" in dashboard.post(ACCOUNT, {"functions": "{}"}).text
     dashboard.post(ACCOUNT, {"functions": json.dumps([{"type": "function", "function": forecast()}])})
-    assert read_draft("forecast").description == "Gets the forecast."
+    assert read_saved("forecast").description == "Gets the forecast."
 
 
 def test_disconnecting_deletes_the_key_and_keeps_the_functions(pull, dashboard):

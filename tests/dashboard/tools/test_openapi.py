@@ -7,7 +7,7 @@ from apps.sessions.models import Session
 from apps.sessions.starting import load_runtime, open_sealed_secrets
 from apps.tenants.models import Secret
 from apps.tools.models import Tool
-from tests.dashboard.tools.pages import Editor, operation, read_draft, shop_document
+from tests.dashboard.tools.pages import Editor, operation, read_saved, shop_document
 
 NEW, SHOP = "/w/acme/tools/~new/openapi/", "/w/acme/tools/shop/openapi/"
 
@@ -53,7 +53,7 @@ def test_the_grid_switches_and_rewords_actions(editor):
         "addPhoto": {"enabled": True},
     }
     editor.fill(edits=json.dumps(edits)).save()
-    status, cancel, photo = read_draft("shop").commands
+    status, cancel, photo = read_saved("shop").commands
     assert (status.description, status.enabled, cancel.enabled, photo.enabled) == ("Tracks.", True, False, False)
 
 
@@ -104,7 +104,7 @@ def test_uploaded_files_that_refer_to_each_other_become_one_document(dashboard, 
     part = {"name": "id", "in": "path", "required": True, "schema": {"$ref": "../types/number.json"}}
     files = upload(id=part, shop=document, number={"type": "integer", "minimum": 5})
     Editor(dashboard, NEW).press("read", uploads=files).save()
-    assert '"minimum": 5' in json.dumps(read_draft("shop").commands[0].parameters)
+    assert '"minimum": 5' in json.dumps(read_saved("shop").commands[0].parameters)
 
 
 def test_an_upload_of_two_documents_names_both(dashboard, document):
@@ -118,7 +118,7 @@ def test_a_url_is_fetched_through_the_guard(dashboard, customer_api, start_api):
     editor = Editor(dashboard, NEW).fill(source_url=f"{private.url}/openapi.json").press("fetch")
     assert "private or local" in editor.error_beside("source_url") and not private.received
     editor.fill(source_url=f"{customer_api.url}/v1/openapi.json").press("fetch").save()
-    assert read_draft("shop").base_url == f"{customer_api.url}/v1"
+    assert read_saved("shop").base_url == f"{customer_api.url}/v1"
 
 
 def test_findings_arrive_from_the_worker_with_their_place(dashboard, document, run_jobs):
@@ -128,7 +128,7 @@ def test_findings_arrive_from_the_worker_with_their_place(dashboard, document, r
     assert run_jobs() == ["apps.tools.jobs.validate_source"]
     findings = dashboard.get("/w/acme/tools/shop/findings/").text
     assert "paths &gt; /orders/{id} &gt; delete" in findings and "responses" in findings
-    assert read_draft("shop").commands[1].enabled
+    assert read_saved("shop").commands[1].enabled
 
 
 def test_saving_without_the_document_keeps_it_and_its_findings(editor, dashboard, run_jobs):
@@ -157,9 +157,9 @@ def test_a_new_document_shows_its_changes_first_and_keeps_edits(editor, dashboar
     editor = Editor(dashboard, SHOP).fill(source=json.dumps(document)).press("save")
     changes = {(change.kind, change.where) for change in editor.context["changes"]}
     assert {("added", "listReturns"), ("removed", "addPhoto"), ("changed", "cancelOrder > description")} <= changes
-    assert read_draft("shop").commands[2].name == "addPhoto"
+    assert read_saved("shop").commands[2].name == "addPhoto"
     editor.save()
-    status, cancel, returns = read_draft("shop").commands
+    status, cancel, returns = read_saved("shop").commands
     assert (status.description, status.timeout_seconds) == ("Mine.", 3)
     assert status.parameters["properties"]["id"].items() >= {"type": "string", "description": "On the receipt"}.items()
     assert status.parameters["required"] == ["id", "zip"]
@@ -174,4 +174,4 @@ def test_commands_added_and_removed_by_hand_outlast_a_new_document(editor, dashb
     assert customer_api.last.target == "/hours?day=Monday"
     dashboard.post("/w/acme/tools/shop/commands/cancelOrder/delete/")
     Editor(dashboard, SHOP).fill(source=json.dumps(document | {"tags": []})).save()
-    assert [command.name for command in read_draft("shop").commands] == ["orderStatus", "addPhoto", "hours"]
+    assert [command.name for command in read_saved("shop").commands] == ["orderStatus", "addPhoto", "hours"]

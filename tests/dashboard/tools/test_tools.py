@@ -5,15 +5,14 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.agents.releases.publishing import publish_agent_with_tools
 from apps.core.database.versions import to_canonical_json
 from apps.dashboard.tools.starters import STARTERS
-from apps.tools.editing.releases import publish_tool
 from apps.tools.models import Tool, ToolRelease
 from tests.dashboard.agents.steps import make_shop
-from tests.dashboard.tools.pages import Editor, read_draft, shop_document
+from tests.dashboard.tools.pages import Editor, read_saved, shop_document
 from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.members import add_member, client_for
+from tests.support.use_cases import publish_agent_with_tools, publish_tool, read_draft
 
 TOOLS = "/w/acme/tools/"
 WEATHER = f"{TOOLS}weather/"
@@ -111,17 +110,17 @@ def test_each_starting_example_saves_as_it_is(dashboard, starter):
     Editor(dashboard, f"{TOOLS}~new/yaml/?start={starter.slug}").save()
     tool = Tool.unscoped.get()
     assert dashboard.get(f"{TOOLS}{tool.name}/", follow=True).status_code == 200
-    before = tool.read_draft()
+    before = read_draft(tool)
     Editor(dashboard, f"{TOOLS}{tool.name}/commands/{before.commands[0].name}/").save()
-    assert tool.read_draft() == before
+    assert read_draft(tool) == before
 
 
 def test_saving_the_yaml_as_it_opens_changes_nothing(dashboard, workspace):
     document = json.dumps(shop_document("https://shop.example"))
     tool = make_tool(workspace, {"name": "shop", "description": "1e3", "openapi": {"document": document}})
-    before = to_canonical_json(tool.read_draft())
+    before = to_canonical_json(read_draft(tool))
     Editor(dashboard, f"{TOOLS}shop/yaml/").save()
-    assert to_canonical_json(read_draft("shop")) == before
+    assert to_canonical_json(read_saved("shop")) == before
     assert Tool.unscoped.get().source == document
 
 

@@ -4,7 +4,6 @@ import shlex
 import pytest
 from django.core.management import call_command
 
-from apps.agents.deployments.endpoints import set_base_url, set_deployment_secret
 from apps.core.errors import Refused
 from apps.core.formats.documents import load_document
 from apps.tools.definitions.compiling import compile_entry, write_entry
@@ -13,6 +12,7 @@ from tests.support.building import deploy, make_agent, make_tool
 from tests.support.manual import DOCS, read_examples
 from tests.support.model_server import calls, says
 from tests.support.tool_calls import call, no_files
+from tests.support.use_cases import set_base_url, set_deployment_secret
 from tests.tools.integrations import services
 from tests.tools.integrations.services import KEY, SETUPS, serve
 

@@ -15,6 +15,8 @@ from apps.launcher.demo.setting_up import (
 from apps.launcher.processes.listening import add_bind_option, find_url, listen
 from apps.launcher.processes.serving import serve
 from apps.launcher.terminal import say
+from apps.tenants.scoping import in_workspace
+from apps.tenants.workspaces import find_workspace
 
 
 class Command(BaseCommand):
@@ -29,9 +31,11 @@ class Command(BaseCommand):
             listener = listen(options["bind"])
             user = make_sample_workspace(api)
             url = settings.PUBLIC_URL or find_url(listener)
-            connect_storefront(api, url)
+            with in_workspace(find_workspace(WORKSPACE)):
+                connect_storefront(api, url)
+                link = url + make_preview_link(user)
             say("Open this link to sign in:\n")
-            print(url + make_preview_link(user), flush=True)
+            print(link, flush=True)
             say(
                 "\nThen ask: What's the weather in New Jersey today?\n"
                 f"  In a terminal: callboard chat {WORKSPACE}/{AGENT}\n"

@@ -29,7 +29,7 @@ class BindingForm(EndpointFields):
         method = self.draft.commands[0].method or "GET"
         super().__init__(data, initial={"method": method, "revision": tool.revision}, use_required_attribute=False)
         self.fields["method"] = forms.ChoiceField(choices=METHODS | {method: METHODS.get(method, method)})
-        self.describe_endpoint(self.draft, list_saved_secrets(tool, self.draft))
+        self.describe_endpoint(self.draft, list_saved_secrets(self.draft))
 
     def build(self) -> Compiled:
         others = tuple(credential for credential in self.draft.credentials if credential is not self.bearer)

@@ -107,7 +107,7 @@ def start_command(tool: Tool) -> Command | None:
 
 
 def read_test_values(tool: Tool, command: str) -> dict[str, str]:
-    parameters = Parameter.unscoped.filter(command__tool=tool.pk, command__name=command)
+    parameters = Parameter.objects.filter(command__tool=tool.pk, command__name=command)
     return dict(parameters.values_list("name", "test_value"))
 
 

@@ -13,7 +13,6 @@ from apps.tools.auth.credentials import OAUTH_KINDS
 from apps.tools.editing.forms.fields import SecretField
 from apps.tools.editing.forms.refusals import add_message
 from apps.tools.editing.forms.rows import Rows
-from apps.tools.models import Tool
 from apps.tools.specs import Credential, ToolSpec
 
 # Each kind's title, and what it calls its name and its secret.
@@ -127,6 +126,5 @@ def name_secret(tool_name: str, label: str, taken: Collection[str]) -> str:
     return find_free_name(make_name(f"{tool_name[:36]}_{label[:22]}").lower().replace("-", "_"), taken)
 
 
-def list_saved_secrets(tool: Tool, spec: ToolSpec) -> list[str]:
-    secrets = Secret.unscoped.filter(workspace=tool.workspace_id, name__in=spec.secret_names)
-    return list(secrets.values_list("name", flat=True))
+def list_saved_secrets(spec: ToolSpec) -> list[str]:
+    return list(Secret.objects.filter(name__in=spec.secret_names).values_list("name", flat=True))

@@ -69,10 +69,10 @@ class DefinitionForm(forms.Form):
     def _open_secrets(self, tool: ToolSpec) -> Secrets:
         # Asked for now, since the definition may not compile until they have values.
         self._ask_for_secrets(Compiled(tool))
-        return open_tool_secrets(self.tool.workspace_id, self._read_secrets(tool), tool)
+        return open_tool_secrets(self._read_secrets(tool), tool)
 
     def _ask_for_secrets(self, compiled: Compiled) -> None:
-        known = {*list_saved_secrets(self.tool, compiled.tool), *compiled.secret_values}
+        known = {*list_saved_secrets(compiled.tool), *compiled.secret_values}
         for name in compiled.tool.secret_names:
             field = self.fields[SECRET_PREFIX + name] = SecretField(label=name)
             field.widget.attrs["placeholder"] = "Saved. Type to replace it." if name in known else "No value yet"

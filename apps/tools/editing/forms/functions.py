@@ -85,7 +85,7 @@ class FunctionForm(EndpointFields, CommandEditor):
         self.fields["name"].widget.attrs["placeholder"] = "get_local_weather"
         self.fields["description"].required = True
         self.fields["curl"].widget.attrs["hx-preserve"] = self.is_bound
-        known_secrets = {*list_saved_secrets(tool, start.tool), *start.secret_values}
+        known_secrets = {*list_saved_secrets(start.tool), *start.secret_values}
         self.describe_endpoint(start.tool, known_secrets)
         others = [credential for credential in start.tool.credentials if credential is not self.bearer]
         self.credentials = CredentialRows(data, others, known_secrets)

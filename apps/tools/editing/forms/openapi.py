@@ -57,7 +57,7 @@ class OpenApiForm(forms.Form):
         initial = {name: getattr(tool, name) for name in ("name", "description", "base_url", "source_url")}
         initial["revision"] = tool.revision if tool.pk else None
         super().__init__(data and data.copy(), files, initial=initial, use_required_attribute=False)
-        self.credentials = CredentialRows(data, self.draft.credentials, list_saved_secrets(tool, self.draft))
+        self.credentials = CredentialRows(data, self.draft.credentials, list_saved_secrets(self.draft))
         self.commands = self.draft.commands
         # What a document other than the saved one compiled to, and whether the server brought its text.
         self.imported: Compiled | None = None

@@ -18,4 +18,4 @@ def show_refusal(form: Any, tool: Tool, refusal: Refused, field: str) -> None:
     if refusal.code == "edit_conflict":
         # The person has now been told, so their next Save goes through.
         form.data = form.data.copy()
-        form.data["revision"] = Tool.unscoped.filter(pk=tool.pk).values_list("revision", flat=True).first()
+        form.data["revision"] = Tool.objects.filter(pk=tool.pk).values_list("revision", flat=True).first()

@@ -1,0 +1,46 @@
+"""Code reads through `Model.objects`, which sees one workspace, or from a row in hand. These are the exceptions."""
+
+import ast
+
+from django.conf import settings
+
+# The managers that see every workspace.
+UNSCOPED = {"unscoped", "_base_manager", "_default_manager"}
+
+ALLOWED = {
+    # Found by a secret, before any workspace is known.
+    "apps/agents/embeds/editing.py": {"find_embed"},
+    "apps/tenants/people/invitations.py": {"find_invitation"},
+    # A job finds the workspace of its row.
+    "apps/tenants/scoping.py": {"in_workspace_of"},
+    # Global tools.
+    "apps/tools/sharing.py": {"list_available_releases", "list_available_tools", "find_sharing_workspace"},
+    "apps/tools/models.py": {"keep_if_used_elsewhere"},
+    "apps/tenants/models.py": {"renew"},
+    # The operator's.
+    "apps/core/admin/base.py": {"get_deleted_objects"},
+    "apps/launcher/monitoring/overview.py": {"_read_newest"},
+    "apps/launcher/storage/backups.py": {"write_backup"},
+    "apps/tenants/credentials/secrets.py": {"rotate_encryption_key"},
+    "apps/tools/admin/versions.py": {"get_deleted_objects"},
+    # A draft locks its own row, in a layer that knows of no workspace.
+    "apps/core/database/versions.py": {"lock", "begin_edit"},
+}
+
+NOT_YET_CHECKED = ("apps/sessions/", "apps/api/widget/", "apps/api/openai/", "apps/api/mcp/", "apps/api/rest/turns.py", "apps/api/rest/sessions.py", "apps/api/rest/executions.py", "apps/api/rest/visitors.py", "apps/dashboard/chat/", "apps/dashboard/approvals/", "apps/dashboard/sessions/", "apps/dashboard/insight/", "apps/launcher/chatting.py", "apps/checks/playing.py", "apps/tenants/credentials/keys.py")  # fmt: skip # noqa: E501
+
+
+def find_uses(node, place="the module"):
+    """Yields the name of the function or class around each use."""
+    if isinstance(node, ast.Attribute) and node.attr in UNSCOPED:
+        yield place
+    for child in ast.iter_child_nodes(node):
+        yield from find_uses(child, node.name if isinstance(node, ast.FunctionDef | ast.ClassDef) else place)
+
+
+def test_only_the_listed_functions_read_across_workspaces():
+    files = {p.relative_to(settings.BASE_DIR).as_posix(): p for p in (settings.BASE_DIR / "apps").rglob("*.py")}
+    files = {name: path for name, path in files.items() if "/migrations/" not in name}
+    files = {name: path for name, path in files.items() if not name.startswith(NOT_YET_CHECKED)}
+    uses = {name: set(find_uses(ast.parse(path.read_text()))) for name, path in files.items()}
+    assert {name: places for name, places in uses.items() if places} == ALLOWED
