@@ -22,13 +22,15 @@ from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Field, Model
 
 from apps.core.database.triggers import drop_all_triggers
 from apps.core.errors import Refused
 from apps.core.fields import CiphertextField
 from apps.core.secrets.encryption import decrypt, encrypt
-from apps.launcher.storage.database import migration_lock
+from apps.launcher.storage.database import forget_stamp, migration_lock
+from apps.tenants.credentials.secrets import reencrypt_authenticator
 from apps.tenants.models import User, Workspace
 from config.keys import load_generated_keys
 
@@ -74,12 +76,16 @@ def restore_backup(path: Path) -> int:
     settings.ENCRYPTION_KEYS = [*settings.ENCRYPTION_KEYS, *filter(None, [header["key"]])]
     with migration_lock():
         _check_empty()
-        executor = MigrationExecutor(connection)
-        tables = _find_tables(executor.loader, migrations)
+        loader = MigrationLoader(connection)
+        tables = _find_tables(loader, migrations)
+        forget_stamp()
         try:
             # They judge changes as they happen, and would refuse rows that arrive in another order.
             drop_all_triggers(connection.alias)
-            _migrate_to(executor, migrations)
+            if loader.applied_migrations.keys() - set(migrations):
+                _drop_tables(loader)
+            # Each app's last migration brings those before it.
+            MigrationExecutor(connection).migrate(list(dict(migrations).items()))
             return _fill(tables, lines)
         except (DataError, IntegrityError) as error:
             raise Refused("bad_backup", f"The database refused a row, so nothing was restored: {error}") from None
@@ -139,10 +145,14 @@ def _check_empty() -> None:
         raise Refused("not_empty", message)
 
 
-def _migrate_to(executor: MigrationExecutor, migrations: Migrations) -> None:
-    """Forwards from nothing, or backwards in a database that was migrated but never used."""
-    last = dict.fromkeys(executor.loader.migrated_apps) | dict(migrations)
-    executor.migrate(list(last.items()))
+def _drop_tables(loader: MigrationLoader) -> None:
+    """Of a database that was migrated past the backup but never used, since not every migration can be reversed."""
+    with connection.schema_editor() as editor:
+        for model in _find_tables(loader, list(loader.applied_migrations)).values():
+            # The table of a many-to-many field goes with its model's.
+            if not model._meta.auto_created:
+                editor.delete_model(model)
+        MigrationRecorder(connection).flush()
 
 
 @transaction.atomic
@@ -169,4 +179,6 @@ def _fill(tables: dict[str, type[Model]], lines: Iterator[Any]) -> int:
 def _to_column(field: Field, value: Any) -> Any:
     if value and isinstance(field, CiphertextField):
         return encrypt(decrypt(value))
+    if (field.model._meta.label, field.name) == ("mfa.Authenticator", "data"):
+        value = reencrypt_authenticator(value)
     return field.get_db_prep_save(field.to_python(value), connection)

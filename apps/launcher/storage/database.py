@@ -46,6 +46,13 @@ def migration_lock() -> Iterator[None]:
         yield
 
 
+def forget_stamp() -> None:
+    """Before the tables go back to an older shape, so that the next start migrates if this process is killed."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA user_version = 0")
+
+
 def _migrate_sqlite() -> None:
     # Stamped last, so that a start that was cut short, even after the last migration, is made up for by the next.
     stamp = _stamp_migrations()

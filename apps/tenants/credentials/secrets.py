@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from typing import Any
 
 from allauth.mfa.models import Authenticator
 from django.apps import apps
@@ -62,11 +63,14 @@ def rotate_encryption_key() -> int:
     return count + _rotate_authenticators()
 
 
+def reencrypt_authenticator(data: dict[str, Any]) -> dict[str, Any]:
+    """django-allauth keeps each two-factor secret inside a JSON column."""
+    return data | {name: encrypt(decrypt(data[name])) for name in data.keys() & {"secret", "seed"}}
+
+
 @transaction.atomic
 def _rotate_authenticators() -> int:
-    """django-allauth keeps each two-factor secret inside a JSON column."""
     authenticators = Authenticator.objects.select_for_update()
     for authenticator in authenticators:
-        for name in authenticator.data.keys() & {"secret", "seed"}:
-            authenticator.data[name] = encrypt(decrypt(authenticator.data[name]))
+        authenticator.data = reencrypt_authenticator(authenticator.data)
     return Authenticator.objects.bulk_update(authenticators, ["data"], batch_size=500)
