@@ -64,7 +64,7 @@ class Running(subprocess.Popen):
 class Callboard:
     def __init__(self, folder, **settings):
         self.folder = folder
-        self.home = folder / "data"
+        self.home, self.manage = folder / "data", MANAGE
         self.settings = {"CALLBOARD_HOME": str(self.home), **settings}
         self.started = []
         folder.mkdir(exist_ok=True)
@@ -94,7 +94,7 @@ class Callboard:
             process.stop()
 
     def _command(self, arguments):
-        return [sys.executable, MANAGE, *arguments]
+        return [sys.executable, self.manage, *arguments]
 
     def _at(self, settings):
         inherited = {name: value for name, value in os.environ.items() if not NOT_INHERITED.match(name)}
