@@ -13,7 +13,6 @@ workspace_pages: list[URLPattern | URLResolver] = [
     path("", include("apps.dashboard.checks.urls")),
     path("", include("apps.dashboard.embed.urls")),
     path("", include("apps.dashboard.tools.urls")),
-    path("", include("apps.dashboard.gallery.urls")),
     path("", include("apps.dashboard.chat.urls")),
     path("", include("apps.dashboard.sessions.urls")),
     path("", include("apps.dashboard.approvals.urls")),

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass
 
 from django.urls import URLResolver, get_resolver
+from django.utils.text import slugify
+
+from apps.tools.kinds import KINDS
 
 # A workspace's pages, by the least role that may open them and the least that may post to them.
 PAGES = {
@@ -17,13 +20,13 @@ PAGES = {
         functions new_function function tools new_yaml_tool new_openapi_tool description_advice global_tool
         openai pull_openai disconnect_openai tool openapi_tool tool_source tool_findings tool_yaml tool_commands
         new_command command delete_command tool_releases delete_tool_release tool_diff delete_tool
-        suggest_examples new_script new_mcp_tool tool_script tool_server
+        suggest_examples kind_form
         chat_send chat_turn chat_events chat_confirm chat_result chat_stop
         sessions agent_sessions sessions_export session session_delete session_begin_replay turn_stages call_result
     """,
     ("editor", "editor"): """
         agent_add_skill agent_skill agent_publish agent_deploy session_replay new_model model
-        new_tool bind_function gallery new_integration new_system_tool
+        new_tool bind_function new_of_kind new_of_variant
         api_keys revoke_api_key replace_secret delete_secret new_agent_with agent_template
     """,
     ("owner", "owner"): """
@@ -108,14 +111,19 @@ BODIES = {
 # The pages that are for one kind of tool.
 TOOL_KINDS = {
     **dict.fromkeys(("openapi_tool", "tool_source", "tool_findings"), "openapi"),
-    **{"tool_script": "script", "tool_server": "server", "bind_function": "signature"},
+    "bind_function": "signature",
+}
+# The routes that serve every kind's form are walked once for each kind, with these in place of their last parts.
+FOR_EACH_KIND = {
+    "new_of_kind": ("<kind>/", [f"{kind.slug}/" for kind in KINDS.values() if kind.form]),
+    "new_of_variant": ("<kind>/<variant>/", ["integration/wikipedia/"]),
+    "kind_form": ("<tab>/", [f"{slugify(kind.tab)}/" for kind in KINDS.values() if kind.tab]),
 }
 # Path parameters that name no row by themselves.
 CONSTANTS = {
     "number": "1",
     "environment": "production",
     "extension": "jsonl",
-    "provider": "wikipedia",
     "slug": "lead-capture",
 }
 
@@ -140,7 +148,13 @@ class Route:
             if parameter in CONSTANTS:
                 return before + CONSTANTS[parameter]
             word = before.rstrip("/") or parameter
-            word = TOOL_KINDS.get(self.short_name, word) if word == "tools" else word
+            if word == "tools":
+                # The row of a kind with a tab goes by the tab's name.
+                word = (
+                    self.pattern.split("/")[-2]
+                    if self.short_name == "kind_form"
+                    else TOOL_KINDS.get(self.short_name, word)
+                )
             return f"{before}<{word}.{'pk' if parameter.endswith(('pk', 'id')) else 'name'}>"
 
         return "/" + re.sub(r"((?:[\w~-]+/)?)<(\w+)>", name_row, self.pattern)
@@ -154,5 +168,8 @@ def list_routes(patterns=None, prefix="", namespace=""):
         pattern = prefix + re.sub(r"\(\?P(<\w+>)[^)]*\)|(?<=<)\w+:|[\^$\\?]", r"\1", str(entry.pattern))
         if isinstance(entry, URLResolver):
             yield from list_routes(entry.url_patterns, pattern, f"{entry.namespace}:" if entry.namespace else namespace)
+        elif entry.name in FOR_EACH_KIND:
+            end, values = FOR_EACH_KIND[entry.name]
+            yield from (Route(namespace + entry.name, pattern.replace(end, v), entry.callback) for v in values)
         else:
             yield Route(namespace + entry.name if entry.name else pattern, pattern, entry.callback)

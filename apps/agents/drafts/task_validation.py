@@ -8,6 +8,7 @@ from apps.core.errors import Refused
 from apps.core.names import NAME, NAME_RULE
 from apps.core.schemas.validation import check_schema
 from apps.tools.calling.result_paths import check_result_path
+from apps.tools.kinds import KINDS
 
 MAX_STEPS = 25
 
@@ -35,7 +36,9 @@ def _check_step(step: StepSpec, offers: dict[str, Offer]) -> None:
         return
     _require(step.command in offers, f"The agent has no command named {step.command}.")
     offer = offers[step.command]
-    _require(offer.skill.tool.kind != "function", f"{step.command} is run by a client, and a task has none.")
+    _require(
+        not KINDS[offer.skill.tool.kind].runs_in_client, f"{step.command} is run by a client, and a task has none."
+    )
     _require(
         not offer.command.needs_approval,
         f"{step.command} writes, and a task cannot wait for approval. Mark the command read-only or pre-approved.",

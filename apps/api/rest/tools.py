@@ -17,7 +17,7 @@ from apps.tools.calling.trying import open_tool_secrets
 from apps.tools.definitions.compiling import compile_entry
 from apps.tools.editing.drafts import delete_tool, save_tool
 from apps.tools.editing.releases import read_tool_version
-from apps.tools.importing.mcp_servers import import_server
+from apps.tools.kinds.mcp.importing import import_server
 from apps.tools.models import Tool
 from apps.tools.specs import Credential, Problem
 

@@ -17,6 +17,7 @@ from apps.dashboard.agents.skill_forms import SkillForm
 from apps.dashboard.paging import read_search
 from apps.dashboard.refusals import refusals_on
 from apps.tenants.models import Role, Workspace
+from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.sharing import list_available_releases
 
 OFFERED_AT_ONCE = 50
@@ -31,7 +32,7 @@ def add(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse
         save_skill(skill=skill, actor=request.user)
         return _show_skills(request, agent)
     if only_functions := bool(request.GET.get("functions")):
-        tools = tools.filter(kind="api_call")
+        tools = tools.filter(kind=ApiCallKind.name)
     if text := read_search(request):
         tools = tools.filter(shown_name__icontains=text)
     context = {"agent": agent, "tools": tools[:OFFERED_AT_ONCE], "only_functions": only_functions, "text": text}

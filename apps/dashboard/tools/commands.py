@@ -12,7 +12,8 @@ from apps.dashboard.tools.editing import find_tool, leave_saved, read_action, re
 from apps.tenants.models import Workspace
 from apps.tools.calling.trying import try_command
 from apps.tools.editing.drafts import remove_command, save_command, save_test_values
-from apps.tools.editing.forms.commands import CommandEditor, read_test_values, start_command
+from apps.tools.editing.forms.commands import CommandEditor, read_test_values
+from apps.tools.kinds import KINDS
 
 
 @workspace_view()
@@ -20,7 +21,10 @@ def list_commands(request: MemberRequest, workspace: Workspace, name: str) -> Ht
     tool = find_tool(workspace, name)
     words = read_search(request)
     commands = tool.commands.filter(Q(name__icontains=words) | Q(description__icontains=words))
-    context = {"page": paginate(request, commands, order_by="position"), "can_add": start_command(tool) is not None}
+    context = {
+        "page": paginate(request, commands, order_by="position"),
+        "can_add": KINDS[tool.kind].start_command() is not None,
+    }
     return render_tool(request, "tools/commands.html", tool, context)
 
 
@@ -28,7 +32,7 @@ def list_commands(request: MemberRequest, workspace: Workspace, name: str) -> Ht
 def edit_command(request: MemberRequest, workspace: Workspace, name: str, command: str = "") -> HttpResponse:
     tool = find_tool(workspace, name)
     draft = tool.read_draft([command])
-    start = next(iter(draft.commands), None) if command else start_command(tool)
+    start = next(iter(draft.commands), None) if command else KINDS[tool.kind].start_command()
     if start is None:
         raise Http404
     form = CommandEditor(request.POST or None, tool=tool, command=start, test_values=read_test_values(tool, command))

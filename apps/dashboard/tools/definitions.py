@@ -14,7 +14,7 @@ from apps.dashboard.tools.editing import (
     start_preview,
     warn_of_problems,
 )
-from apps.dashboard.tools.starters import STARTERS
+from apps.dashboard.tools.starters import list_starters
 from apps.tenants.models import Workspace
 from apps.tools.definitions.compiling import write_entry
 from apps.tools.editing.forms.definitions import DefinitionForm
@@ -29,7 +29,7 @@ def edit_definition(request: MemberRequest, workspace: Workspace, name: str = ""
         draft = tool.read_draft()
         form = DefinitionForm(None, tool=tool, definition=run_off_loop(write_yaml, write_entry(draft)), draft=draft)
     else:
-        example = next((starter.example for starter in STARTERS if starter.slug == request.GET.get("start")), "")
+        example = next((each.example for each in list_starters() if each.slug == request.GET.get("start")), "")
         form = DefinitionForm(None, tool=tool, definition=example)
     if form.is_bound and read_action(request) == "preview":
         return start_preview(workspace, form)

@@ -17,8 +17,6 @@ from apps.sessions.starting import start_trial_session
 from apps.tenants.models import Workspace
 from apps.tools.editing.drafts import save_tool
 from apps.tools.kinds import KINDS
-from apps.tools.kinds.api_call import ApiCallKind
-from apps.tools.kinds.openapi import OpenApiKind
 from apps.tools.models import Tool
 from apps.tools.specs import Compiled, Problem
 
@@ -34,16 +32,13 @@ def find_tool(workspace: Workspace, name: str) -> Tool:
 
 def name_editor(tool: Tool) -> str:
     """The view in which a tool's commands are edited."""
-    if tool.kind == ApiCallKind.name and tool.commands.count() == 1:
-        return "dashboard:function"
-    if tool.kind == OpenApiKind.name and Tool.objects.filter(pk=tool.pk).exclude(source="").exists():
-        return "dashboard:openapi_tool"
-    return "dashboard:tool_commands"
+    kind = KINDS[tool.kind]
+    return f"dashboard:{kind.editor}" if kind.fits_editor(tool) else "dashboard:tool_commands"
 
 
 def render_tool(request: MemberRequest, template: str, tool: Tool, context: dict[str, Any]) -> HttpResponse:
     if tool.pk:
-        context |= {"editor": name_editor(tool), "kind": KINDS[tool.kind].label}
+        context |= {"editor": name_editor(tool), "kind": KINDS[tool.kind]}
     return render(request, template, {"tool": tool, **context})
 
 

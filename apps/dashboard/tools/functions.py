@@ -16,8 +16,8 @@ from apps.tenants.models import Workspace
 from apps.tools.calling.trying import try_command
 from apps.tools.editing.drafts import save_test_values
 from apps.tools.editing.forms.commands import read_test_values
-from apps.tools.editing.forms.functions import FunctionForm
-from apps.tools.editing.functions import NEW_FUNCTION
+from apps.tools.kinds.api_call.editing import NEW_FUNCTION
+from apps.tools.kinds.api_call.form import FunctionForm
 from apps.tools.specs import Compiled
 
 

@@ -6,14 +6,12 @@ from django.shortcuts import redirect, render
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import Page, paginate, read_search
 from apps.dashboard.tools.editing import BULKY_COLUMNS, find_tool, name_editor
-from apps.dashboard.tools.starters import STARTERS
+from apps.dashboard.tools.starters import list_starters
 from apps.tenants.models import Role, Workspace
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.models import Tool, ToolCommand, ToolRelease
 from apps.tools.sharing import list_available_releases
-
-KIND_LABELS = {name: kind.label for name, kind in KINDS.items()}
 
 
 @workspace_view()
@@ -26,7 +24,7 @@ def list_functions(request: MemberRequest, workspace: Workspace) -> HttpResponse
 def list_tools(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     page = _find_page(request, _describe_tools())
     for tool in page.rows:
-        tool.kind_label = KIND_LABELS[tool.kind]
+        tool.kind_label = KINDS[tool.kind].label
     # Only what is in a release: another workspace's draft, with its name and description, is its own.
     newest = list_available_releases().filter(tool=OuterRef("tool")).values("number")[:1]
     shared = list_available_releases().exclude(workspace=workspace).filter(number=Subquery(newest))
@@ -35,7 +33,8 @@ def list_tools(request: MemberRequest, workspace: Workspace) -> HttpResponse:
 
 @workspace_view(Role.EDITOR)
 def choose_kind(request: MemberRequest, workspace: Workspace) -> HttpResponse:
-    return render(request, "tools/new.html", {"starters": STARTERS})
+    starters = [(starter, starter.link(workspace)) for starter in list_starters()]
+    return render(request, "tools/new.html", {"starters": starters})
 
 
 @workspace_view()

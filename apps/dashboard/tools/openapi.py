@@ -22,7 +22,7 @@ from apps.dashboard.tools.editing import (
 from apps.tenants.models import Workspace
 from apps.tools.calling.trying import try_command
 from apps.tools.editing.advice import advise
-from apps.tools.editing.forms.openapi import OpenApiForm
+from apps.tools.kinds.openapi.form import OpenApiForm
 from apps.tools.specs import Command
 
 BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}

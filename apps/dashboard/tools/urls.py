@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from apps.dashboard.tools import advice, commands, definitions, functions, lists, openai, openapi, releases
+from apps.dashboard.tools import advice, commands, definitions, functions, kinds, lists, openai, openapi, releases
 
 tool_pages = [
     path("", lists.open_tool, name="tool"),
@@ -18,6 +18,7 @@ tool_pages = [
     path("releases/<int:number>/delete/", releases.remove_release, name="delete_tool_release"),
     path("diff/", releases.compare_versions, name="tool_diff"),
     path("delete/", releases.remove_tool, name="delete_tool"),
+    path("<slug:tab>/", kinds.edit_tool, name="kind_form"),
 ]
 
 # No name holds a "~", so these pages hide no tool.
@@ -29,6 +30,8 @@ urlpatterns = [
     path("tools/~new/", lists.choose_kind, name="new_tool"),
     path("tools/~new/yaml/", definitions.edit_definition, name="new_yaml_tool"),
     path("tools/~new/openapi/", openapi.edit_openapi, name="new_openapi_tool"),
+    path("tools/~new/<slug:kind>/", kinds.add_tool, name="new_of_kind"),
+    path("tools/~new/<slug:kind>/<slug:variant>/", kinds.add_tool, name="new_of_variant"),
     path("tools/~advice/", advice.advise_on_description, name="description_advice"),
     path("tools/~openai/", openai.show_account, name="openai"),
     path("tools/~openai/pull/", openai.pull, name="pull_openai"),

@@ -13,10 +13,11 @@ from apps.core.errors import Refused
 from apps.tools.admin.versions import DraftAdmin
 from apps.tools.calling.trying import try_command
 from apps.tools.editing.drafts import find_command, read_command, remove_command, save_command, save_test_values
-from apps.tools.editing.forms.commands import METHODS, CommandEditor, CommandForm, start_command
+from apps.tools.editing.forms.commands import METHODS, CommandEditor, CommandForm
 from apps.tools.editing.forms.fields import RevisionField
 from apps.tools.editing.forms.parameter_rows import ParameterRows
 from apps.tools.editing.forms.parameters import ParameterForm
+from apps.tools.kinds import KINDS
 from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
 
 
@@ -110,7 +111,7 @@ class CommandAdmin(DraftAdmin):
 def _fill_editor(form: CommandRowForm, rows: PostedRows) -> CommandEditor:
     """The dashboard's editor, given what admin's forms hold, so that both build a command by the same rules."""
     tool = form.instance.tool
-    start = read_command(tool, form.initial["name"]) if form.instance.pk else start_command(tool)
+    start = read_command(tool, form.initial["name"]) if form.instance.pk else KINDS[tool.kind].start_command()
     if start is None:
         raise Refused(
             "invalid", f"{tool} defines its own commands. Edit its definition in the dashboard.", field="tool"

@@ -16,7 +16,6 @@ from apps.tools.definitions.entries import Block, check_keys, read_block, refuse
 from apps.tools.definitions.validation import check_tool
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.base import ReadFile, ToolKind
-from apps.tools.kinds.mcp import McpKind
 from apps.tools.specs import Approval, Command, Compiled, Credential, ToolSpec
 
 __all__ = ["check_tool", "compile_entry", "write_entry"]
@@ -87,7 +86,7 @@ def _compile(entry: dict[str, Any], read_file: ReadFile, open_secrets: OpenSecre
         compiled = kind.compile({**own, "type": kind.name, "description": description.strip()}, read_file)
     credentials = (*compiled.tool.credentials, *read_auth(entry.get("auth"), compiled.offered_credentials))
     compiled = replace(compiled, tool=replace(compiled.tool, credentials=credentials))
-    if isinstance(kind, McpKind) and "compiled" not in entry:
+    if kind.discovers_commands and "compiled" not in entry:
         check_tool(compiled.tool)
         secrets = {**open_secrets(compiled.tool), **bind_secrets(compiled.tool, compiled.secret_values)}
         compiled = kind.discover(compiled, CallContext(secrets=secrets))
@@ -97,7 +96,7 @@ def _compile(entry: dict[str, Any], read_file: ReadFile, open_secrets: OpenSecre
 def _find_kind(entry: dict[str, Any]) -> ToolKind:
     name = str(entry.get("type") or next((key for key in entry if key in KINDS), "function")).strip().lower()
     if name not in KINDS:
-        raise refuse("type", f"{name[:40]} is not a type of tool. Use one of {', '.join(KINDS)}.")
+        raise refuse("type", f"{name[:40]} is not a type of tool. Use one of {', '.join(sorted(KINDS))}.")
     return KINDS[name]
 
 

@@ -24,7 +24,7 @@ def check_tool(tool: ToolSpec) -> None:
     The endpoint URL may still be empty, since a document need not name a server.
     """
     _require(NAME.fullmatch(tool.name), "name", f"{NAME_RULE} for the name.")
-    _require(tool.kind in KINDS, "kind", f"The type must be one of {', '.join(KINDS)}.")
+    _require(tool.kind in KINDS, "kind", f"The type must be one of {', '.join(sorted(KINDS))}.")
     _check_url(tool.base_url, "base_url")
     limit = settings.MAX_OPERATIONS
     _require(len(tool.commands) <= limit, "commands", f"A tool can have at most {limit:,} commands.")

@@ -17,9 +17,9 @@ from apps.tenants.audit import Actor
 from apps.tenants.credentials.secrets import open_secrets, save_secret
 from apps.tenants.models import Secret, Workspace
 from apps.tools.editing.drafts import save_tool
-from apps.tools.editing.functions import place_arguments
 from apps.tools.importing.function_json import pull_functions, read_functions
 from apps.tools.importing.reimport import keep_edits
+from apps.tools.kinds.api_call.editing import place_arguments
 from apps.tools.kinds.function import FunctionKind
 from apps.tools.models import Tool
 from apps.tools.specs import Command, ToolSpec

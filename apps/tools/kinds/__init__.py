@@ -1,4 +1,4 @@
-"""Every `type` of tool. A new one is a module here and a line below."""
+"""Every `type` of tool. A new one is a module or a folder here and a line below."""
 
 from apps.tools.kinds.api_call import ApiCallKind
 from apps.tools.kinds.base import ToolKind
@@ -9,12 +9,13 @@ from apps.tools.kinds.mcp import McpKind
 from apps.tools.kinds.openapi import OpenApiKind
 from apps.tools.kinds.system import SystemKind
 
+# In the order that "New tool" shows them.
 KINDS: dict[str, ToolKind] = {
     "api_call": ApiCallKind(),
-    "function": FunctionKind(),
-    "gptscript": GptScriptKind(),
+    "openapi": OpenApiKind(),
     "integration": IntegrationKind(),
     "mcp": McpKind(),
-    "openapi": OpenApiKind(),
     "system": SystemKind(),
+    "gptscript": GptScriptKind(),
+    "function": FunctionKind(),
 }

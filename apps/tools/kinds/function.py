@@ -6,6 +6,18 @@ from apps.tools.definitions.signatures import read_parameters
 from apps.tools.kinds.base import CallContext, ReadFile, ToolKind
 from apps.tools.specs import Command, Compiled, ToolSpec
 
+EXAMPLE = """\
+name: send_text_message
+type: function
+description: Sends a text message to a recipient.
+parameters:
+  type: object
+  properties:
+    to: {type: string, description: The recipient's phone number}
+    text: {type: string, description: What the message says}
+  required: [to, text]
+"""
+
 
 class FunctionBlock(Block):
     name: str = ""
@@ -20,6 +32,10 @@ class FunctionKind(ToolKind):
 
     name = "function"
     label = "Client function"
+    summary = "A signature that your own code runs."
+    icon = "code-bracket"
+    example = EXAMPLE
+    runs_in_client = True
     entry_keys = ("parameters", "strict")
 
     def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
@@ -33,6 +49,9 @@ class FunctionKind(ToolKind):
     def check(self, tool: ToolSpec) -> None:
         if any(command.approval == "teammate" for command in tool.commands):
             raise refuse("approval", "A client's function cannot wait for a teammate, since the client will have gone.")
+
+    def start_command(self) -> Command:
+        return Command("")
 
     def call(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
         return Result(outcome="failed", error=f"{command.name} is run by your own client, so Callboard cannot call it.")

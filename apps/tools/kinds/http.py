@@ -30,6 +30,9 @@ class HttpKind(ToolKind):
             if not command.method:
                 raise Refused("invalid", f"{command.name} needs an HTTP method.", field="method")
 
+    def start_command(self) -> Command:
+        return Command("", method="GET")
+
     def call(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
         key = (context.idempotency_key or str(uuid.uuid4())) if command.is_write else ""
         shown = self.build(tool, command, arguments, mask_credentials(tool, command), key)

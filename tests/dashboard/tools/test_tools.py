@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.core.database.versions import to_canonical_json
-from apps.dashboard.tools.starters import STARTERS
+from apps.dashboard.tools.starters import list_starters
 from apps.tools.models import Tool, ToolRelease
 from tests.dashboard.agents.steps import make_shop
 from tests.dashboard.tools.pages import Editor, read_saved, shop_document
@@ -104,7 +104,7 @@ def test_a_tool_is_deleted_only_when_nothing_uses_it(dashboard, workspace, weath
     assert not Tool.unscoped.exists() and not ToolRelease.unscoped.exists()
 
 
-@pytest.mark.parametrize("starter", [starter for starter in STARTERS if starter.example], ids=lambda s: s.slug)
+@pytest.mark.parametrize("starter", [starter for starter in list_starters() if starter.example], ids=lambda s: s.slug)
 def test_each_starting_example_saves_as_it_is(dashboard, starter):
     assert f"?start={starter.slug}" in dashboard.get(f"{TOOLS}~new/").text
     Editor(dashboard, f"{TOOLS}~new/yaml/?start={starter.slug}").save()

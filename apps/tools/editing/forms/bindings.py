@@ -7,10 +7,10 @@ from apps.core.errors import Refused
 from apps.tools.calling.building.url import list_placeholders
 from apps.tools.editing.forms.credentials import list_saved_secrets
 from apps.tools.editing.forms.fields import RevisionField
-from apps.tools.editing.forms.functions import EndpointFields
 from apps.tools.editing.forms.refusals import show_refusal
-from apps.tools.editing.functions import place_arguments
 from apps.tools.kinds.api_call import ApiCallKind
+from apps.tools.kinds.api_call.editing import place_arguments
+from apps.tools.kinds.api_call.form import EndpointFields
 from apps.tools.models import Tool
 from apps.tools.specs import Compiled
 

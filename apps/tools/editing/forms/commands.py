@@ -14,8 +14,6 @@ from apps.tools.editing.forms.parameters import BODY_MEDIA_TYPES
 from apps.tools.editing.forms.refusals import show_refusal
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.api_call import QUERY_METHODS
-from apps.tools.kinds.function import FunctionKind
-from apps.tools.kinds.http import HttpKind
 from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
 from apps.tools.specs import Command, Compiled
 
@@ -70,7 +68,7 @@ class CommandEditor(CommandForm):
             self.fields["method"] = forms.ChoiceField(choices=choices)
         else:
             del self.fields["method"], self.fields["path"]
-        is_locked = not command.method and tool.kind != FunctionKind.name
+        is_locked = not (command.method or KINDS[tool.kind].runs_in_client)
         self.parameters = ParameterRows(data, command, test_values, is_locked=is_locked)
 
     def is_valid(self) -> bool:
@@ -97,13 +95,6 @@ class CommandEditor(CommandForm):
         """Puts a refusal beside the field that it is about."""
         field = self.path_field if refusal.field in ("path", "base_url") else refusal.field
         show_refusal(self, self.tool, refusal, field)
-
-
-def start_command(tool: Tool) -> Command | None:
-    """What a new command starts as. None for a kind that runs only the commands that it defines itself."""
-    if isinstance(KINDS[tool.kind], HttpKind):
-        return Command("", method="GET")
-    return Command("") if tool.kind == FunctionKind.name else None
 
 
 def read_test_values(tool: Tool, command: str) -> dict[str, str]:

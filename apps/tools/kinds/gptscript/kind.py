@@ -44,6 +44,11 @@ def read_options(command: Command) -> ScriptOptions:
 class GptScriptKind(HttpKind):
     name = "gptscript"
     label = "GPTScript"
+    summary = "A .gpt script, pasted or uploaded."
+    icon = "command-line"
+    form = "apps.tools.kinds.gptscript.form.ScriptForm"
+    slug = "script"
+    tab = "Script"
 
     def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
         block = read_block(entry.get(self.name), ScriptBlock, self.name)

@@ -21,6 +21,9 @@ from apps.tools.specs import Command, Compiled, ToolSpec
 class IntegrationKind(HttpKind):
     name = "integration"
     label = "Integration"
+    summary = "Wikipedia, Slack, GitHub, Jira and more, ready-made."
+    icon = "puzzle-piece"
+    form = "apps.tools.kinds.integration.form.IntegrationForm"
 
     def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
         block = read_block(entry.get(self.name), IntegrationBlock, self.name)

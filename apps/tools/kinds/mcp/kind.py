@@ -24,6 +24,11 @@ class McpKind(ToolKind):
 
     name = "mcp"
     label = "MCP server"
+    summary = "The tools of a remote MCP server."
+    icon = "server-stack"
+    form = "apps.tools.kinds.mcp.form.ServerForm"
+    tab = "Server"
+    discovers_commands = True
 
     def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
         block = read_block(entry.get(self.name), McpBlock, self.name)
@@ -47,7 +52,6 @@ class McpKind(ToolKind):
         return replace(compiled, tool=tool)
 
     def discover(self, compiled: Compiled, context: CallContext) -> Compiled:
-        """Asks the server for its commands, once the tool has its credentials."""
         source = _load_client().list_tools(compiled.tool, context)
         commands, problems = read_listing(source)
         tool = replace(compiled.tool, commands=commands)

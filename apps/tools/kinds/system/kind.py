@@ -1,5 +1,3 @@
-"""Operations that Callboard runs itself, on the current visitor, session and agent. `apps.sessions` runs them."""
-
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -73,6 +71,9 @@ class SystemBlock(Block):
 class SystemKind(ToolKind):
     name = "system"
     label = "System tool"
+    summary = "Documents, memory and tasks, run by Callboard."
+    icon = "cog-6-tooth"
+    form = "apps.tools.kinds.system.form.SystemForm"
 
     def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
         block = read_block(entry.get(self.name), SystemBlock, self.name)

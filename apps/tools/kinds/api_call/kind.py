@@ -1,6 +1,6 @@
 import re
 from base64 import b64decode
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote, unquote_plus
 
 import msgspec
@@ -15,6 +15,9 @@ from apps.tools.definitions.signatures import read_parameters
 from apps.tools.kinds.base import ReadFile
 from apps.tools.kinds.http import HttpKind
 from apps.tools.specs import Command, Compiled, Placement, Problem, ToolSpec
+
+if TYPE_CHECKING:
+    from apps.tools.models import Tool
 
 Scalar = str | bool | int | float
 
@@ -52,6 +55,9 @@ class ApiCallBlock(Block):
 class ApiCallKind(HttpKind):
     name = "api_call"
     label = "API function"
+    summary = "One HTTP request, from a form or a cURL command."
+    icon = "bolt"
+    editor = "function"
     entry_keys = ("parameters",)
 
     def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
@@ -62,6 +68,9 @@ class ApiCallKind(HttpKind):
             raise refuse("api_call.files", "Callboard cannot upload files. Send the content as `body` or `data`.")
         parameters = read_parameters(entry.get("parameters") or block.params_schema)
         return compile_api_call(entry["name"], entry.get("description", ""), block, parameters)
+
+    def fits_editor(self, tool: "Tool") -> bool:
+        return tool.commands.count() == 1
 
 
 def compile_api_call(name: str, description: str, block: ApiCallBlock, parameters: dict[str, Any]) -> Compiled:

@@ -12,8 +12,8 @@ from apps.tools.editing.forms.credentials import CredentialRows, list_saved_secr
 from apps.tools.editing.forms.fields import SecretField, TextField
 from apps.tools.editing.forms.parameter_rows import write_value
 from apps.tools.editing.forms.refusals import add_message
-from apps.tools.editing.functions import point_function, read_url
 from apps.tools.importing.curl import parse_curl
+from apps.tools.kinds.api_call.editing import point_function, read_url
 from apps.tools.models import Tool
 from apps.tools.specs import Compiled, Credential, ToolSpec
 
