@@ -9,6 +9,7 @@ from apps.tenants.workspaces import create_workspace
 from tests.support.api_server import ApiServer
 
 pytest_plugins = [
+    "tests.support.background",
     "tests.support.browser",
     "tests.support.jobs",
     "tests.support.processes",

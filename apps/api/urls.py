@@ -17,6 +17,7 @@ from apps.api.rest import (
     documents,
     executions,
     files,
+    messages,
     secrets,
     sessions,
     skills,
@@ -34,6 +35,7 @@ router = SimpleRouter()
 # Routes are tried in order, and these two carry the traffic.
 router.register(f"sessions/(?P<session_id>{sessions.UUID_PATTERN})/turns", turns.Turns, "turn")
 router.register(f"sessions/(?P<session_id>{sessions.UUID_PATTERN})/executions", executions.Executions, "execution")
+router.register(f"sessions/(?P<session_id>{sessions.UUID_PATTERN})/messages", messages.Messages, "message")
 router.register("sessions", sessions.Sessions, "session")
 router.register("visitors", visitors.Visitors, "visitor")
 router.register("tools", tools.Tools, "tool")

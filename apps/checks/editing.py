@@ -72,7 +72,7 @@ def record_check(agent: Agent, session_id: Any) -> CheckSpec:
     session = find_session(agent.workspace_id, session_id)
     if session.agent != agent:
         raise Refused("unknown_session", f"That is not a conversation with {agent}.", field="session", status=404)
-    turns = list(session.turns.prefetch_related("calls")[: MAX_TURNS + 1])
+    turns = list(session.turns.prefetch_related("calls", "messages")[: MAX_TURNS + 1])
     if not turns:
         raise Refused("empty_session", "This conversation has no messages yet.", status=409)
     if len(turns) > MAX_TURNS:

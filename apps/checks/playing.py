@@ -42,7 +42,7 @@ def play_check(result: CheckResult) -> Status:
 
 def _play(result: CheckResult) -> Status:
     check, run = result.read_spec(), result.run
-    agent = Agent.unscoped.get(pk=run.agent_id)
+    agent = Agent.objects.get(pk=run.agent_id)
     # A check judges a version's content. Otherwise a command that is off for an incident would block its own fix.
     agent.switched_off = []
     result.session = session = start_session(
@@ -54,11 +54,10 @@ def _play(result: CheckResult) -> Status:
         metadata=check.metadata,
         time_zone=check.time_zone,
     )
-    CheckResult.unscoped.filter(pk=result.pk).update(session=session)
+    CheckResult.objects.filter(pk=result.pk).update(session=session)
     for number, expected in enumerate(check.turns, 1):
         turn, _ = accept_message(session=session, message=expected.message)
-        # For the prompt alone: the stored turn keeps the real time.
-        turn.created_at = check.read_now()
+        turn.now = check.read_now()
         replayer = Replayer(expected.calls)
         finish_turn(turn, replay=replayer)
         calls = [{"command": call.command, "arguments": call.arguments} for call in turn.call_list]

@@ -16,7 +16,7 @@ from apps.checks.models import UNFINISHED, CheckResult, CheckRun, Status
 from apps.checks.playing import play_check
 from apps.core.database.versions import DRAFT, hash_spec
 from apps.core.errors import Refused
-from apps.sessions.turns.ending import DEAD_AFTER
+from apps.sessions.turns.expiry import DEAD_AFTER
 from apps.tenants.audit import Actor, name_actor
 
 MAX_UNFINISHED_RUNS = 10

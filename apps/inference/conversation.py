@@ -31,8 +31,8 @@ class Step:
 
     name: str
     arguments: dict[str, Any]
-    # "done", "failed", "declined" (the visitor said no), "pending" (on a teammate)
-    # or "unknown" (a write that got no reply).
+    # "done", "failed", "pending" (on a teammate), "unknown" (a write that got no reply), or not sent: "declined" by
+    # the visitor, "rejected" by the team, "expired" unanswered, or "dropped" as the conversation moved on.
     outcome: str
     # The reply as JSON or text, whole; None if it was empty.
     value: Any = None
@@ -44,6 +44,8 @@ class Exchange:
     message: str
     steps: Sequence[Step] = ()
     answer: str = ""
+    # Of its turn, by which a trace refers to it. Zero for what was said before the session began.
+    number: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

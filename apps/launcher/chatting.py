@@ -6,11 +6,16 @@ from contextlib import closing
 
 from apps.core.errors import Refused
 from apps.launcher.terminal import plain, say
+from apps.sessions.calls.repeats import describe_repeated, find_repeated
+from apps.sessions.calls.waits import confirm_calls, give_client_results
 from apps.sessions.models import Call, Session, Turn, TurnStatus
-from apps.sessions.turns.accepting import accept_message, confirm_calls, give_client_result
-from apps.sessions.turns.ending import end_unfinished
+from apps.sessions.turns.accepting import accept_message
 from apps.sessions.turns.events import CallChanged, Text
+from apps.sessions.turns.expiry import find_turn
+from apps.sessions.turns.heartbeat import stop_here
 from apps.sessions.turns.loop import run_turn
+from apps.sessions.turns.states import end_unheld, refuse_as_stopped
+from apps.tools.calling.results import Result
 
 
 def converse(session: Session) -> None:
@@ -33,9 +38,13 @@ def answer(session: Session, message: str) -> None:
     while turn.is_paused:
         waiting = [call for call in turn.call_list if call.status == turn.status]
         if turn.status == TurnStatus.NEEDS_CONFIRMATION:
-            confirm_calls(turn=turn, approve=_ask_approval(waiting))
+            approve = _ask_approval(waiting)
+            turn = confirm_calls(turn=find_turn(session, turn.pk), approve=approve)
+            if turn.status != TurnStatus.RUNNING:
+                say(f"  {waiting[0].command} was not approved in time, so nothing was sent.")
         else:
-            give_client_result(turn=turn, call_id=waiting[0].id, error="A terminal cannot run this function.")
+            result = Result(outcome="failed", error="A terminal cannot run this function.")
+            give_client_results(turn=turn, results={waiting[0].id: result})
         _show_turn(turn)
     if turn.status == TurnStatus.FAILED:
         raise Refused(turn.error_code, turn.error)
@@ -56,7 +65,7 @@ def _show_turn(turn: Turn) -> None:
                 if isinstance(event, CallChanged):
                     _show_call(event.call)
         except KeyboardInterrupt:
-            turn.is_stop_requested = True
+            stop_here(turn)
             _end_interrupted(turn)
             raise
 
@@ -64,7 +73,7 @@ def _show_turn(turn: Turn) -> None:
 def _show_call(call: Call) -> None:
     if call.is_settled:
         outcome = [call.method, call.url, call.status_code, f"{call.ms} ms"] if call.url else [call.command]
-        say(f"  {call.get_status_display()}: {' '.join(str(part) for part in [*outcome, call.error] if part)}")
+        say(f"  {call.label}: {' '.join(str(part) for part in [*outcome, call.error] if part)}")
     else:
         say(f"* {_describe(call)}")
 
@@ -74,6 +83,8 @@ def _describe(call: Call) -> str:
 
 
 def _ask_approval(calls: list[Call]) -> bool:
+    for earlier in filter(None, map(find_repeated, calls)):
+        say(f"  {describe_repeated(earlier.status)}")
     reply = _ask(f"Run {' and '.join(call.command for call in calls)} as shown? [y/N] ")
     if not reply:
         raise Refused("not_approved", "\nNobody approved this, so nothing was sent.")
@@ -90,5 +101,5 @@ def _ask(prompt: str) -> str:
 
 
 def _end_interrupted(turn: Turn) -> None:
-    if stored := Turn.unscoped.filter(pk=turn.pk, status=TurnStatus.RUNNING).first():
-        end_unfinished(stored, status=TurnStatus.FAILED, error_code="stopped", error="The answer was stopped.")
+    if stored := Turn.objects.filter(pk=turn.pk, status=TurnStatus.RUNNING).first():
+        end_unheld(stored, failure=refuse_as_stopped())

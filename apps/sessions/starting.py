@@ -1,32 +1,35 @@
 """Opens sessions: on a deployment, on a draft, or on a tool that is not saved yet."""
 
-import json
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
+from uuid import UUID
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from apps.agents.deployments.environments import choose_release, find_live_deployment
 from apps.agents.models import Agent, AgentRelease
 from apps.agents.releases.runtime import Runtime, load_draft, load_release, load_spec
 from apps.agents.specs import AgentSpec, Audience, SkillSpec
+from apps.core.database.statements import Select, execute_together, plan_insert
 from apps.core.database.versions import DRAFT, to_canonical_json
 from apps.core.errors import Refused
-from apps.core.prepared import Prepared
-from apps.core.secrets.encryption import decrypt, encrypt
-from apps.core.secrets.values import OpenSecret
 from apps.sessions.models import Channel, Session
 from apps.sessions.visitors.metadata import describe, save_visitor
-from apps.tenants.audit import Actor, record_event
+from apps.sessions.visitors.sealed_secrets import seal_secrets
 from apps.tenants.models import Workspace
 from apps.tools.calling.trying import open_typed_secrets
 from apps.tools.definitions.compiling import check_tool
 from apps.tools.specs import ToolSpec
+
+# All that a turn reads of a session, in one query.
+RELATED = ("workspace", "agent", "release", "deployment", "visitor")
+DEFERRED = ("release__content", "release__note", "agent__instructions")
+
+_sessions = Select(Session, by=("workspace", "id"), related=RELATED, deferred=DEFERRED)
 
 
 def start_session(
@@ -42,6 +45,7 @@ def start_session(
     time_zone: str = "UTC",
     key_name: str = "",
     client: str = "",
+    browser: UUID | None = None,
     is_stored: bool = True,
 ) -> Session:
     """The session keeps the release it starts on. The environment "draft" runs the draft, or `release` if given.
@@ -61,13 +65,15 @@ def start_session(
         time_zone=time_zone,
         key_name=key_name,
         client=client,
+        browser=browser,
     )
     targets = load_runtime(session).fixed_targets if metadata or visitor_id else {}
     describe(session, metadata or {}, targets)
-    if visitor_id:
-        session.visitor = save_visitor(session, visitor_id, visitor_metadata or {}, targets)
-    if is_stored:
-        session.insert()
+    with transaction.atomic() if visitor_id else nullcontext():
+        if visitor_id:
+            session.visitor = save_visitor(session, visitor_id, visitor_metadata or {}, targets)
+        if is_stored:
+            execute_together(plan_insert([session]))
     return session
 
 
@@ -76,7 +82,7 @@ def start_trial_session(*, workspace: Workspace, tool: ToolSpec, secret_values: 
     check_tool(tool)
     tool = replace(tool, commands=tuple(command for command in tool.commands if command.enabled))
     spec = AgentSpec(name=tool.name, skills=(SkillSpec(tool.name, "", tool, "server"),))
-    return Session.unscoped.create(
+    return Session.objects.create(
         workspace=workspace,
         channel=Channel.PREVIEW,
         audience="server",
@@ -92,30 +98,14 @@ def find_session(workspace_id: int, session_id: Any) -> Session:
     raise Refused("unknown_session", "There is no such conversation.", status=404)
 
 
-@transaction.atomic
-def delete_session(*, session: Session, actor: Actor) -> None:
-    record_event("session.deleted", actor=actor, subject=session)
-    session.delete()
+def refuse_as_deleted() -> Refused:
+    return Refused("conversation_deleted", "The conversation was deleted while it was being answered.", status=410)
 
 
 def load_runtime(session: Session) -> Runtime:
     if session.release:
         return load_release(session.release)
     return load_draft(session.agent) if session.agent else load_spec(session.workspace_id, session.trial_content)
-
-
-def seal_secrets(secrets: Mapping[str, OpenSecret]) -> str:
-    return encrypt(json.dumps({name: [s.value, s.origins] for name, s in secrets.items()})) if secrets else ""
-
-
-def open_sealed_secrets(session: Session) -> dict[str, OpenSecret]:
-    sealed = json.loads(decrypt(session.sealed_secrets)) if session.sealed_secrets else {}
-    return {name: OpenSecret(value, tuple(origins)) for name, (value, origins) in sealed.items()}
-
-
-@Prepared
-def _sessions(workspace_id: int, session_id: Any) -> QuerySet[Session]:
-    return Session.unscoped.for_turns().filter(workspace=workspace_id, pk=session_id).order_by()
 
 
 def _check_time_zone(name: str) -> None:

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import PermissionsMixin
 from django.core.exceptions import ValidationError
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
@@ -13,10 +13,12 @@ from apps.core.concurrency.locks import hold_lock
 from apps.core.concurrency.waiting import release_connection
 from apps.core.errors import Refused
 from apps.core.fields import CiphertextField, ForeignTextField, OrderedJSONField
-from apps.core.prepared import insert_rows
 from apps.core.secrets.encryption import decrypt, encrypt
 from apps.core.secrets.values import OpenSecret
 from apps.tenants.scoping import ScopedManager
+
+# The most that PostgreSQL's column takes. SQLite's would take any number.
+MAX_RETENTION_DAYS = 32_767
 
 validate_name = RegexValidator(r"\A[A-Za-z0-9_-]{1,64}\Z", "Use up to 64 letters, digits, underscores and hyphens.")
 
@@ -96,7 +98,7 @@ class Workspace(models.Model):
         "days to keep conversations",
         null=True,
         blank=True,
-        validators=[MinValueValidator(1)],
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_RETENTION_DAYS)],
         help_text="Older turns, calls and visitors' documents are deleted for good. Blank keeps them.",
     )
     created_at = models.DateTimeField(auto_now_add=True)
@@ -153,21 +155,17 @@ class WorkspaceOwned(models.Model):
         self._keep_to_one_workspace()
         super().save(*args, **kwargs)
 
-    def insert(self) -> None:
-        """A quicker `save`, for a new row that brings its own id."""
-        self._keep_to_one_workspace()
-        insert_rows([self])
-
     def clean(self) -> None:
         self._keep_to_one_workspace()
 
     def _keep_to_one_workspace(self) -> None:
         if self.workspace_id is None and (parent := getattr(self, self.parent, None)):
             self.workspace_id = parent.workspace_id
-        for name, related in self._state.fields_cache.items():
-            is_checked = isinstance(related, WorkspaceOwned) and name not in self.crossing_relations
-            if is_checked and related.workspace_id != self.workspace_id:
-                raise ValidationError(f"The {name} belongs to another workspace.")
+        for field in self._meta.concrete_fields:
+            if isinstance(field, models.ForeignKey) and field.name not in self.crossing_relations:
+                related = field.get_cached_value(self, None)
+                if isinstance(related, WorkspaceOwned) and related.workspace_id != self.workspace_id:
+                    raise ValidationError(f"The {field.name} belongs to another workspace.")
 
 
 class Invitation(WorkspaceOwned):

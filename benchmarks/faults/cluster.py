@@ -16,14 +16,18 @@ from tests.support.processes import Callboard, wait_for
 WEB_PROCESSES = 2
 UNFINISHED = """
 SELECT FROM chat_turn WHERE status = 'running'
-UNION ALL SELECT FROM chat_execution e WHERE NOT EXISTS (SELECT FROM chat_turn t WHERE t.session_id = e.session_id)
+UNION ALL SELECT FROM chat_execution WHERE status IN ('queued', 'running')
 """
 # A task is known to its client by its session.
 TURNS = """
-SELECT w.name, concat(t, s, array_agg(c)), (CASE s.channel WHEN 'task' THEN s.id ELSE t.id END)::text,
-    t.status, t.error_code, t.message, t.answer, coalesce(array_agg(c.status) FILTER (WHERE c.is_write), '{}')
+SELECT w.name, concat(t, s, array_agg(c), array_agg(q), array_agg(a)),
+    (CASE s.channel WHEN 'task' THEN s.id ELSE t.id END)::text,
+    t.status, t.error_code,
+    coalesce(min(q.text), ''), coalesce(min(a.text), ''), coalesce(array_agg(c.status) FILTER (WHERE c.is_write), '{}')
 FROM chat_turn t JOIN chat_session s ON s.id = t.session_id LEFT JOIN chat_call c ON c.turn_id = t.id
-JOIN tenants_workspace w ON w.id IN (t.workspace_id, s.workspace_id, c.workspace_id)
+LEFT JOIN chat_message q ON q.turn_id = t.id AND q.position = 0
+LEFT JOIN chat_message a ON a.turn_id = t.id AND a.position = 1
+JOIN tenants_workspace w ON w.id IN (t.workspace_id, s.workspace_id, c.workspace_id, q.workspace_id, a.workspace_id)
 GROUP BY w.name, t.id, s.id
 """
 

@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from apps.agents.deployments.environments import point_canary, point_deployment
 from apps.agents.models import Agent, Skill
-from apps.sessions.models import Call, Session, Turn
+from apps.sessions.models import Call, Message, Session, Turn
 from tests.support.building import function_entry, make_tool
+from tests.support.turns import make_turn
 from tests.support.use_cases import publish_agent_with_tools
 
 TURNS_A_SESSION = 4
@@ -24,7 +25,7 @@ def grow(rows: dict[str, Any], *, turns: range, tools: range, session_turns: int
     _add_tools(agent, tools)
     _add_conversations(agent, turns)
     for number in range(rows["sessions"].turns.count() + 1, session_turns + 1):
-        turn = rows["sessions"].turns.create(number=number, status="completed", message="Next?", answer="This.")
+        turn = make_turn(rows["sessions"], "Next?", "This.", number=number)
         turn.calls.create(position=0, command="list", status="done", result=["x" * 97] * 10)
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")
@@ -51,9 +52,15 @@ def _add_conversations(agent: Agent, ids: range) -> None:
     release = agent.releases.latest("number")
     session = Session(agent=agent, release=release, environment="production", channel="api", **common)
     _insert(session, (), (stamp(n) for n in ids[::TURNS_A_SESSION]))
-    turn = Turn(status="completed", message="Where is my order? " * 3, answer="It is on its way. " * 8, **common)
+    turn = Turn(status="completed", **common)
     rows = ((*stamp(n), UUID(int=n - n % TURNS_A_SESSION), n % TURNS_A_SESSION + 1) for n in ids)
     _insert(turn, ("session", "number"), rows)
+    for position, (author, text) in enumerate(
+        {"visitor": "Where is my order? " * 3, "bot": "It is on its way. " * 8}.items()
+    ):
+        # Far above the ids that the database gives.
+        said = ((2**40 + 2 * n + position, stamp(n)[1], UUID(int=n - n % TURNS_A_SESSION), UUID(int=n)) for n in ids)
+        _insert(Message(position=position, author=author, text=text, **common), ("session", "turn"), said)
     call = Call(position=0, command="order_status", status="done", result={"status": "shipped"}, **common)
     _insert(call, ("turn",), ((*stamp(n), UUID(int=n)) for n in ids[::2]))
 

@@ -1,6 +1,5 @@
 """The settings of the web server, the worker and every command that uses the database."""
 
-from importlib import import_module
 from urllib.parse import urlsplit
 
 from csp.constants import NONE, SELF
@@ -135,13 +134,10 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
     }
 else:
-    # Only the queries of apps.core.prepared are prepared on the server.
-    DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 0
-    DATABASES["default"]["OPTIONS"]["pool"] = {
-        "connection_class": import_module("apps.core.postgres").Connection,
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
         "min_size": 1,
         "max_size": env.int("CALLBOARD_DATABASE_CONNECTIONS", 16),
         # How long a request waits for a connection before it gets a 503.

@@ -1,7 +1,6 @@
 // Holds the conversation: sends, follows, reconnects, and starts afresh when the visitor changes.
 
 const RECONNECT_SECONDS = [0.5, 1, 2, 4, 8, 15, 15, 15];
-const TEAM_POLL_MS = 15_000;
 const OFFLINE = "The connection was lost.";
 const NOT_RECOGNISED = "Your sign-in could not be confirmed. Reload the page to go on.";
 const NOTICES = { identity_expired: "Your sign-in has expired. Reload the page to go on.", bad_identity: NOT_RECOGNISED };
@@ -17,11 +16,11 @@ class Chat {
   constructor(key, mode) {
     this.visit = new Visit(key);
     this.panel = new Panel(this, mode);
+    this.news = new News(this);
     this.ready = Promise.all([this.appear(), this.load()]);
     addEventListener("storage", (event) => event.key?.startsWith(`callboard:${key}:`) && this.catchUp());
     // Back can restore this page from memory after its visitor has signed out on another.
     addEventListener("pageshow", (event) => event.persisted && (this.visit.getToken ? this.identify(this.visit.getToken) : this.catchUp()));
-    setInterval(() => this.checkOnTeam(), TEAM_POLL_MS);
   }
 
   // `source` is a token, a function that gives one, or null when nobody is signed in.
@@ -49,6 +48,7 @@ class Chat {
   }
 
   reset() {
+    this.visit.browser = undefined;
     const done = this.identify(null);
     this.startAgain();
     this.panel.setDraft("");
@@ -58,7 +58,7 @@ class Chat {
   startAgain() {
     this.panel.keepFocus();
     this.visit.forget(this.visit.slot);
-    this.clear();
+    this.load();
   }
 
   changeVisitor(before) {
@@ -87,6 +87,7 @@ class Chat {
     this.panel.warn("");
     this.panel.say("");
     this.panel.setBusy(false);
+    this.news.clear();
   }
 
   async appear() {
@@ -101,13 +102,13 @@ class Chat {
 
   async load() {
     this.clear();
-    if (!this.conversation) return;
     const { signal } = this.work;
     try {
-      const { turns } = await (await this.visit.ask("history", {}, signal)).json();
-      if (!turns) return this.keep(undefined);
-      const last = turns.map((turn) => this.addTurn(turn)).at(-1);
+      const { turns } = this.conversation ? await (await this.visit.ask("history", {}, signal)).json() : { turns: [] };
+      if (!turns) this.keep(undefined);
+      const last = turns?.map((turn) => this.addTurn(turn)).at(-1);
       if (["running", "needs_client_result"].includes(last?.turn.status)) this.run(last, "follow");
+      this.news.check();
     } catch (error) {
       if (!signal.aborted) this.report(error, () => (this.ready = this.load()));
     }
@@ -129,13 +130,14 @@ class Chat {
   async send(message) {
     this.panel.keepFocus();
     await this.ready;
+    this.panel.showEarlier(null);
     if (this.panel.isBusy) return this.panel.giveBack(message);
     if ([...message].length > this.maxCharacters) {
       this.panel.giveBack(message);
       return this.panel.warn(`A message can have up to ${this.maxCharacters.toLocaleString()} characters.`);
     }
     const view = this.addTurn({ message, status: "running", answer: "", calls: [] });
-    await this.run(view, "send", { message, idempotency_key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+    await this.run(view, "send", { message, idempotency_key: makeSecret() });
   }
 
   decide(view, approve, calls) {
@@ -187,6 +189,7 @@ class Chat {
   }
 
   async start(signal) {
+    if (!this.visit.token) this.visit.browser ??= makeSecret();
     const response = await this.visit.ask("start", { time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone }, signal);
     this.keep((await response.json()).conversation);
   }
@@ -241,10 +244,16 @@ class Chat {
       this.views = [view];
       fill(this.panel.turns, view.element);
       step.hasRestarted = true;
+      this.news.check();
     } else if (action === "send" && error instanceof Refusal) {
       step.action = null;
       this.views.pop().element.remove();
       this.panel.giveBack(body.message);
+      this.report(error);
+    } else if (action === "confirm" && error.code === "limit_reached") {
+      // Nothing was decided, so the card comes back.
+      step.action = null;
+      this.refresh(view);
       this.report(error);
     } else {
       step.action = null;
@@ -279,11 +288,5 @@ class Chat {
     } catch {
       // What is shown stays until the next look.
     }
-  }
-
-  checkOnTeam() {
-    if (document.hidden || this.panel.isBusy) return;
-    const isOpen = (call) => ["needs_teammate", "sending"].includes(call.status);
-    for (const view of this.views) if (view.turn.calls.some(isOpen)) this.refresh(view);
   }
 }

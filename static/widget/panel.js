@@ -20,11 +20,14 @@ class Panel {
     this.notice = el("div.notice", { role: "alert" });
     this.voice = el("div.unseen", { role: "status" });
     this.fresh = iconButton("quiet", "fresh", "New chat", () => chat.startAgain());
+    this.earlierButton = iconButton("quiet", "earlier", "Earlier chats", () => chat.news.attempt(() => chat.news.listEarlier()));
+    this.earlier = el("div.log.earlier", { tabindex: -1, role: "group", hidden: "" });
     this.launcher = iconButton("launcher", "chat", "Chat", () => this.setOpen(!this.frame.open));
     const close = this.isBubble && iconButton("quiet", "close", "Close chat", () => this.setOpen(false));
     const parts = [
-      el("div.header", {}, el("span.avatar", {}, icon("chat")), this.title, this.fresh, close),
+      el("div.header", {}, el("span.avatar", {}, icon("chat")), this.title, this.earlierButton, this.fresh, close),
       this.makeLog(),
+      this.earlier,
       this.notice,
       this.makeComposer(),
       this.voice,
@@ -119,6 +122,7 @@ class Panel {
       el("div.starters", {}, starters.map((text) => button("starter", text, () => this.chat.send(text)))),
     );
     if (isFirst && !PHONE.matches && recall(this.openSlot, "sessionStorage").isOpen) this.reopen();
+    this.chat.news.markRead();
   }
 
   get openSlot() {
@@ -143,8 +147,27 @@ class Panel {
 
   markOpen(isOpen) {
     this.launcher.setAttribute("aria-expanded", isOpen);
-    relabel(this.launcher, isOpen ? "close" : "chat", "Chat");
     remember(this.openSlot, { isOpen }, "sessionStorage");
+    this.chat.news.markRead();
+  }
+
+  get isInView() {
+    return !document.hidden && !this.root.hidden && !this.log.hidden && (!this.isBubble || this.frame.open);
+  }
+
+  markUnread(hasUnread) {
+    this.launcher.classList.toggle("unread", hasUnread);
+    relabel(this.launcher, this.frame.open ? "close" : "chat", hasUnread ? "Chat, with a new message" : "Chat");
+  }
+
+  // Covers the conversation with `content`, or uncovers it if there is no `title`.
+  showEarlier(title, content, goBack) {
+    const hadFocus = this.earlier.contains(this.host.shadowRoot.activeElement);
+    this.log.hidden = Boolean(title);
+    this.earlier.hidden = !title;
+    this.earlier.ariaLabel = title;
+    fill(this.earlier, title && el("div.content", {}, el("div.way", {}, iconButton("quiet", "back", "Back", goBack), el("h3", {}, title)), content));
+    if (title || hadFocus) (title ? this.earlier : this.log).focus();
   }
 
   setBusy(isBusy) {

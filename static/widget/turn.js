@@ -6,6 +6,10 @@ const RECEIPTS = {
   declined: ["declined", "Declined"],
   unknown: ["warning", "Outcome unknown"],
   needs_teammate: ["clock", "Waiting for the team"],
+  needs_confirmation: ["clock", "Not approved yet"],
+  rejected: ["declined", "Declined by the team"],
+  expired: ["clock", "Expired"],
+  dropped: ["declined", "Not sent"],
 };
 const UNDER_WAY = ["spinner", "Working"];
 const RECEIPT_NOTES = {
@@ -17,17 +21,18 @@ const RECEIPT_NOTES = {
 const listValues = ({ values }) =>
   values && el("dl", {}, values.map(([label, value]) => [el("dt", {}, label), el("dd", { dir: "auto" }, value)]));
 
-const statusOf = (call) => RECEIPTS[call.status] ?? UNDER_WAY;
+const statusOf = (call) => RECEIPTS[call.outcome ?? call.status] ?? UNDER_WAY;
 
 function renderReceipt(call) {
   const [symbol, word] = statusOf(call);
-  const note = RECEIPT_NOTES[call.status];
+  const note = call.outcome !== "dropped" && RECEIPT_NOTES[call.status];
   const head = [icon(symbol), el("span.what", {}, call.title), el("span.outcome", {}, word)];
   const body = call.values ? el("details", {}, el("summary.line", {}, head), listValues(call)) : el("div.line", {}, head);
   return el(`li.receipt.${call.status}`, {}, body, note && el("p", {}, note));
 }
 
 class TurnView {
+  // Without a `chat`, it can only be read.
   constructor(chat, turn) {
     this.chat = chat;
     this.answer = el("div.answer", { dir: "auto" });
@@ -42,10 +47,14 @@ class TurnView {
     return this.turn.calls.filter((call) => call.status === "needs_confirmation");
   }
 
+  get isWithTeam() {
+    return this.turn.status !== "running" && this.turn.calls.some((call) => ["needs_teammate", "sending"].includes(call.status));
+  }
+
   // What a screen reader is told once the turn stops, rather than word by word.
   get spoken() {
-    const calls = this.turn.calls.filter((call) => RECEIPTS[call.status]);
-    const asked = this.waiting.map((call) => `${call.title} needs your approval.`);
+    const calls = this.turn.calls.filter((call) => RECEIPTS[call.status] && !this.waiting.includes(call));
+    const asked = this.waiting.map((call) => `${call.title} needs your approval. ${call.warning ?? ""}`);
     const outcomes = calls.map((call) => `${call.title}: ${statusOf(call)[1]}.`);
     return [this.answer.innerText, ...outcomes, ...asked, this.turn.error].join(" ");
   }
@@ -54,6 +63,9 @@ class TurnView {
     this.turn = turn;
     this.showAnswer();
     this.showRest();
+    clearTimeout(this.expiry);
+    const seconds = Math.min(...this.waiting.map((call) => call.seconds_left ?? Infinity), 86_400);
+    if (this.chat && this.waiting.length) this.expiry = setTimeout(() => this.element.isConnected && this.chat.refresh(this), seconds * 1000 + 300);
   }
 
   addText(text) {
@@ -76,6 +88,10 @@ class TurnView {
   }
 
   showRest() {
+    if (!this.chat) {
+      fill(this.receipts, this.turn.calls.map(renderReceipt));
+      return fill(this.footer, this.turn.error && el("p.error", {}, this.turn.error));
+    }
     const isPaused = this.turn.status === "needs_confirmation";
     // While a write waits, so do the reads beside it.
     const isShown = (call) => call.status !== "needs_confirmation" && !(isPaused && call.status === "ready");
@@ -96,11 +112,12 @@ class TurnView {
       // The second click of a double click must not land on the next approval.
       if (event.detail < 2) this.chat.decide(this, approve, waiting.map((call) => call.id));
     };
+    const warn = ({ warning }) => warning && el("p.warning", {}, icon("warning"), warning);
     return el(
       "div.approval",
       { role: "group", "aria-label": "Needs your approval" },
       el("p.lead", {}, icon("shield"), "Needs your approval"),
-      waiting.map((call) => el("div", {}, el("h3", {}, call.title), call.summary && el("p", {}, call.summary), listValues(call))),
+      waiting.map((call) => el("div", {}, el("h3", {}, call.title), call.summary && el("p", {}, call.summary), listValues(call), warn(call))),
       el("div.choices", {}, button("primary", "Approve", decide(true)), button("secondary", "Decline", decide(false))),
     );
   }

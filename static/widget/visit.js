@@ -38,6 +38,8 @@ function readClaims(token) {
   }
 }
 
+const makeSecret = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 class Visit {
   token = "";
   visitor = "";
@@ -61,6 +63,15 @@ class Visit {
     remember(this.slot, { ...values, visitor: this.visitor });
   }
 
+  // Links this browser's anonymous conversations, so that what comes of one is heard in the next.
+  get browser() {
+    return recall(`callboard:${this.key}:browser`).secret;
+  }
+
+  set browser(secret) {
+    remember(`callboard:${this.key}:browser`, { secret });
+  }
+
   // Whether another tab has signed out, or signed in as someone else.
   get isSuperseded() {
     return Boolean(this.visitor) && recall(this.slots.signed).visitor !== this.visitor;
@@ -69,7 +80,10 @@ class Visit {
   become(token) {
     this.visitor = token ? String(readClaims(token).sub) : "";
     this.token = token;
-    if ((recall(this.slots.signed).visitor ?? "") !== this.visitor) this.forget(...Object.values(this.slots));
+    const before = recall(this.slots.signed).visitor ?? "";
+    if (before === this.visitor) return;
+    this.forget(...Object.values(this.slots));
+    if (before) this.browser = undefined;
   }
 
   forget(...slots) {
@@ -82,7 +96,8 @@ class Visit {
   }
 
   async ask(action, body, signal) {
-    const send = () => this.post(action, { conversation: this.saved.conversation, identity: this.token, ...body }, { signal });
+    const proofs = () => ({ conversation: this.saved.conversation, identity: this.token, browser: this.browser });
+    const send = () => this.post(action, { ...proofs(), ...body }, { signal });
     if (this.token && readClaims(this.token).exp * 1000 < Date.now() + REFRESH_BEFORE_MS) await this.renew(signal);
     try {
       return await send();

@@ -11,13 +11,14 @@ from apps.core.fields import CiphertextField
 from apps.core.secrets.encryption import encrypt
 from apps.inference.models import HostedModel
 from apps.inference.servers.hosted import save_hosted_model
-from apps.sessions.models import Document, Execution, Session, Visitor
+from apps.sessions.models import Document, Execution, Recount, Session, Visitor
 from apps.tenants.credentials.keys import create_api_key
 from apps.tenants.models import ApiKey, Installation, Invitation, User
 from apps.tenants.people.invitations import invite
 from apps.tenants.workspaces import create_workspace
 from tests.checks.conftest import add_check
 from tests.support.building import deploy, function_entry, make_agent, make_tool
+from tests.support.turns import make_turn
 from tests.support.use_cases import create_run, rotate_signing_secret, save_agent, save_embed, set_deployment_secret
 
 # Every secret that is typed here starts with this.
@@ -70,8 +71,9 @@ def _add_conversation(release):
         audience="server",
         sealed_secrets=encrypt(f"{HUSH}session"),
     )
-    turn = session.turns.create(number=1, status="completed", message=f"Weather? {MARKUP}", answer="It is 21 degrees.")
+    turn = make_turn(session, number=1, status="completed", message=f"Weather? {MARKUP}", answer="It is 21 degrees.")
     request = {"method": "GET", "url": "https://api.example/now?city=Paris", "arguments": {"city": "Paris"}}
+    Recount.unscoped.create(workspace=session.workspace, day=turn.created_at.date(), changed_at=turn.created_at)
     turn.calls.create(position=0, command="weather", status="done", status_code=200, result={"c": MARKUP}, **request)
     Document.unscoped.create(agent=agent, title=MARKUP, content=MARKUP)
     Execution.unscoped.create(session=session, task="report")

@@ -11,6 +11,7 @@ from apps.tenants.models import ApiKey, Installation, Membership, Secret, User, 
 from tests.admin.pages import Form, text_of, url_of
 from tests.admin.rows import MARKUP, fill_workspace
 from tests.support.members import is_signed_in, sign_in
+from tests.support.turns import make_turn
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +23,7 @@ def own_cache(settings, request):
 
 def test_the_overview_shows_the_model_the_queue_and_failures(admin, model_server, run_jobs):
     session = fill_workspace("acme").session_set.get()
-    session.turns.create(number=2, status="failed", error_code="model_failed", message="Hello")
+    make_turn(session, number=2, status="failed", error_code="model_failed", message="Hello")
     report_worker.delay()
     page = text_of(admin.get("/admin/"))
     assert "Jobs waiting: 1. No worker has reported yet" in page

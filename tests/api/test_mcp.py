@@ -137,7 +137,7 @@ def test_a_write_that_needs_a_teammate_is_not_reported_as_done(workspace, api, c
 
 def test_a_late_approval_sends_nothing(agent, api, customer_api, settings):
     settings.APPROVAL_SECONDS = -1
-    assert "too late" in post(api, "tools/call", ask_for_refund(api)).json()["result"]["content"][0]["text"]
+    assert "not approved in time" in post(api, "tools/call", ask_for_refund(api)).json()["result"]["content"][0]["text"]
     assert customer_api.received == []
 
 

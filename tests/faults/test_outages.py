@@ -9,10 +9,11 @@ from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from apps.core.database import outages
+from apps.sessions.calls.waits import confirm_calls
 from apps.sessions.models import Call, Session, Turn
-from apps.sessions.turns import loop
-from apps.sessions.turns.accepting import accept_message, confirm_calls
-from apps.sessions.turns.ending import end_dead_turns
+from apps.sessions.turns import loop, states
+from apps.sessions.turns.accepting import accept_message
+from apps.sessions.turns.expiry import expire_all
 from config.celery import app
 from tests.support.api_client import read_events
 from tests.support.model_server import calls, says
@@ -30,7 +31,7 @@ def failing(statement, times=1, after=0):
     outcomes = [False] * after + [True] * times
 
     def run(execute, sql, *more):
-        if sql.startswith(statement) and outcomes and outcomes.pop(0):
+        if sql.strip().startswith(statement) and outcomes and outcomes.pop(0):
             raise OperationalError("server closed the connection unexpectedly")
         return execute(sql, *more)
 
@@ -72,11 +73,15 @@ def test_an_answer_is_stored_once_the_database_is_back(chat, model_server):
     assert Turn.unscoped.get().answer == "Hello."
 
 
-@pytest.mark.parametrize("stores_before", [1, 2], ids=["intent", "result"])
-def test_a_write_is_recorded_once_the_database_is_back(chat, model_server, customer_api, stores_before):
+@pytest.mark.parametrize(
+    ("statement", "stores_before"),
+    [('INSERT INTO "chat_call"', 0), ('UPDATE "chat_call"', 1)],
+    ids=["intent", "result"],
+)
+def test_a_write_is_recorded_once_the_database_is_back(chat, model_server, customer_api, statement, stores_before):
     model_server.script(calls("refund", order_id=42), says("Refunded."))
     waiting = chat.send("Refund order 42")
-    with failing('INSERT INTO "chat_call"', times=3, after=stores_before):
+    with failing(statement, times=3, after=stores_before):
         turn = chat.confirm(waiting)
     assert (turn["status"], Call.unscoped.get().status, len(customer_api.received)) == ("completed", "done", 1)
 
@@ -84,22 +89,21 @@ def test_a_write_is_recorded_once_the_database_is_back(chat, model_server, custo
 def test_a_turn_that_cannot_read_its_history_says_why_it_failed(chat, model_server):
     model_server.script(says("Hello."))
     chat.send("Hi")
-    turn, _ = accept_message(session=Session.unscoped.for_turns().get(), message="Again")
-    del turn.history
-    with failing('SELECT "chat_turn"'):
+    turn, _ = accept_message(session=Session.unscoped.get(), message="Again")
+    with failing("SELECT message"):
         assert loop.finish_turn(turn).error_code == "unavailable"
 
 
 def test_a_repeated_store_does_not_ask_for_an_approval_again(chat, model_server, monkeypatch):
-    store = loop._store
+    store = states._store_outcome
 
     def lose_the_reply(turn, *more):
-        monkeypatch.setattr(loop, "_store", store)
+        monkeypatch.setattr(states, "_store_outcome", store)
         store(turn, *more)
         confirm_calls(turn=Turn.unscoped.get(), approve=True)
         store(turn, *more)
 
-    monkeypatch.setattr(loop, "_store", lose_the_reply)
+    monkeypatch.setattr(states, "_store_outcome", lose_the_reply)
     model_server.script(calls("refund", order_id=42))
     chat.send("Refund order 42")
     assert (Turn.unscoped.get().status, Call.unscoped.get().status) == ("running", "ready")
@@ -111,7 +115,7 @@ def test_a_turn_that_was_taken_for_dead_sends_no_write_and_stays_failed(chat, mo
     turn = confirm_calls(turn=Turn.unscoped.get(), approve=True)
     turn.alive_at = timezone.now() - timedelta(minutes=1)
     turn.save(update_fields=["alive_at"])
-    assert end_dead_turns() == 1
+    expire_all()
     assert loop.finish_turn(turn).error_code == Turn.unscoped.get().error_code == "interrupted"
     assert (customer_api.received, Call.unscoped.get().status) == ([], "failed")
 
@@ -119,7 +123,7 @@ def test_a_turn_that_was_taken_for_dead_sends_no_write_and_stays_failed(chat, mo
 def test_a_resumed_stream_waits_for_the_database(chat, api, model_server):
     model_server.script(says("Hello."))
     turn = chat.send("Hi")
-    with failing('SELECT "chat_call"', times=3):
+    with failing('SELECT "chat_call"', times=3, after=1):
         *_, last = read_events(api.request("GET", f"{chat.turns}{turn['id']}/", Accept="text/event-stream"))
     assert last == ("ended", turn)
 

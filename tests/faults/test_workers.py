@@ -26,7 +26,11 @@ def start_task(workspace, api, customer_api):
 def test_a_task_that_is_started_again_with_the_same_key_runs_once(start_task, customer_api, run_jobs):
     first = start_task("remind", Idempotency_Key="k1")
     run_jobs()
-    assert start_task("remind", Idempotency_Key="k1") == first | {"status": "completed", "output": '{"ok":true}'}
+    assert start_task("remind", Idempotency_Key="k1") == first | {
+        "status": "completed",
+        "step": 1,
+        "output": '{"ok":true}',
+    }
     assert start_task("thank", Idempotency_Key="k1", expect=409)["error"]["code"] == "idempotency_key_reused"
     assert start_task("remind")["id"] != start_task("remind")["id"]
     run_jobs()

@@ -64,6 +64,33 @@ def test_the_dashboard_shows_a_conversation_and_what_the_model_was_asked(upgrade
         assert turn["status"] == "failed" or turn["message"] in unescape(stages.text)
 
 
+@pytest.mark.parametrize("name", ["native", "staged", "gone wrong"])
+def test_what_was_said_has_become_messages_and_has_left_later_traces(upgraded, name):
+    turns = [turn for turn in upgraded.recorded["exported_turns"] if turn["session"] == upgraded.sessions[name]]
+    said = [
+        (who, turn[field])
+        for turn in turns
+        for who, field in (("visitor", "message"), ("bot", "answer"))
+        if turn[field]
+    ]
+    assert [(each["author"], each["text"]) for each in upgraded.list_in(name, "messages")][: len(said)] == said
+    traces = [unescape(upgraded.dashboard.get(f"/w/acme/turns/{turn['id']}/stages/").text) for turn in turns]
+    assert [turns[0]["message"] in trace for trace in traces[1:]] == [False] * len(traces[1:])
+    assert "[Earlier turns]" in traces[-1]
+
+
+def test_a_teammates_decisions_are_on_record(upgraded):
+    decisions = {
+        (each["verdict"], each["by"])
+        for session in upgraded.api("GET", "sessions/?limit=200")["results"]
+        for turn in upgraded.api("GET", f"sessions/{session['id']}/turns/")["results"]
+        for call in turn["calls"]
+        for each in call["decisions"]
+        if each["party"] == "teammate"
+    }
+    assert {verdict for verdict, by in decisions if by.endswith("@acme.example")} == {"approved", "declined"}
+
+
 def test_keys_and_invitations_open_what_they_did(upgraded):
     proofs = upgraded.recorded["proofs"]
     assert upgraded.request("GET", "agents/", key=proofs["viewer_key"]).status_code == 200

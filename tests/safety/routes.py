@@ -39,7 +39,7 @@ PAGES = {
 # These take a secret key: a viewer's to read, and an editor's for the rest.
 OPERATIONS = """
     session-list session-detail turn-list turn-detail turn-confirm turn-result turn-stop execution-list execution-detail
-    visitor-export visitor-erase tool-list tool-detail tool-diff tool-reimport command-list command-detail
+    message-list visitor-export visitor-erase tool-list tool-detail tool-diff tool-reimport command-list command-detail
     tool-release-list tool-release-detail global-release-list agent-list agent-detail agent-diff agent-switch
     skill-list skill-detail document-list document-detail agent-release-list agent-release-detail
     deployment-list deployment-detail deployment-canary deployment-endpoints deployment-rollback
@@ -50,6 +50,8 @@ OPERATIONS = """
 
 # These take a publishable key, and all but the first two a conversation's token too.
 WIDGET_ACTIONS = ("open", "start", "history", "send", "follow", "confirm", "result", "stop", "rate", "close")
+# These answer with whatever belongs to the visitor who asks, which for a stranger is nothing.
+WIDGET_ACTIONS += ("news", "seen", "earlier", "recall")
 
 # These are about no workspace. django-allauth's own, and everything under admin/, are known by their prefix.
 OPEN = """
@@ -105,6 +107,8 @@ BODIES = {
     "result": {"turn": "<widget_turn.pk>", "call": "<widget_turn.pk>", "outcome": "done"},
     "rate": {"turn": "<widget_turn.pk>", "feedback": "up"},
     "follow": {"turn": "<widget_turn.pk>"},
+    "seen": {"notices": [1]},
+    "recall": {"id": "<widget_turn.session_id>"},
     "stop": {"turn": "<widget_turn.pk>"},
 }
 

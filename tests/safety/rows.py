@@ -28,6 +28,7 @@ from tests.checks.conftest import add_check
 from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.members import add_member
 from tests.support.scoping import scoped
+from tests.support.turns import make_turn
 from tests.support.use_cases import (
     create_run,
     publish_agent_with_tools,
@@ -133,7 +134,7 @@ def _add_conversations(agent, embed, text):
 def _add_turn(session, text):
     details = {"prompt": [{"role": "user", "content": text}], "output": text}
     stages = msgspec.to_builtins([Stage(name="route", ms=1, details=details)])
-    turn = session.turns.create(number=1, status="completed", message=text, answer=text, stages=stages)
+    turn = make_turn(session, number=1, status="completed", message=text, answer=text, stages=stages)
     said = dict.fromkeys(("description", "url", "request_body", "result", "error"), text)
     trace = {"command": "refund", "method": "POST", "arguments": {text: text}, "request_headers": {text: text}, **said}
     turn.calls.create(position=0, status="needs_teammate", expires_at=timezone.now() + timedelta(days=1), **trace)

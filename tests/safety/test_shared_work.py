@@ -7,6 +7,7 @@ import sys
 from django.conf import settings
 
 from apps.tools import jobs
+from apps.tools.kinds.openapi import validator
 from apps.tools.models import Tool
 from tests.support.building import make_tool
 
@@ -40,7 +41,7 @@ def test_the_validator_is_stopped_when_a_document_keeps_it_busy(workspace, monke
     schemas = {f"s{n}": {"allOf": [{"$ref": refer(n + 1)}] * 2, "default": 1} for n in range(40)} | {"s40": {}}
     document = {"openapi": "3.0.3", "paths": {}, "components": {"schemas": schemas}}
     tool = make_tool(workspace, {"name": "shop", "openapi": {"document": json.dumps(document)}})
-    monkeypatch.setattr(jobs, "VALIDATOR_SECONDS", 1)
+    monkeypatch.setattr(validator, "VALIDATOR_SECONDS", 1)
 
     jobs.validate_source(tool.pk)
 

@@ -23,11 +23,20 @@ ALLOWED = {
     "apps/launcher/storage/backups.py": {"write_backup"},
     "apps/tenants/credentials/secrets.py": {"rotate_encryption_key"},
     "apps/tools/admin/versions.py": {"get_deleted_objects"},
+    "apps/sessions/admin/traces.py": {"get_queryset"},
+    "apps/sessions/admin/usage.py": {"_list_turns"},
+    # Sweeps, and the heartbeat of a process.
+    "apps/sessions/jobs.py": {"the module"},
+    "apps/sessions/reports/recounts.py": {"forget_old_recounts"},
+    "apps/sessions/turns/expiry.py": {"expire_all"},
+    "apps/sessions/turns/heartbeat.py": {"_beat"},
+    "apps/sessions/visitors/retention.py": {"apply_retention"},
+    # The rows under conversations that a scoped query has picked.
+    "apps/sessions/reports/exports.py": {"_read_turns"},
+    "apps/sessions/reports/searching.py": {"the module"},
     # A draft locks its own row, in a layer that knows of no workspace.
     "apps/core/database/versions.py": {"lock", "begin_edit"},
 }
-
-NOT_YET_CHECKED = ("apps/sessions/", "apps/api/widget/", "apps/api/openai/", "apps/api/mcp/", "apps/api/rest/turns.py", "apps/api/rest/sessions.py", "apps/api/rest/executions.py", "apps/api/rest/visitors.py", "apps/dashboard/chat/", "apps/dashboard/approvals/", "apps/dashboard/sessions/", "apps/dashboard/insight/", "apps/launcher/chatting.py", "apps/checks/playing.py", "apps/tenants/credentials/keys.py")  # fmt: skip # noqa: E501
 
 
 def find_uses(node, place="the module"):
@@ -41,6 +50,5 @@ def find_uses(node, place="the module"):
 def test_only_the_listed_functions_read_across_workspaces():
     files = {p.relative_to(settings.BASE_DIR).as_posix(): p for p in (settings.BASE_DIR / "apps").rglob("*.py")}
     files = {name: path for name, path in files.items() if "/migrations/" not in name}
-    files = {name: path for name, path in files.items() if not name.startswith(NOT_YET_CHECKED)}
     uses = {name: set(find_uses(ast.parse(path.read_text()))) for name, path in files.items()}
     assert {name: places for name, places in uses.items() if places} == ALLOWED

@@ -101,10 +101,14 @@ def test_the_widget(walk, ours, theirs):
             path, proofs = f"/widget/{ours.rows['widget'].key}/{action}/", {"conversation": conversation}
             return walk.ask(who, client, "POST", path, fill(body, rows) | proofs, is_json=True)
 
-        walk.expect_entry(ask("its visitor", page, ours.rows["conversation"]))
+        # Only a signed visitor can recall a conversation.
+        if action != "recall":
+            walk.expect_entry(ask("its visitor", page, ours.rows["conversation"]))
         walk.expect_refusal(ask("another site", elsewhere, ours.rows["conversation"]), 403)
         if action not in ("open", "start"):
-            refusal = {"history": 200, "close": 204}.get(action, 410)
+            refusal = {"history": 200, "news": 200, "earlier": 200, "close": 204, "seen": 204, "recall": 404}.get(
+                action, 410
+            )
             walk.expect_refusal(ask("nobody", page, ""), refusal)
             walk.expect_refusal(ask("their visitor", page, theirs.rows["conversation"], theirs.rows), refusal)
         # Another workspace's turn, and that of another conversation with the same agent.

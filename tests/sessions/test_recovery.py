@@ -1,11 +1,8 @@
 """An accepted message is never lost."""
 
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from functools import partial
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from apps.sessions.jobs import sweep_turns
@@ -18,24 +15,12 @@ on_real_transactions = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
-def in_background():
-    def run(function):
-        try:
-            return function()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor() as pool:
-        yield lambda *call, **options: pool.submit(run, partial(*call, **options))
-
-
-@pytest.fixture
 def died_while_sending(chat, model_server):
     """What a process leaves behind when it is killed in the middle of a write."""
     model_server.script(calls("refund", order_id=42))
     turn = chat.send("Refund order 42")
     Turn.unscoped.update(status="running", alive_at=timezone.now() - timedelta(minutes=1))
-    Call.unscoped.update(status="sending")
+    Call.unscoped.update(status="sending", expires_at=None)
     return turn
 
 
@@ -106,11 +91,25 @@ def test_a_stopped_turn_keeps_what_was_said(chat, api, model_server, in_backgrou
     sending = in_background(chat.send, "Count")
     assert gate.reached.wait(10)
     path = f"{chat.turns}{Turn.unscoped.get().pk}/"
-    api("POST", f"{path}stop/")
-    # The text reaches a follower on the same beat that brings the request to stop.
     next(data for name, data in read_events(api.request("GET", path, Accept="text/event-stream")) if name == "text")
-    gate.release()
+    api("POST", f"{path}stop/")
     assert (sending.result()["answer"], sending.result()["error"]["code"]) == ("One ", "stopped")
+
+
+@on_real_transactions
+@pytest.mark.parametrize("asked_of", ["this process", "another process"])
+@pytest.mark.parametrize("silent", ["before its headers", "after its headers"])
+def test_stop_hangs_up_on_a_silent_model(chat, api, model_server, in_background, asked_of, silent):
+    gate = pause()
+    model_server.script(gate + says("Late.") if silent == "after its headers" else lambda request, h: gate.hold(h))
+    sending = in_background(chat.send, "Hello")
+    assert gate.reached.wait(10)
+    if asked_of == "this process":
+        api("POST", f"{chat.turns}{Turn.unscoped.get().pk}/stop/")
+    else:
+        Turn.unscoped.update(is_stop_requested=True)
+    assert gate.hung_up.wait(10)
+    assert (sending.result()["error"]["code"], len(model_server.requests)) == ("stopped", 1)
 
 
 def test_a_turn_whose_process_died_ends_visibly_when_it_is_read(chat, api, died_while_sending):

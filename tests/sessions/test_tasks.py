@@ -4,11 +4,12 @@ import pytest
 from django.utils import timezone
 
 from apps.core.errors import Refused
-from apps.sessions.jobs import execute, sweep_turns
-from apps.sessions.models import Execution, Session
+from apps.sessions.jobs import execute, remove_expired, sweep_turns
+from apps.sessions.models import Execution, Session, Turn
+from apps.tenants.models import Workspace
 from tests.sessions.test_system_tools import system_entry
 from tests.support.building import deploy, function_entry, make_agent, make_tool
-from tests.support.model_server import calls, says
+from tests.support.model_server import calls, fails, says
 from tests.support.use_cases import save_agent, switch_command
 
 CHASE = {
@@ -68,6 +69,46 @@ def test_a_task_keeps_the_sessions_fixed_arguments(api, agent, model_server, cus
     model_server.script(says("Late."))
     run_jobs()
     assert customer_api.received[0].query == [("region", "us")]
+
+
+def test_an_execution_has_its_own_status_and_step(chat, model_server, customer_api, run_jobs):
+    read = start(chat)
+    assert (read()["status"], read()["step"]) == ("queued", 0)
+    model_server.script(fails())
+    run_jobs()
+    assert (read()["status"], read()["step"]) == ("failed", 2)
+
+
+def test_a_task_does_not_run_again_once_retention_has_taken_its_turn(
+    chat, dashboard, model_server, customer_api, run_jobs
+):
+    start(chat)
+    model_server.otherwise = lambda body: says("Late.")
+    run_jobs()
+    own = Execution.unscoped.get().session_id
+    replay = dashboard.post(f"/w/acme/sessions/{own}/replay/").url
+    dashboard.post(replay, {"number": 1})
+    dashboard.post("/w/acme/limits/", {"retention_days": 30})
+    for rows in (Session.unscoped.exclude(channel="check"), Turn.unscoped.filter(session=own), Execution.unscoped):
+        rows.update(created_at=timezone.now() - timedelta(days=31))
+    remove_expired()
+    sweep_turns()
+    run_jobs()
+    assert [request.path for request in customer_api.received] == ["/orders/7", "/notes"]
+    assert not Turn.unscoped.exists()
+
+
+def test_a_task_that_a_limit_holds_back_runs_once_there_is_room(chat, workspace, model_server, run_jobs):
+    read = start(chat)
+    model_server.otherwise = lambda body: says("Late.")
+    Workspace.objects.update(is_suspended=True)
+    run_jobs()
+    Workspace.objects.update(is_suspended=False)
+    assert read()["status"] == "queued"
+    Execution.unscoped.update(created_at=timezone.now() - timedelta(minutes=5))
+    sweep_turns()
+    run_jobs()
+    assert read()["status"] == "completed"
 
 
 def test_a_failed_step_ends_the_task(chat, customer_api, run_jobs):

@@ -1,8 +1,9 @@
 import threading
 
 import pytest
+from django.db import connection
 
-from apps.sessions.models import Call, Turn
+from apps.sessions.models import Call, Message, Turn
 from tests.support.api_client import read_events
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import breaks_off, calls, fails, says
@@ -138,7 +139,7 @@ def test_a_secret_is_sent_to_the_api_and_to_nowhere_else(api, workspace, custome
     turn = api.start().send("Who am I?")
 
     assert customer_api.last.headers["Authorization"] == "Bearer s3cret-value"
-    stored = [list(Turn.unscoped.values()), list(Call.unscoped.values())]
+    stored = [list(Turn.unscoped.values()), list(Message.unscoped.values()), list(Call.unscoped.values())]
     assert "s3cret-value" not in str([turn, stored, model_server.requests])
     assert api.key not in str(customer_api.last.headers)
 
@@ -163,5 +164,5 @@ def test_a_turn_takes_the_same_few_queries_however_long_the_history(
         model_server.script(says("Hi."))
         chat.send("hello")
     model_server.script(calls("get_weather", city="Oslo"), says("Cold."))
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(10 if connection.vendor == "sqlite" else 8):
         chat.send("Weather in Oslo?")

@@ -1,7 +1,9 @@
 import gzip
 import time
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from apps.agents.deployments.environments import point_deployment
 from apps.agents.embeds.editing import delete_embed
@@ -55,12 +57,11 @@ def test_a_browser_reaches_only_its_own_conversation(embed, agent, model_server)
     assert Browser(staging).ask("history", **ann.proofs) == {"turns": None}
 
 
-def test_a_conversation_ends_when_closed_or_a_day_old(embed, monkeypatch):
+def test_a_conversation_ends_when_closed_or_a_day_old(embed):
     closed, old = Browser(embed).start(), Browser(embed).start()
     closed.ask("close")
     assert closed.refusal("send", message="Hi") == "conversation_over"
-    tomorrow = time.time() + 24 * 3600 + 5
-    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    Session.unscoped.update(created_at=timezone.now() - timedelta(days=1, seconds=5))
     assert old.refusal("send", message="Hi") == "conversation_over"
 
 
@@ -82,13 +83,18 @@ def test_credentialed_skills_start_closed_to_every_visitor(embed, sign, model_se
         assert set(model_server.last_tools) == {"get_weather"}
 
 
-def test_a_conversation_outlives_its_release_unless_the_new_one_closes_something(embed, agent):
-    open_skills(agent, "anonymous", "get_order")
+def test_closing_a_skill_takes_it_from_open_conversations_and_leaves_them_the_rest(
+    embed, agent, model_server, customer_api
+):
+    open_skills(agent, "anonymous", "get_order", "refund")
     browser = Browser(embed).start()
     deploy(save_agent(agent=agent, actor=None, instructions="Be brief."))
-    assert browser.ask("history") == {"turns": []}
-    open_skills(agent, "server", "get_order")
-    assert browser.ask("history") == {"turns": None}
+    model_server.script(calls("refund", order_id=1, customer_id="c"), says("I cannot."))
+    waiting = browser.send("Refund order 1")
+    open_skills(agent, "server", "refund")
+    assert [turn["message"] for turn in browser.ask("history")["turns"]] == ["Refund order 1"]
+    assert (browser.decide(waiting)["calls"][0]["status"], customer_api.received) == ("failed", [])
+    assert set(model_server.last_tools) == {"get_order", "get_weather"}
 
 
 def test_a_message_sent_again_is_answered_once(embed, model_server):
@@ -192,7 +198,7 @@ def test_history_takes_the_same_queries_however_long_it_is(embed, model_server, 
     for _ in range(3):
         model_server.script(calls("get_weather", city="Oslo"), says("Cold."))
         browser.send()
-        with django_assert_num_queries(4):
+        with django_assert_num_queries(5):
             browser.ask("history")
 
 

@@ -10,9 +10,9 @@ from django.template.loader import render_to_string
 from msgspec.structs import replace
 
 from apps.agents.drafts.editing import remove_skill
-from apps.sessions.calls.team_approvals import decide_call
+from apps.sessions.calls.waits import decide_call
 from apps.sessions.models import Call, Session
-from apps.sessions.starting import open_sealed_secrets
+from apps.sessions.visitors.sealed_secrets import open_sealed_secrets
 from apps.tenants.scoping import in_workspace
 from tests.support.building import deploy
 from tests.support.manual import read_examples

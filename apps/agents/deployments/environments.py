@@ -9,18 +9,26 @@ from django.utils import timezone
 
 from apps.agents.models import Agent, AgentRelease, Deployment, Environment
 from apps.core.database.saving import save_valid
+from apps.core.database.statements import Select
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
 
 RELEASES = ("release", "previous_release", "canary_release")
 
+_deployments = Select(
+    Deployment,
+    by=("agent", "environment"),
+    related=("release", "canary_release"),
+    deferred=("release__content", "canary_release__content"),
+)
+
 
 def find_live_deployment(agent: Agent, environment: str) -> Deployment:
-    live = agent.deployments.filter(environment=environment, release__isnull=False)
-    live = live.select_related("release", "canary_release").defer("release__content", "canary_release__content")
-    if (deployment := live.first()) is None:
+    deployment = _deployments.first(agent.pk, environment)
+    if deployment is None or deployment.release_id is None:
         message = f"{agent} is not deployed to {environment}. Publish it and deploy the release."
         raise Refused("not_deployed", message, field="environment", status=409)
+    deployment.agent = agent
     return deployment
 
 

@@ -11,11 +11,14 @@ from apps.agents.releases.fixed_arguments import METADATA_KEY, check_fixed_argum
 from apps.agents.releases.offers import list_offers
 from apps.agents.specs import AgentSpec, SkillSpec
 from apps.core.database.saving import delete_unused, save_valid
+from apps.core.database.statements import Select
 from apps.core.errors import Refused
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor, record_event
 
 NAME_COLUMNS = ("agent", "tool__name", "release__name")
+
+_agents = Select(Agent, by=("workspace", "name"))
 
 
 def find_agent(name: str) -> Agent:

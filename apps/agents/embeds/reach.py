@@ -1,6 +1,6 @@
 """Which of an agent's commands a visitor of its widget can use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from apps.agents.models import Embed
@@ -15,16 +15,36 @@ class Needs:
     # By command, then argument.
     claims: dict[str, dict[str, str]]
     api_token: frozenset[str]
+    # Commands that no token opens.
+    closed: frozenset[str] = frozenset()
+    # The embed's field and a message, if one of its settings matches nothing.
+    mismatch: tuple[str, str] | None = None
 
 
 def find_needs(embed: Embed, runtime: Runtime) -> Needs:
     """Refuses a setting that matches nothing: after a rename, it would leave a command open to anyone's data."""
+    needs = _match(embed, runtime)
+    if needs.mismatch:
+        raise Refused("embed_outdated", needs.mismatch[1], field=needs.mismatch[0], status=409)
+    return needs
+
+
+def find_outlived_needs(embed: Embed, runtime: Runtime, live: Runtime) -> Needs:
+    """For a conversation on a release that `live` has replaced. A command that the two guard differently is closed."""
+    old = _match(embed, runtime)
+    new = find_needs(embed, live) if old.mismatch else _match(embed, live)
+    differing = {name for name in {*old.claims, *new.claims} if old.claims.get(name) != new.claims.get(name)}
+    return replace(old, closed=frozenset(differing | (old.api_token ^ new.api_token)) & frozenset(runtime.offers))
+
+
+def _match(embed: Embed, runtime: Runtime) -> Needs:
     return _find_needs(runtime, tuple(embed.claims.items()), frozenset(embed.visitor_secrets))
 
 
 @lru_cache(maxsize=256)
 def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secrets: frozenset[str]) -> Needs:
     claims: dict[str, dict[str, str]] = {}
+    mismatch = None
     # A bare name comes first, so that `command.argument` beats it.
     for target, claim in sorted(mapping, key=lambda pair: len(pair[0])):
         takers = [
@@ -34,12 +54,13 @@ def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secrets:
             if target in (argument, f"{offer.name}.{argument}")
         ]
         if not takers:
-            message = f"No command of the deployed release has an argument named {target}."
-            raise Refused("embed_outdated", message, field="claims", status=409)
+            mismatch = mismatch or ("claims", f"No command of the deployed release has an argument named {target}.")
         for command, argument in takers:
             claims.setdefault(command, {})[argument] = claim
     if unused := secrets.difference(*(skill.tool.secret_names for skill in runtime.spec.skills)):
-        message = f"No skill of the deployed release uses a secret named {min(unused)}."
-        raise Refused("embed_outdated", message, field="visitor_secrets", status=409)
+        mismatch = mismatch or (
+            "visitor_secrets",
+            f"No skill of the deployed release uses a secret named {min(unused)}.",
+        )
     users = (offer.name for offer in runtime.offers.values() if secrets.intersection(offer.skill.tool.secret_names))
-    return Needs(claims, frozenset(users))
+    return Needs(claims, frozenset(users), mismatch=mismatch)

@@ -48,6 +48,13 @@ class Runtime:
         off = {self._names_by_switch[switch] for switch in switched_off if switch in self._names_by_switch}
         return self._closed_to[audience] | off if off else self._closed_to[audience]
 
+    def find_closed_by(self, newer: "Runtime", audience: str) -> frozenset[str]:
+        """Its commands that `newer` lacks, keeps from this audience, or lets the model fill differently."""
+        still_open = newer.offers.keys() - newer.find_withheld(audience, [])
+        return frozenset(
+            n for n in self.offers if n not in still_open or self.fixed_only.get(n) != newer.fixed_only.get(n)
+        )
+
 
 def load_release(release: AgentRelease) -> Runtime:
     """Reads the release's content only the first time, so the row can come with that column deferred."""

@@ -1,31 +1,36 @@
 """Runs an MCP client's call as the one turn of a conversation, so that it is checked and traced like any other."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from functools import partial
 from typing import Any
 
 from django.core import signing
-from django.utils import timezone
 
 from apps.agents.models import Agent
 from apps.agents.releases.offers import Offer
 from apps.core.concurrency.waiting import release_connection
 from apps.core.errors import Refused
 from apps.inference.answers.fitting import fit_reply
-from apps.sessions.calls.sending import CLIENT_KIND, Caller
+from apps.sessions.calls.access import Access
+from apps.sessions.calls.planning import plan_call
+from apps.sessions.calls.sending import send_calls
+from apps.sessions.calls.states import give_up
+from apps.sessions.calls.waits import confirm_calls
 from apps.sessions.models import CallStatus, Channel, Turn, TurnStatus
 from apps.sessions.starting import find_session, start_session
-from apps.sessions.turns.accepting import accept_message, confirm_calls, find_turn
-from apps.sessions.turns.ending import end_unfinished
-from apps.sessions.turns.events import CallChanged, Event, wait_for_turn
-from apps.sessions.turns.loop import run_turn
-from apps.tenants.scoping import in_workspace
+from apps.sessions.turns.accepting import accept_message
+from apps.sessions.turns.events import CallChanged, Event
+from apps.sessions.turns.expiry import find_turn
+from apps.sessions.turns.loop import finish_turn
+from apps.sessions.turns.run import Run
+from apps.sessions.turns.states import end_unheld
+from apps.tools.kinds import KINDS
 
 MESSAGE_BYTES = 2_000
 POLL_SECONDS = 0.5
 CANNOT_ASK = (
-    "Nothing was sent. This command changes something, so a person has to approve it, and this MCP client cannot "
+    "This command changes something, so a person has to approve it, and this MCP client cannot "
     "ask one. Use a client that supports elicitation, or have an editor mark the command pre-approved."
 )
 
@@ -45,19 +50,19 @@ class Endpoint:
         assert self.session.deployment
         self.session.release = self.session.deployment.release
         self.name = agent.name
-        self._caller = Caller(Turn(session=self.session), {}, [], None)
+        self._access = Access(self.session)
         self._signer = signing.Signer(salt=f"mcp:{agent.pk}:{environment}:{key_name}:{visitor_id}")
 
     def list_offers(self) -> list[Offer]:
-        return [offer for offer in self._caller.runtime.offers.values() if self._is_served(offer)]
+        return [offer for offer in self._access.runtime.offers.values() if self._is_served(offer)]
 
     def get_schema(self, offer: Offer) -> dict[str, Any]:
-        hidden = self._caller.hidden_arguments.get(offer.name, frozenset())
-        return self._caller.runtime.catalogue.get_listing(offer.name, hidden).schema
+        hidden = self._access.hidden_arguments.get(offer.name, frozenset())
+        return self._access.runtime.catalogue.get_listing(offer.name, hidden).schema
 
     def call(self, name: str, arguments: dict[str, Any], *, can_ask: bool) -> Turn:
         """The turn has ended, or waits for approval. Its first call is this one."""
-        offer = self._caller.runtime.offers.get(name)
+        offer = self._access.runtime.offers.get(name)
         if offer is None or not self._is_served(offer):
             raise Refused("unknown_command", f"{self.name} has no command named {name[:128]}.")
         self.session.save(force_insert=True)
@@ -66,7 +71,7 @@ class Endpoint:
         except Refused:
             self.session.delete()
             raise
-        return wait_for_turn(run_turn(turn, work=partial(_plan_and_send, name, arguments, can_ask)))
+        return finish_turn(turn, work=partial(_plan_and_send, name, arguments, can_ask))
 
     def write_ticket(self, turn: Turn, subject: str = "") -> str:
         """Names a waiting turn to the client. It is good only with the same key, agent, visitor and `subject`."""
@@ -82,51 +87,41 @@ class Endpoint:
         return find_turn(find_session(self.session.workspace_id, session_id), turn_id)
 
     def _is_served(self, offer: Offer) -> bool:
-        is_runnable = not offer.command.is_internal and offer.skill.tool.kind != CLIENT_KIND
-        return is_runnable and offer.name not in self._caller.withheld
+        is_runnable = not offer.command.is_internal and not KINDS[offer.skill.tool.kind].runs_in_client
+        return is_runnable and offer.name not in self._access.withheld
 
 
 def decide(turn: Turn, *, approve: bool) -> Turn:
     """Only the first answer counts. A later one gets the turn as it stands, and sends nothing."""
     if turn.status != TurnStatus.NEEDS_CONFIRMATION:
         return turn
-    return wait_for_turn(run_turn(confirm_calls(turn=turn, approve=approve), work=_send))
+    return finish_turn(confirm_calls(turn=turn, approve=approve), work=_send)
 
 
 def watch(turn: Turn) -> Generator[Turn, None, None]:
     """Yields the turn until it has ended: the answer reaches whichever process the client posts it to."""
-    expires_at = turn.call_list[0].expires_at or timezone.now()
     try:
         yield turn
         while turn.status in (TurnStatus.NEEDS_CONFIRMATION, TurnStatus.RUNNING):
             release_connection()
             time.sleep(POLL_SECONDS)
-            with in_workspace(turn.workspace_id):
-                turn = find_turn(turn.session, turn.pk)
-                if turn.is_paused and timezone.now() > expires_at:
-                    end_unfinished(turn, status=TurnStatus.COMPLETED)
+            turn = find_turn(turn.session, turn.pk)
             yield turn
     finally:
         # The client has hung up, so nobody would learn what came of an approval.
         if turn.is_paused:
-            with in_workspace(turn.workspace_id):
-                end_unfinished(turn, status=TurnStatus.COMPLETED)
+            end_unheld(turn, reason="The MCP client hung up.")
 
 
-def _plan_and_send(
-    name: str, arguments: dict[str, Any], can_ask: bool, caller: Caller
-) -> Generator[Event, None, TurnStatus]:
-    call = caller.plan(name, arguments)
-    if call.status == CallStatus.NEEDS_CONFIRMATION:
-        if can_ask:
-            return TurnStatus.NEEDS_CONFIRMATION
-        call.status, call.error = CallStatus.DECLINED, CANNOT_ASK
-    return (yield from _send(caller))
+def _plan_and_send(name: str, arguments: dict[str, Any], can_ask: bool, run: Run) -> Iterator[Event]:
+    call = plan_call(run, name, arguments)
+    if call.status == CallStatus.NEEDS_CONFIRMATION and not can_ask:
+        give_up(call, reason=CANNOT_ASK)
+    yield from _send(run)
 
 
-def _send(caller: Caller) -> Generator[Event, None, TurnStatus]:
-    call = caller.turn.call_list[0]
+def _send(run: Run) -> Iterator[Event]:
+    call = run.turn.call_list[0]
     if call.status == CallStatus.READY:
-        caller.send([call])
+        send_calls(run, [call])
     yield CallChanged(call)
-    return TurnStatus.COMPLETED

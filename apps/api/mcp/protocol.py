@@ -22,6 +22,7 @@ from pydantic import ValidationError
 from apps.api.mcp.calls import Endpoint, decide, watch
 from apps.core.database.versions import hash_content
 from apps.core.errors import Refused
+from apps.sessions.calls.repeats import describe_repeated, find_repeated
 from apps.sessions.models import CallStatus, Turn
 from apps.sessions.turns.presenting import stream_text
 from apps.tenants.scoping import in_workspace
@@ -222,6 +223,8 @@ def _can_ask(capabilities: Json) -> bool:
 def _ask(turn: Turn) -> Json:
     call = turn.call_list[0]
     message = f"Run {call.command} with {json.dumps(call.open_arguments, ensure_ascii=False)}? {call.description}"
+    if earlier := find_repeated(call):
+        message = f"{message.strip()} {describe_repeated(earlier.status)}"
     return {"method": "elicitation/create", "params": {"message": message.strip(), "requestedSchema": APPROVAL_FORM}}
 
 

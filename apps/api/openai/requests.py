@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from apps.core.errors import Refused
+from apps.sessions.models import Author
 
 
 class Part(msgspec.Struct):
@@ -48,13 +49,8 @@ class CompletionRequest(msgspec.Struct):
         start = max((index for index, message in enumerate(self.messages) if message.role != "tool"), default=-1)
         return self.messages[start + 1 :]
 
-    def read_history(self) -> list[tuple[str, list, str]]:
-        """The earlier messages as turns. A system message counts as the user's: only a release instructs the agent."""
-        turns: list[tuple[str, list, str]] = []
+    def read_history(self) -> list[tuple[Author, str]]:
+        """The earlier messages. A system message counts as the user's: only a release instructs the agent."""
         current = max((index for index, message in enumerate(self.messages) if message.role == "user"), default=0)
-        for message in self.messages[:current]:
-            if message.role == "assistant" and turns:
-                turns[-1] = (turns[-1][0], [], f"{turns[-1][2]}\n\n{message.text}".strip())
-            elif message.role not in ("assistant", "tool"):
-                turns.append((message.text, [], ""))
-        return turns
+        said = (message for message in self.messages[:current] if message.role != "tool" and message.text)
+        return [(Author.BOT if message.role == "assistant" else Author.VISITOR, message.text) for message in said]

@@ -12,11 +12,13 @@ from apps.api.openai.replies import write_chunks, write_completion
 from apps.api.openai.requests import CompletionRequest, Message
 from apps.core.errors import Refused
 from apps.core.fields import storable
+from apps.sessions.calls.waits import give_client_results
 from apps.sessions.models import Call, Channel, Turn
-from apps.sessions.models.turns import REMEMBERED_TURNS
 from apps.sessions.starting import find_session, start_session
-from apps.sessions.turns.accepting import accept_message, find_turn, give_client_results
+from apps.sessions.turns.accepting import accept_message
 from apps.sessions.turns.events import wait_for_turn
+from apps.sessions.turns.expiry import find_turn
+from apps.sessions.turns.history import add_history
 from apps.sessions.turns.loop import run_turn
 from apps.sessions.turns.presenting import stream_text
 from apps.tools.calling.results import Result
@@ -41,7 +43,6 @@ class OpenAi(ApiViewSet):
     def complete(self, request: Request) -> HttpResponseBase:
         body = read_body(request, CompletionRequest, MAX_BODY_BYTES)
         turn = self._resume(results) if (results := body.list_results()) else self._start(body)
-        turn.history = body.read_history()[-REMEMBERED_TURNS:]
         said_before, events = len(turn.answer), run_turn(turn)
         if body.stream:
             with_usage = bool(body.stream_options and body.stream_options.include_usage)
@@ -62,6 +63,7 @@ class OpenAi(ApiViewSet):
             metadata=body.metadata,
             key_name=self.key.prefix,
         )
+        add_history(session, body.read_history())
         turn, _ = accept_message(session=session, message=body.messages[-1].text)
         return turn
 
@@ -72,4 +74,4 @@ class OpenAi(ApiViewSet):
             raise Refused("unknown_call", "No call has that `tool_call_id`.", field="messages", status=404) from None
         turn = find_turn(find_session(self.workspace.pk, call.turn.session_id), call.turn_id)
         given = {result.tool_call_id: Result(outcome="done", value=result.text) for result in results}
-        return give_client_results(turn=turn, results=given)
+        return give_client_results(turn=turn, results=given, by=str(self.key))

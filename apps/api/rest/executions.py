@@ -16,7 +16,7 @@ class NewExecution(Body):
 
 
 class Executions(ApiViewSet):
-    queryset = Execution.unscoped.none()
+    queryset = Execution.objects.none()
     filterset_fields = ["task"]
     lookup_field = "id"
     lookup_value_regex = NUMBER

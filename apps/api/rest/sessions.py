@@ -8,7 +8,8 @@ from django_filters import rest_framework as filters
 from apps.agents.drafts.editing import find_agent
 from apps.api.base.views import ApiViewSet, Body, Name, listing, operation, present_row
 from apps.sessions.models import Channel, Session
-from apps.sessions.starting import delete_session, find_session, start_session
+from apps.sessions.starting import DEFERRED, RELATED, find_session, start_session
+from apps.sessions.visitors.erasure import delete_session
 
 UUID_PATTERN = "[0-9a-fA-F-]{36}"
 
@@ -58,7 +59,7 @@ class SessionFilter(filters.FilterSet):
 
 
 class Sessions(ApiViewSet):
-    queryset = Session.unscoped.none()
+    queryset = Session.objects.none()
     filterset_class = SessionFilter
     lookup_field = "id"
     lookup_value_regex = UUID_PATTERN
@@ -67,7 +68,7 @@ class Sessions(ApiViewSet):
     @listing(SessionView)
     def list(self) -> dict[str, Any]:
         """Lists conversations, newest first."""
-        sessions = Session.unscoped.for_turns().filter(workspace=self.workspace).defer("trial_content")
+        sessions = Session.objects.select_related(*RELATED).defer(*DEFERRED, "trial_content")
         return self.page(sessions, present_session)
 
     @operation(status=201)

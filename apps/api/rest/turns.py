@@ -8,13 +8,17 @@ from drf_spectacular.utils import OpenApiParameter
 
 from apps.api.base.views import ApiViewSet, Body, action, listing, operation
 from apps.api.rest.sessions import UUID_PATTERN
+from apps.sessions.calls.waits import confirm_calls, give_client_results
 from apps.sessions.models import Turn
 from apps.sessions.starting import find_session
-from apps.sessions.turns.accepting import accept_message, confirm_calls, find_turn, give_client_result, request_stop
+from apps.sessions.turns.accepting import accept_message
 from apps.sessions.turns.events import Event, wait_for_turn
+from apps.sessions.turns.expiry import expire, find_turn
 from apps.sessions.turns.following import follow_turn
+from apps.sessions.turns.heartbeat import request_stop
 from apps.sessions.turns.loop import run_turn
 from apps.sessions.turns.presenting import TurnView, present_turn, stream_events
+from apps.tools.calling.results import Result
 
 EVENT_STREAM = "text/event-stream"
 AS_JSON_OR_EVENTS: dict[str, Any] = {"reply": TurnView, "responses": {(200, EVENT_STREAM): OpenApiTypes.STR}}
@@ -43,7 +47,7 @@ class ClientResult(Body):
 
 
 class Turns(ApiViewSet):
-    queryset = Turn.unscoped.none()
+    queryset = Turn.objects.none()
     filterset_fields = ["status"]
     lookup_field = "id"
     lookup_value_regex = UUID_PATTERN
@@ -52,8 +56,8 @@ class Turns(ApiViewSet):
     @listing(TurnView)
     def list(self, session_id: str) -> dict[str, Any]:
         """Lists a conversation's turns, oldest first."""
-        turns = find_session(self.workspace.pk, session_id).turns.defer("stages", "recap").prefetch_related("calls")
-        return self.page(turns, present_turn)
+        turns = find_session(self.workspace.pk, session_id).turns.defer("stages").prefetch_related("calls", "messages")
+        return self.page(turns, lambda turn: present_turn(expire(turn)))
 
     @operation(parameters=[IDEMPOTENCY_KEY, LAST_EVENT_ID], **AS_JSON_OR_EVENTS)
     def create(self, session_id: str, body: NewTurn) -> TurnView | HttpResponseBase:
@@ -75,17 +79,18 @@ class Turns(ApiViewSet):
     @action(["post"], detail=True)
     def confirm(self, session_id: str, id: str, body: Confirmation) -> TurnView | HttpResponseBase:
         """Approves or declines the writes that a turn waits on, and continues it."""
-        turn = confirm_calls(turn=self._find(session_id, id), approve=body.approve, call_ids=body.calls)
+        turn = confirm_calls(
+            turn=self._find(session_id, id), approve=body.approve, call_ids=body.calls, by=str(self.key)
+        )
         return self._reply(run_turn(turn))
 
     @operation(**AS_JSON_OR_EVENTS)
     @action(["post"], detail=True)
     def result(self, session_id: str, id: str, body: ClientResult) -> TurnView | HttpResponseBase:
         """Gives the result of a function that the client ran, and continues the turn."""
-        turn = self._find(session_id, id)
-        return self._reply(
-            run_turn(give_client_result(turn=turn, call_id=body.call, result=body.result, error=body.error))
-        )
+        result = Result(outcome="failed" if body.error else "done", value=body.result, error=body.error)
+        turn = give_client_results(turn=self._find(session_id, id), results={body.call: result}, by=str(self.key))
+        return self._reply(run_turn(turn))
 
     @operation(status=204)
     @action(["post"], detail=True)

@@ -1,6 +1,8 @@
 from apps.api.base.views import ApiViewSet, Body, action, operation
 from apps.sessions.models import Visitor
-from apps.sessions.visitors.retention import VisitorExport, erase_visitor, export_visitor, find_visitor
+from apps.sessions.visitors.erasure import erase_visitor
+from apps.sessions.visitors.exporting import VisitorExport, export_visitor
+from apps.sessions.visitors.metadata import find_visitor
 
 
 class VisitorId(Body):
@@ -10,16 +12,16 @@ class VisitorId(Body):
 
 
 class Visitors(ApiViewSet):
-    queryset = Visitor.unscoped.none()
+    queryset = Visitor.objects.none()
 
     @operation()
     @action(["post"], detail=False)
     def export(self, body: VisitorId) -> VisitorExport:
         """Gives everything that is stored about one visitor."""
-        return export_visitor(visitor=find_visitor(self.workspace, str(body.id)), actor=self.key)
+        return export_visitor(visitor=find_visitor(str(body.id)), actor=self.key)
 
     @operation(status=204)
     @action(["post"], detail=False)
     def erase(self, body: VisitorId) -> None:
         """Deletes everything that is stored about one visitor."""
-        erase_visitor(visitor=find_visitor(self.workspace, str(body.id)), actor=self.key)
+        erase_visitor(visitor=find_visitor(str(body.id)), actor=self.key)

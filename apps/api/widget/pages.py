@@ -14,7 +14,7 @@ from apps.agents.embeds.editing import find_embed
 from apps.core.errors import Refused
 
 # They share one scope, in this order.
-PARTS = ("elements", "markdown", "events", "visit", "turn", "panel", "chat", "start")
+PARTS = ("elements", "markdown", "events", "visit", "turn", "panel", "news", "chat", "start")
 
 
 @require_safe

@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 import msgspec
-from django.utils.text import Truncator, capfirst
+from django.utils import timezone
+from django.utils.text import Truncator
 
-from apps.sessions.models import Call, CallStatus, Turn
+from apps.sessions.calls.notices import write_title
+from apps.sessions.calls.repeats import describe_repeated, find_repeated
+from apps.sessions.models import Call, CallStatus, Message, Turn
 
 TURN_ERRORS = {
     "stopped": "Stopped.",
     "context_full": "That is more than I can read at once. Try a shorter message, or start a new chat.",
 }
 OTHER_TURN_ERROR = "Something went wrong, and I could not finish answering."
-# "getHTTPOrder_2" is get, HTTP, Order, 2.
-WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 class PageFunction(msgspec.Struct):
@@ -33,6 +35,11 @@ class Receipt(msgspec.Struct, omit_defaults=True):
     summary: str = ""
     values: list[tuple[str, str]] = []
     function: PageFunction | None = None
+    # Why one that is declined was not sent, unless the visitor said no: "rejected", "expired" or "dropped".
+    outcome: str = ""
+    # These two are for an approval card.
+    seconds_left: float | None = None
+    warning: str = ""
 
 
 class VisitorTurn(msgspec.Struct):
@@ -43,31 +50,46 @@ class VisitorTurn(msgspec.Struct):
     calls: list[Receipt]
     error: str
     feedback: str
+    at: datetime
+
+
+class Notice(msgspec.Struct):
+    id: int
+    text: str
+    at: datetime
+    is_read: bool
+    # Whether it is about another conversation than the one on the screen.
+    is_elsewhere: bool
 
 
 def show_turn(turn: Turn) -> VisitorTurn:
     error = TURN_ERRORS.get(turn.error_code, OTHER_TURN_ERROR) if turn.error_code else ""
     receipts = [receipt for call in turn.call_list if (receipt := show_call(call))]
-    return VisitorTurn(turn.id, turn.status, turn.message, turn.answer, receipts, error, turn.feedback)
+    return VisitorTurn(turn.id, turn.status, turn.message, turn.answer, receipts, error, turn.feedback, turn.created_at)
+
+
+def show_notice(message: Message, session_id: UUID | None) -> Notice:
+    return Notice(message.pk, message.text, message.created_at, bool(message.read_at), message.session_id != session_id)
 
 
 def show_call(call: Call) -> Receipt | None:
     """Of what a script does on its own, the visitor hears only that it changed something."""
     if call.is_nested and not call.is_write:
         return None
-    receipt = Receipt(call.id, _to_words(call.command), call.status, call.is_write)
+    receipt = Receipt(call.id, write_title(call.command), call.status, call.is_write)
     if call.is_write and not call.is_nested:
-        receipt.values = [row for name, value in call.open_arguments.items() for row in _spell(_to_words(name), value)]
+        receipt.values = [
+            row for name, value in call.open_arguments.items() for row in _spell(write_title(name), value)
+        ]
     if call.status == CallStatus.NEEDS_CONFIRMATION:
         receipt.summary = _summarise(call.description)
+        receipt.seconds_left = (call.expires_at - timezone.now()).total_seconds() if call.expires_at else None
+        receipt.warning = describe_repeated(earlier.status) if (earlier := find_repeated(call)) else ""
+    if call.outcome != call.status:
+        receipt.outcome = call.outcome
     if call.status == CallStatus.NEEDS_CLIENT_RESULT:
         receipt.function = PageFunction(call.command, call.arguments)
     return receipt
-
-
-def _to_words(name: str) -> str:
-    words = [word if word.isupper() else word.lower() for word in WORD_BREAK.split(name) if word]
-    return capfirst(" ".join("ID" if word == "id" else word for word in words)) or name
 
 
 def _summarise(description: str) -> str:
@@ -80,7 +102,7 @@ def _spell(label: str, value: Any) -> Iterator[tuple[str, str]]:
     """A row for each plain value inside `value`, uncut, since the visitor approves exactly these."""
     if isinstance(value, dict) and value:
         for name, member in value.items():
-            yield from _spell(f"{label}, {_to_words(name)}", member)
+            yield from _spell(f"{label}, {write_title(name)}", member)
     elif isinstance(value, list) and value:
         for number, item in enumerate(value, 1):
             yield from _spell(f"{label} {number}" if len(value) > 1 else label, item)

@@ -3,7 +3,10 @@ from django.urls import path
 from apps.api.widget import pages
 from apps.api.widget.views import Widget
 
-ACTIONS = ("open", "history", "start", "send", "follow", "confirm", "result", "stop", "rate", "close")
+ACTIONS = (
+    *("open", "history", "start", "send", "follow", "confirm", "result", "stop", "rate", "close"),
+    *("news", "seen", "earlier", "recall"),
+)
 
 app_name = "widget"
 

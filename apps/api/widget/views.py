@@ -7,11 +7,13 @@ import logging
 from collections.abc import Generator
 from contextlib import suppress
 from ipaddress import ip_network
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
+import msgspec
 from allauth.account.adapter import get_adapter
 from django.conf import settings
+from django.db.models import Q
 from django.http.response import HttpResponseBase
 from django.utils.crypto import salted_hmac
 from drf_spectacular.utils import extend_schema
@@ -20,23 +22,27 @@ from rest_framework.viewsets import ViewSet
 
 from apps.agents.embeds.editing import find_embed
 from apps.api.base.views import Body, ScopedView, operation
-from apps.api.widget.presenting import show_call, show_turn
+from apps.api.widget.presenting import show_call, show_notice, show_turn
 from apps.core.errors import Refused
+from apps.sessions.calls.waits import confirm_calls, give_client_results
 from apps.sessions.models import Session, Turn
-from apps.sessions.turns.accepting import (
-    accept_message,
-    confirm_calls,
-    find_turn,
-    give_client_results,
-    rate_turn,
-    request_stop,
-)
+from apps.sessions.starting import find_session
+from apps.sessions.turns.accepting import accept_message, rate_turn
 from apps.sessions.turns.events import Event
+from apps.sessions.turns.expiry import expire, find_turn
 from apps.sessions.turns.following import follow_turn
+from apps.sessions.turns.heartbeat import request_stop
 from apps.sessions.turns.loop import run_turn
 from apps.sessions.turns.presenting import stream_events
+from apps.sessions.visitors.conversations import (
+    is_waiting_for_team,
+    list_notices,
+    list_openings,
+    list_visits,
+    mark_read,
+)
 from apps.sessions.visitors.identities import read_identity
-from apps.sessions.visitors.visits import close_visit, resume_visit, start_visit
+from apps.sessions.visitors.visits import close_visit, recognise_browser, resume_visit, start_visit
 from apps.tools.calling.results import Result
 
 SHOWN_TURNS = 50
@@ -49,6 +55,8 @@ logger = logging.getLogger(__name__)
 class Proofs(Body, kw_only=True):
     conversation: str = ""
     identity: str = ""
+    # A secret of the browser's own making, which links an anonymous visitor's conversations.
+    browser: str = ""
 
 
 class Start(Proofs):
@@ -78,6 +86,14 @@ class FunctionResult(AboutTurn):
 
 class Rating(AboutTurn):
     feedback: Literal["up", "down", ""]
+
+
+class Seen(Proofs):
+    notices: Annotated[list[Annotated[int, msgspec.Meta(ge=0, lt=2**62)]], msgspec.Meta(max_length=SHOWN_TURNS)]
+
+
+class Recall(Proofs):
+    id: UUID
 
 
 @extend_schema(exclude=True)
@@ -117,21 +133,46 @@ class Widget(ScopedView, ViewSet):
     @operation()
     def history(self, key: str, body: Proofs) -> dict:
         """A conversation that is over is no error here, since returning visitors bring one as a matter of course."""
-        try:
-            session = self._resume(body)
-        except Refused as refusal:
-            if refusal.code != "conversation_over":
-                raise
-            return {"turns": None}
-        turns = session.turns.defer("stages", "recap").prefetch_related("calls").reverse()[:SHOWN_TURNS]
-        return {"turns": [show_turn(turn) for turn in reversed(turns)]}
+        session = self._resume_if_open(body)
+        return {"turns": session and _show_turns(session)}
+
+    @operation()
+    def news(self, key: str, body: Proofs) -> dict:
+        """What came of writes left with the team: all of this conversation's, and other ones' until they are read."""
+        here, ids = self._list_own(body)
+        notices = list_notices(ids).filter(Q(session=here) | Q(read_at=None)).reverse()[:SHOWN_TURNS]
+        return {
+            "notices": [show_notice(notice, here) for notice in reversed(notices)],
+            "is_waiting": is_waiting_for_team(ids),
+            "has_earlier": bool(body.identity and self._list_earlier(body, here)),
+        }
+
+    @operation(status=204)
+    def seen(self, key: str, body: Seen) -> None:
+        mark_read(list_notices(self._list_own(body)[1]).filter(pk__in=body.notices))
+
+    @operation()
+    def earlier(self, key: str, body: Proofs) -> dict:
+        """A signed visitor's other conversations, newest first."""
+        session = self._resume_if_open(body)
+        return {"conversations": self._list_earlier(body, session.pk if session else None)}
+
+    @operation()
+    def recall(self, key: str, body: Recall) -> dict:
+        """One of them, to read."""
+        if body.id not in list_visits(self.embed, read_identity(self.embed, body.identity).visitor_id, None):
+            raise Refused("unknown_session", "There is no such conversation.", status=404)
+        notices = [show_notice(notice, body.id) for notice in list_notices([body.id])[:SHOWN_TURNS]]
+        return {"turns": _show_turns(find_session(self.embed.workspace_id, body.id)), "notices": notices}
 
     @operation(status=201)
     def start(self, key: str, body: Start) -> dict:
         identity, client = read_identity(self.embed, body.identity), self._hash_address()
-        return {
-            "conversation": start_visit(embed=self.embed, identity=identity, client=client, time_zone=body.time_zone)
-        }
+        browser = recognise_browser(self.embed, body.browser)
+        token = start_visit(
+            embed=self.embed, identity=identity, client=client, time_zone=body.time_zone, browser=browser
+        )
+        return {"conversation": token}
 
     @operation()
     def send(self, key: str, body: Message) -> HttpResponseBase:
@@ -149,7 +190,7 @@ class Widget(ScopedView, ViewSet):
 
     @operation()
     def result(self, key: str, body: FunctionResult) -> HttpResponseBase:
-        results = {str(body.call): Result(outcome=body.outcome, value=body.result, error=body.error)}
+        results = {body.call: Result(outcome=body.outcome, value=body.result, error=body.error)}
         return _stream(run_turn(give_client_results(turn=self._find_turn(body), results=results)))
 
     @operation(status=204)
@@ -170,6 +211,24 @@ class Widget(ScopedView, ViewSet):
         identity = read_identity(self.embed, body.identity)
         return resume_visit(embed=self.embed, identity=identity, token=body.conversation)
 
+    def _resume_if_open(self, body: Proofs) -> Session | None:
+        try:
+            return self._resume(body)
+        except Refused as refusal:
+            if refusal.code != "conversation_over":
+                raise
+            return None
+
+    def _list_own(self, body: Proofs) -> tuple[UUID | None, list[UUID]]:
+        """The conversation on the screen, and all of this visitor's."""
+        session, identity = self._resume_if_open(body), read_identity(self.embed, body.identity)
+        others = list_visits(self.embed, identity.visitor_id, recognise_browser(self.embed, body.browser))
+        return (session.pk, [session.pk, *others]) if session else (None, others)
+
+    def _list_earlier(self, body: Proofs, here: UUID | None) -> list[dict[str, Any]]:
+        ids = list_visits(self.embed, read_identity(self.embed, body.identity).visitor_id, None)
+        return list_openings([pk for pk in ids if pk != here])
+
     def _find_turn(self, body: AboutTurn) -> Turn:
         return find_turn(self._resume(body), body.turn)
 
@@ -181,6 +240,11 @@ class Widget(ScopedView, ViewSet):
             mapped = network.network_address.ipv4_mapped
             network = ip_network(mapped) if mapped else network.supernet(new_prefix=64)
         return salted_hmac("visitor's address", str(network), algorithm="sha256").hexdigest()[:32]
+
+
+def _show_turns(session: Session) -> list[Any]:
+    turns = session.turns.defer("stages").prefetch_related("calls", "messages").reverse()[:SHOWN_TURNS]
+    return [show_turn(expire(turn)) for turn in reversed(turns)]
 
 
 def _follow(turn: Turn) -> Generator[Event, None, None]:

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.sessions.calls.team_approvals import decide_call, list_waiting
+from apps.sessions.calls.waits import MAX_REASON_CHARACTERS, decide_call, list_waiting_for_team
 from apps.sessions.models import Call
 from apps.tenants.models import Workspace
 
@@ -15,16 +15,18 @@ SHOWN = 50
 
 @workspace_view()
 def index(request: MemberRequest, workspace: Workspace) -> HttpResponse:
-    waiting = list_waiting(workspace.pk).select_related("turn__session__agent", "turn__session__visitor")
-    calls = waiting.defer("turn__stages", "turn__recap").order_by("expires_at")[:SHOWN]
-    return render(request, "approvals/list.html", {"calls": calls, "shown": SHOWN})
+    waiting = list_waiting_for_team().select_related("turn__session__agent", "turn__session__visitor", "repeats")
+    calls = waiting.defer("turn__stages", "repeats__result").prefetch_related("turn__messages").order_by("expires_at")
+    context = {"calls": calls[:SHOWN], "shown": SHOWN, "max_reason": MAX_REASON_CHARACTERS}
+    return render(request, "approvals/list.html", context)
 
 
 @workspace_view()
 @require_POST
 def decide(request: MemberRequest, workspace: Workspace, call_id: UUID) -> HttpResponse:
     approve = "approve" in request.POST
-    call = decide_call(call=get_object_or_404(Call.objects, pk=call_id), approve=approve, actor=request.user)
+    call = get_object_or_404(Call.objects, pk=call_id)
+    call = decide_call(call=call, approve=approve, actor=request.user, reason=request.POST.get("reason", ""))
     if call.ok or not approve:
         messages.success(request, f"{call.command} was {'sent, and succeeded' if approve else 'declined'}.")
     else:

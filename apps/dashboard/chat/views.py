@@ -7,15 +7,19 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from apps.dashboard.access import MemberRequest, workspace_view
+from apps.sessions.calls.waits import confirm_calls, give_client_results
 from apps.sessions.models import Channel, Session
 from apps.sessions.reports.transcripts import read_turns
 from apps.sessions.starting import find_session
-from apps.sessions.turns.accepting import accept_message, confirm_calls, find_turn, give_client_result, request_stop
+from apps.sessions.turns.accepting import accept_message
+from apps.sessions.turns.expiry import expire, find_turn
 from apps.sessions.turns.following import follow_turn
+from apps.sessions.turns.heartbeat import request_stop
 from apps.sessions.turns.loop import run_turn
 from apps.sessions.turns.presenting import stream_events
 from apps.tenants.models import Workspace
 from apps.tools.calling.replies import read_json
+from apps.tools.calling.results import Result
 
 
 @workspace_view()
@@ -28,7 +32,7 @@ def send(request: MemberRequest, workspace: Workspace, session_id: UUID) -> Stre
 @workspace_view()
 def show(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> HttpResponse:
     turn = get_object_or_404(read_turns(_find_preview(workspace, session_id)), pk=turn_id)
-    return render(request, "chat/turn.html", {"turn": turn})
+    return render(request, "chat/turn.html", {"turn": expire(turn)})
 
 
 @workspace_view()
@@ -40,7 +44,9 @@ def follow(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_
 @require_POST
 def confirm(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> StreamingHttpResponse:
     turn = find_turn(_find_preview(workspace, session_id), turn_id)
-    confirm_calls(turn=turn, approve="approve" in request.POST, call_ids=request.POST.getlist("call"))
+    confirm_calls(
+        turn=turn, approve="approve" in request.POST, call_ids=request.POST.getlist("call"), by=str(request.user)
+    )
     return stream_events(run_turn(turn))
 
 
@@ -50,9 +56,10 @@ def give_result(request: MemberRequest, workspace: Workspace, session_id: UUID, 
     turn = find_turn(_find_preview(workspace, session_id), turn_id)
     call_id, text = request.POST.get("call"), request.POST.get("result", "").strip()
     if "is_error" in request.POST:
-        give_client_result(turn=turn, call_id=call_id, error=text or "The function failed.")
+        result = Result(outcome="failed", error=text or "The function failed.")
     else:
-        give_client_result(turn=turn, call_id=call_id, result=read_json(text) if text else None)
+        result = Result(outcome="done", value=read_json(text) if text else None)
+    give_client_results(turn=turn, results={call_id: result}, by=str(request.user))
     return stream_events(run_turn(turn))
 
 

@@ -83,6 +83,7 @@ def set_audience(request: MemberRequest, workspace: Workspace, name: str, enviro
     gate = deploy_or_explain(request, release, environment)
     deployment.refresh_from_db(fields=["release"])
     if deployment.release_id == release.pk:
+        messages.info(request, f"Open conversations go on. Those that may no longer use {skill} lose it at once.")
         return _go_back(workspace, name, environment, "#reach")
     messages.warning(
         request,

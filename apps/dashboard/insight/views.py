@@ -13,7 +13,8 @@ from apps.agents.models import Agent, Environment
 from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.sessions.reports.statistics import KEPT_DAYS, READ_QUESTIONS, Group, Totals, list_unanswered, regroup, tally
+from apps.sessions.reports.recounts import KEPT_DAYS
+from apps.sessions.reports.statistics import READ_QUESTIONS, Group, Totals, list_unanswered, regroup, tally
 from apps.tenants.models import Workspace
 
 CHARTED_SERIES = 4
@@ -64,7 +65,7 @@ def index(request: MemberRequest, workspace: Workspace) -> HttpResponse:
         "rows": rows[:LISTED_ROWS],
         "days": [(day, by_day[day]) for day in reversed(days) if day in by_day],
         "chart": _chart(totals, name_series, [name for name, _ in rows[:CHARTED_SERIES]], days),
-        "questions": list_unanswered(workspace, datetime.combine(days[0], time.min, UTC), **filters)[:LISTED_ROWS],
+        "questions": list_unanswered(datetime.combine(days[0], time.min, UTC), **filters)[:LISTED_ROWS],
         "read_questions": READ_QUESTIONS,
     }
     return render(request, "insight/index.html", context)

@@ -9,7 +9,9 @@ from django.views.decorators.http import require_POST
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.refusals import refusals_on
 from apps.sessions.turns.presenting import to_json
-from apps.sessions.visitors.retention import erase_visitor, export_visitor, find_visitor
+from apps.sessions.visitors.erasure import erase_visitor
+from apps.sessions.visitors.exporting import export_visitor
+from apps.sessions.visitors.metadata import find_visitor
 from apps.tenants.models import Role, Workspace
 from apps.tenants.workspaces import set_limits
 
@@ -43,7 +45,7 @@ def visitor_data(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     form = VisitorForm(request.POST)
     if form.is_valid():
         with refusals_on(form):
-            visitor = find_visitor(workspace, form.cleaned_data["id"])
+            visitor = find_visitor(form.cleaned_data["id"])
             if "erase" not in request.POST:
                 data = to_json(export_visitor(visitor=visitor, actor=request.user))
                 headers = {"Content-Disposition": 'attachment; filename="visitor.json"'}

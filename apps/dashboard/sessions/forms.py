@@ -5,7 +5,6 @@ from django import forms
 from apps.agents.models import Agent
 from apps.sessions.models import Channel
 from apps.sessions.reports.searching import OUTCOMES, Search
-from apps.tenants.models import Workspace
 
 
 class SearchForm(forms.Form):
@@ -15,7 +14,7 @@ class SearchForm(forms.Form):
         max_length=200,
         widget=forms.SearchInput({"placeholder": "Words, a visitor's id or a session's id"}),
     )
-    agent = forms.ModelChoiceField(Agent.unscoped.none(), required=False, to_field_name="name", empty_label="Any")
+    agent = forms.ModelChoiceField(Agent.objects.none(), required=False, to_field_name="name", empty_label="Any")
     release = forms.RegexField(
         r"(?i)\A([0-9]{1,9}|draft)\Z",
         required=False,
@@ -33,12 +32,11 @@ class SearchForm(forms.Form):
     until = forms.DateField(label="To (UTC)", required=False, widget=forms.DateInput({"type": "date"}))
     before = forms.DateTimeField(required=False)
 
-    def __init__(self, data: Any, workspace: Workspace) -> None:
+    def __init__(self, data: Any) -> None:
         super().__init__(data)
-        self.workspace = workspace
         self.fields["agent"].queryset = Agent.objects.only("name")  # type: ignore[attr-defined]
 
     def read_search(self) -> Search:
         values = dict(self.cleaned_data)
         agent, release = values.pop("agent"), values.pop("release").lower()
-        return Search(workspace_id=self.workspace.pk, agent_id=agent and agent.pk, release=release, **values)
+        return Search(agent_id=agent and agent.pk, release=release, **values)

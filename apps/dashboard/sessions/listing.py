@@ -20,19 +20,19 @@ FORMATS = {"csv": (export_csv, "text/csv"), "jsonl": (export_json_lines, "applic
 
 @workspace_view()
 def of_workspace(request: MemberRequest, workspace: Workspace) -> HttpResponse:
-    return render(request, "sessions/list.html", _search(request, workspace, request.GET.copy()))
+    return render(request, "sessions/list.html", _search(request, request.GET.copy()))
 
 
 @workspace_view()
 def of_agent(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
     agent, filters = find_agent(name), request.GET.copy()
     filters["agent"] = agent.name
-    return render(request, "agents/sessions.html", {"agent": agent, **_search(request, workspace, filters)})
+    return render(request, "agents/sessions.html", {"agent": agent, **_search(request, filters)})
 
 
 @workspace_view()
 def export(request: MemberRequest, workspace: Workspace, extension: str) -> StreamingHttpResponse:
-    form = SearchForm(request.GET, workspace)
+    form = SearchForm(request.GET)
     if not form.is_valid():
         field, errors = next(iter(form.errors.items()))
         raise Refused("invalid", f"{form[field].label}: {errors[0]}")
@@ -45,8 +45,8 @@ def export(request: MemberRequest, workspace: Workspace, extension: str) -> Stre
     )
 
 
-def _search(request: MemberRequest, workspace: Workspace, filters: QueryDict) -> dict[str, Any]:
-    form = SearchForm(filters, workspace)
+def _search(request: MemberRequest, filters: QueryDict) -> dict[str, Any]:
+    form = SearchForm(filters)
     context = {"form": form, "filters": filters, "is_filtered": any(map(request.GET.get, form.fields))}
     if not form.is_valid():
         return context

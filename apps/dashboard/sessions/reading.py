@@ -13,9 +13,11 @@ from django.views.decorators.http import require_POST
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.sessions.models import Call, Channel, Turn
-from apps.sessions.reports.transcripts import read_turns
-from apps.sessions.starting import delete_session, find_session
+from apps.sessions.reports.transcripts import add_asides, read_turns
+from apps.sessions.starting import find_session
+from apps.sessions.turns.expiry import expire
 from apps.sessions.turns.replaying import replay_turn, start_replay
+from apps.sessions.visitors.erasure import delete_session
 from apps.tenants.models import Role, Workspace
 
 TURNS_A_PAGE = 25
@@ -25,7 +27,8 @@ TURNS_A_PAGE = 25
 def show(request: MemberRequest, workspace: Workspace, session_id: UUID) -> HttpResponse:
     session = find_session(workspace.pk, session_id)
     page = paginate(request, read_turns(session), order_by="number", size=TURNS_A_PAGE)
-    return render(request, "sessions/session.html", {"session": session, "page": page})
+    entries = add_asides(session, [expire(turn) for turn in page.rows])
+    return render(request, "sessions/session.html", {"session": session, "page": page, "entries": entries})
 
 
 @workspace_view()
@@ -41,7 +44,7 @@ def stages(request: MemberRequest, workspace: Workspace, turn_id: UUID) -> HttpR
     turn = get_object_or_404(Turn.objects.only("stages", "ms"), pk=turn_id)
     # A call is recorded just after the stage that chose it has ended.
     steps: list[tuple] = [(stage["ended_at"], stage, None) for stage in turn.stages]
-    calls = turn.calls.only("turn", "command", "status", "ms", "created_at")
+    calls = turn.calls.only("turn", "command", "status", "decisions", "ms", "created_at")
     steps += [(call.created_at.timestamp(), None, call) for call in calls]
     return render(request, "sessions/stages.html", {"turn": turn, "steps": sorted(steps, key=itemgetter(0))})
 

@@ -1,8 +1,11 @@
+import math
 from typing import Any
 
 from django import template
+from django.utils import timezone
 
-from apps.sessions.models import Call
+from apps.sessions.calls.repeats import describe_repeated, find_repeated
+from apps.sessions.models import Call, Turn
 from apps.sessions.reports.transcripts import excerpt_result, write_curl
 
 TONES = {
@@ -19,12 +22,21 @@ TONES = {
 register = template.Library()
 register.filter(excerpt_result)
 register.filter(write_curl)
+register.filter(find_repeated)
+register.filter(describe_repeated)
 
 
 @register.filter
 def tone(status: str) -> str:
     """The colour of a turn's or a call's status."""
     return TONES.get(status, "info")
+
+
+@register.filter
+def seconds_to_expiry(turn: Turn) -> int:
+    """Until just after the first of its waits runs out."""
+    first = min(call.expires_at for call in turn.call_list if call.expires_at)
+    return max(math.ceil((first - timezone.now()).total_seconds()), 0) + 1
 
 
 @register.filter

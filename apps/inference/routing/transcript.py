@@ -7,7 +7,7 @@ from datetime import datetime
 from apps.inference.answers.fitting import cut_text, fit_reply
 from apps.inference.conversation import Conversation, Exchange, Step
 from apps.inference.servers.endpoints import Model
-from apps.inference.servers.protocols.messages import Message
+from apps.inference.servers.protocols.messages import Message, Recalled
 from apps.inference.text import byte_size, neutralise
 
 # Renders an exchange, given its number and the room for each of its results.
@@ -25,6 +25,9 @@ OUTCOMES = {
     "failed": "The call FAILED. Do not say that it worked, and do not make up a result.",
     "pending": "This call has NOT been made yet. It waits for a member of the team to approve it.",
     "declined": "The user declined this call, so it was NOT made. Do not try it again.",
+    "rejected": "The team declined this call, so it was NOT made. It is no longer waiting. Do not try it again.",
+    "expired": "Nobody decided on this call in time, so it was NOT made. It is no longer waiting.",
+    "dropped": "This call was dropped before it was sent, so it was NOT made. It is no longer waiting.",
     "unknown": "No reply came, so it is UNKNOWN whether this took effect. Say so, and do not try it again.",
 }
 
@@ -67,7 +70,12 @@ def fit_conversation(conversation: Conversation, room_bytes: int, render: Render
                 del kept[len(kept) - (-(number + 1) % TRIM_STEP) :]
             break
         kept.append(rendered)
-    return [message for rendered in reversed(kept) for message in rendered] + messages
+    recalled = [Recalled(message) for rendered in reversed(kept) for message in rendered]
+    if recalled:
+        numbers = [str(exchange.number) for exchange in history[-len(kept) :] if exchange.number]
+        content = f"[Turn{'s' * (len(numbers) > 1)} {', '.join(numbers)}]" if numbers else "[Earlier messages]"
+        recalled[0].traced = {"role": "history", "content": content}
+    return [*recalled, *messages]
 
 
 def size_of(messages: Sequence[Message]) -> int:

@@ -12,7 +12,7 @@ from apps.core.formats.event_streams import is_event_stream, read_events
 from apps.inference.conversation import Stage
 from apps.inference.servers.endpoints import Model, explain_error, open_request
 from apps.inference.servers.protocols import chat, responses
-from apps.inference.servers.protocols.messages import Prompt, Reply
+from apps.inference.servers.protocols.messages import Prompt, Recalled, Reply
 
 PROTOCOLS = {"chat": chat, "responses": responses}
 MAX_CALLS = 64
@@ -75,7 +75,8 @@ def _read_messages(reply: outbound.Stream) -> Iterator[dict[str, Any]]:
 
 
 def _describe(name: str, prompt: Prompt, reply: Reply, started: float, details: dict[str, Any]) -> Stage:
-    details |= {"prompt": prompt.messages, "output": reply.text}
+    traced = (message.traced if isinstance(message, Recalled) else message for message in prompt.messages)
+    details |= {"prompt": list(filter(None, traced)), "output": reply.text}
     if prompt.tools:
         details["tools"] = [tool.name for tool in prompt.tools]
         details["calls"] = [{"name": call.name, "arguments": call.arguments} for call in reply.calls.values()]

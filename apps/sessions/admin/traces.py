@@ -2,15 +2,16 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.db.models.functions import Left
 from django.http import HttpRequest
 from unfold.decorators import display
 
 from apps.core.admin.base import Listed, ReadOnly
 from apps.core.admin.display import show_status
-from apps.sessions.models import Call, Session, Turn
-from apps.sessions.starting import delete_session
+from apps.sessions.models import Call, Message, Session, Turn
+from apps.sessions.models.turns import QUESTION
+from apps.sessions.visitors.erasure import delete_session
 from apps.tenants.admin.owned import OwnedAdmin
 
 
@@ -30,16 +31,28 @@ class TraceAdmin(OwnedAdmin, ReadOnly):
             return queryset.none(), False
 
 
-class WithMessage:
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Turn]:
-        return super().get_queryset(request).annotate(opening=Left("message", 80))  # type: ignore[misc]
+class WithText:
+    """Shows the start of a message, or of the one that began a turn."""
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        rows = super().get_queryset(request)  # type: ignore[misc]
+        if rows.model is Message:
+            return rows.annotate(opening=Left("text", 80))
+        # Admin lists every workspace's.
+        question = Message.unscoped.filter(turn=OuterRef("pk"), position=QUESTION)
+        return rows.annotate(opening=Subquery(question.values(start=Left("text", 80))))
 
     @display(description="message")
-    def message_start(self, turn: Any) -> str:
-        return turn.opening
+    def message_start(self, row: Any) -> str:
+        return row.opening
 
 
-class Turns(WithMessage, Listed):
+class Messages(WithText, Listed):
+    model = Message
+    fields = ("author", "message_start", "created_at")
+
+
+class Turns(WithText, Listed):
     model = Turn
     fields = ("message_start", "status", "error_code", "ms")
 
@@ -62,11 +75,20 @@ class SessionAdmin(TraceAdmin):
 
 
 @admin.register(Turn)
-class TurnAdmin(WithMessage, TraceAdmin):
+class TurnAdmin(WithText, TraceAdmin):
     icon = "chat"
     list_display = ("created_at", "workspace", "message_start", show_status, "error_code", "ms")
     list_filter = ("status",)
-    inlines = [Calls]
+    inlines = [Messages, Calls]
+
+
+@admin.register(Message)
+class MessageAdmin(WithText, OwnedAdmin, ReadOnly):
+    section = "Observe"
+    icon = "sms"
+    ordering = ("-id",)
+    sortable_by = ()
+    list_display = ("created_at", "workspace", "author", "message_start")
 
 
 @admin.register(Call)

@@ -12,9 +12,11 @@ from django.utils.html import format_html_join
 from unfold.decorators import display
 
 from apps.agents.models import Agent
+from apps.core.admin.base import ReadOnly
 from apps.core.admin.display import find_page, show_link
-from apps.sessions.models import Session, Turn
+from apps.sessions.models import Recount, Session, Turn
 from apps.sessions.reports.statistics import TURN_SUMS, Totals
+from apps.tenants.admin.owned import OwnedAdmin
 from apps.tenants.admin.workspaces import WorkspaceAdmin
 from apps.tenants.models import ApiKey, AuditEvent, Secret, Workspace
 from apps.tools.models import Tool
@@ -55,5 +57,13 @@ class WorkspaceUsageAdmin(WorkspaceAdmin):
         return format_html_join(", ", "{}", [[show_link(*link)] for link in links])
 
 
+@admin.register(Recount)
+class RecountAdmin(OwnedAdmin, ReadOnly):
+    section = "Observe"
+    icon = "calculate"
+    list_display = ("day", "workspace", "changed_at")
+
+
 def _list_turns(workspace: Any, *, days: int) -> QuerySet[Turn]:
+    # The list of workspaces counts each one's.
     return Turn.unscoped.filter(workspace=workspace, created_at__gte=timezone.now() - timedelta(days=days)).order_by()

@@ -5,11 +5,11 @@ from django.http import HttpRequest
 from unfold.decorators import display
 
 from apps.core.admin.base import ReadOnly
-from apps.core.admin.display import find_page, show_link
+from apps.core.admin.display import find_page, show_link, show_status
 from apps.sessions.models import Document, Execution, Session, Visitor
 from apps.sessions.tasks.executions import describe_execution
 from apps.sessions.visitors.documents import delete_document, save_document
-from apps.sessions.visitors.retention import erase_visitor
+from apps.sessions.visitors.erasure import erase_visitor
 from apps.tenants.admin.owned import OwnedAdmin
 
 
@@ -58,11 +58,11 @@ class DocumentAdmin(OwnedAdmin):
 class ExecutionAdmin(OwnedAdmin, ReadOnly):
     section = "Observe"
     icon = "play_circle"
-    list_display = ("__str__", "workspace", "created_at")
+    list_display = ("__str__", "workspace", show_status, "step", "created_at")
     search_fields = ("task",)
     sortable_by = ()
-    readonly_fields = ("state",)
+    readonly_fields = ("outcome",)
 
-    def state(self, execution: Execution) -> str:
+    def outcome(self, execution: Execution) -> str:
         state = describe_execution(execution)
-        return f"{state.status.capitalize()}. {state.error or state.output}"
+        return state.error or state.output

@@ -1,5 +1,24 @@
+from apps.sessions.models.calls import Call, CallStatus, Decision, Party, Verdict
 from apps.sessions.models.conversations import Channel, Session, Visitor
-from apps.sessions.models.turns import Call, CallStatus, Turn, TurnStatus
-from apps.sessions.models.work import Document, Execution
+from apps.sessions.models.messages import Author, Message
+from apps.sessions.models.turns import Recount, Turn, TurnStatus
+from apps.sessions.models.work import Document, Execution, ExecutionStatus
 
-__all__ = ["Call", "CallStatus", "Channel", "Document", "Execution", "Session", "Turn", "TurnStatus", "Visitor"]
+__all__ = [
+    "Author",
+    "Call",
+    "CallStatus",
+    "Channel",
+    "Decision",
+    "Document",
+    "Execution",
+    "ExecutionStatus",
+    "Message",
+    "Party",
+    "Recount",
+    "Session",
+    "Turn",
+    "TurnStatus",
+    "Verdict",
+    "Visitor",
+]

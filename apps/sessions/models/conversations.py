@@ -42,13 +42,6 @@ class Channel(models.TextChoices):
     MCP = "mcp", "MCP"
 
 
-class SessionQuerySet(models.QuerySet["Session"]):
-    def for_turns(self) -> "SessionQuerySet":
-        """With all that a turn reads, in one query."""
-        related = self.select_related("workspace", "agent", "release", "deployment", "visitor")
-        return related.defer("release__content", "release__note", "agent__instructions")
-
-
 class Session(Described):
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     agent = models.ForeignKey(Agent, models.CASCADE, null=True, blank=True, related_name="sessions")
@@ -67,21 +60,25 @@ class Session(Described):
     client = models.CharField(
         max_length=32, blank=True, help_text="A hash of an anonymous visitor's address, for limits."
     )
+    browser = models.UUIDField(
+        null=True,
+        blank=True,
+        editable=False,
+        help_text="A hash of the secret that an anonymous visitor's browser keeps.",
+    )
     time_zone = models.CharField(max_length=64, default="UTC")
     trial_content = models.TextField(blank=True, editable=False, help_text="An agent around a tool not yet saved.")
     sealed_secrets = CiphertextField(blank=True, editable=False, help_text="Secrets for this session's calls alone.")
     withheld = OrderedJSONField(default=list, blank=True, help_text="Commands that the visitor's token does not open.")
     is_closed = models.BooleanField(default=False, help_text="Whether the browser that held it has given it up.")
 
-    unscoped = SessionQuerySet.as_manager()  # type: ignore[misc]
-
     class Meta:
-        default_manager_name = "unscoped"
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["agent", "-created_at"], name="session_by_agent"),
             models.Index(fields=["workspace", "-created_at"], name="session_by_workspace"),
             models.Index(fields=["-created_at"], name="newest_sessions"),
+            models.Index(fields=["browser"], name="session_by_browser", condition=models.Q(browser__isnull=False)),
         ]
 
     def __str__(self) -> str:

@@ -1,5 +1,7 @@
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from django.db import models
@@ -7,11 +9,16 @@ from django.utils import timezone
 
 from apps.core.concurrency.counters import Addition
 from apps.core.fields import ForeignTextField, OrderedJSONField
+from apps.core.outbound import Cancellation
 from apps.sessions.models.conversations import Session
 from apps.tenants.models import WorkspaceOwned
 
-# How far back the model is reminded. It keeps a turn's cost flat however long the conversation grows.
-REMEMBERED_TURNS = 12
+if TYPE_CHECKING:
+    from apps.sessions.models.calls import Call
+
+# The positions of a turn's messages. Any later one tells the outcome of a call that waited for the team.
+QUESTION, ANSWER, FIRST_NOTICE = range(3)
+STOPPED = "stopped"
 
 
 class TurnStatus(models.TextChoices):
@@ -22,18 +29,20 @@ class TurnStatus(models.TextChoices):
     FAILED = "failed"
 
 
+FINISHED = (TurnStatus.COMPLETED, TurnStatus.FAILED)
+
+
 class Turn(WorkspaceOwned):
+    """One run of the bot. Only `apps.sessions.turns.states` changes its status."""
+
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     session = models.ForeignKey(Session, models.CASCADE, related_name="turns", db_index=False)
     number = models.PositiveIntegerField()
     idempotency_key = models.CharField(max_length=200, blank=True)
     status = models.CharField(max_length=24, choices=TurnStatus, default=TurnStatus.RUNNING)
-    message = ForeignTextField()
-    answer = ForeignTextField(blank=True)
     error_code = models.CharField(max_length=64, blank=True)
     error = ForeignTextField(blank=True)
     rounds = models.PositiveSmallIntegerField(default=0, help_text="How often the model chose calls.")
-    recap = OrderedJSONField(default=list, blank=True, help_text="Its calls in brief, for later turns' prompts.")
     stages = OrderedJSONField(default=list, blank=True, help_text="The router's work: shortlist, prompts, times.")
     prompt_tokens = models.PositiveIntegerField(default=0)
     completion_tokens = models.PositiveIntegerField(default=0)
@@ -80,69 +89,45 @@ class Turn(WorkspaceOwned):
         return [call for call in self.call_list if not call.is_nested]
 
     @cached_property
-    def history(self) -> list[tuple[str, list, str]]:
-        """The message, recap and answer of the turns before it, oldest first."""
-        earlier = self.session.turns.filter(number__range=(self.number - REMEMBERED_TURNS, self.number - 1))
-        return list(earlier.values_list("message", "recap", "answer")) if self.number > 1 else []
+    def message(self) -> str:
+        """The text of the visitor's message that started it."""
+        return self._texts.get(QUESTION, "")
+
+    @cached_property
+    def answer(self) -> str:
+        """The text of the bot's message. A running turn keeps this up to date, ahead of the database."""
+        return self._texts.get(ANSWER, "")
+
+    @cached_property
+    def now(self) -> datetime:
+        """The time that the model is told. A check or a replay sets it to the day that was recorded."""
+        return self.created_at
+
+    @cached_property
+    def cancellation(self) -> Cancellation:
+        """Of the requests that this process makes to the model for it."""
+        return Cancellation()
+
+    @cached_property
+    def _texts(self) -> dict[int, str]:
+        return {message.position: message.text for message in self.messages.all()}
+
+    def reload(self) -> None:
+        """Reads it afresh, with its messages and calls. Raises `DoesNotExist` if it has been deleted."""
+        self.refresh_from_db(fields=[*(f.name for f in self._meta.fields if not f.is_relation), "messages", "calls"])
+        for name in ("_texts", "answer", "call_list"):
+            vars(self).pop(name, None)
 
 
-class CallStatus(models.TextChoices):
-    NEEDS_CONFIRMATION = "needs_confirmation"
-    NEEDS_CLIENT_RESULT = "needs_client_result"
-    NEEDS_TEAMMATE = "needs_teammate", "Waiting for the team"
-    READY = "ready"
-    SENDING = "sending"
-    DONE = "done"
-    FAILED = "failed"
-    DECLINED = "declined"
-    UNKNOWN = "unknown", "Outcome unknown"
+class Recount(WorkspaceOwned):
+    """Says that turns of a day changed or went, so that whoever keeps that day's totals counts it again."""
 
-
-class Call(WorkspaceOwned):
-    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="calls", db_index=False)
-    position = models.PositiveSmallIntegerField()
-    skill = models.CharField(max_length=64)
-    command = models.CharField(max_length=64, help_text="The name that the model knows it by.")
-    description = ForeignTextField(blank=True)
-    arguments = OrderedJSONField(default=dict, blank=True)
-    fixed_by = OrderedJSONField(default=dict, blank=True, help_text="The scope that supplied each fixed argument.")
-    is_nested = models.BooleanField(default=False, help_text="Made by a script or a task, not by the agent's model.")
-    is_write = models.BooleanField(default=False)
-    status = models.CharField(max_length=24, choices=CallStatus, default=CallStatus.READY)
-    expires_at = models.DateTimeField(null=True, blank=True, help_text="Until when it can be approved.")
-    method = models.CharField(max_length=32, blank=True)
-    url = ForeignTextField("URL", blank=True)
-    request_headers = OrderedJSONField(null=True, blank=True)
-    request_body = ForeignTextField(blank=True)
-    status_code = models.PositiveSmallIntegerField(null=True, blank=True)
-    result = OrderedJSONField(null=True, blank=True)
-    error = ForeignTextField(blank=True)
-    ms = models.PositiveIntegerField("duration in ms", default=0)
-    created_at = models.DateTimeField(default=timezone.now)
-
-    parent = "turn"
+    day = models.DateField()
+    changed_at = models.DateTimeField()
 
     class Meta:
-        ordering = ["position"]
-        constraints = [models.UniqueConstraint(fields=["turn", "position"], name="one_call_of_a_position")]
-        indexes = [
-            models.Index(fields=["-created_at"], name="newest_calls"),
-            models.Index(fields=["status", "-created_at"], name="call_by_status"),
-        ]
+        ordering = ["-day"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "day"], name="one_recount_of_a_day")]
 
     def __str__(self) -> str:
-        return self.command
-
-    @property
-    def ok(self) -> bool:
-        return self.status == CallStatus.DONE
-
-    @property
-    def is_settled(self) -> bool:
-        return self.status in (CallStatus.DONE, CallStatus.FAILED, CallStatus.DECLINED, CallStatus.UNKNOWN)
-
-    @property
-    def open_arguments(self) -> dict:
-        """Those that the model filled, and so the only ones that it and the visitor may see."""
-        return {name: value for name, value in self.arguments.items() if name not in self.fixed_by}
+        return f"recount of {self.day}"

@@ -1,4 +1,4 @@
-"""What system tools work on."""
+"""What system tools work on: documents, and the executions of tasks."""
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
@@ -6,6 +6,7 @@ from django.db import models
 from apps.agents.models import Agent
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.sessions.models.conversations import Session, Visitor
+from apps.sessions.models.turns import Turn
 from apps.tenants.models import WorkspaceOwned
 
 
@@ -29,18 +30,32 @@ class Document(WorkspaceOwned):
         return f"document {self.pk}"
 
 
+class ExecutionStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
+
+
 class Execution(WorkspaceOwned):
-    """One run of a task. Its steps are the calls of the one turn of a session of its own."""
+    """One run of a task. Its steps are the calls of the one turn of a session of its own.
+
+    Only `apps.sessions.tasks.states` changes its status and step.
+    """
 
     session = models.OneToOneField(Session, models.CASCADE, related_name="execution")
     task = models.CharField(max_length=64)
     input = OrderedJSONField(default=dict, blank=True)
+    status = models.CharField(max_length=16, choices=ExecutionStatus, default=ExecutionStatus.QUEUED)
+    step = models.PositiveSmallIntegerField(default=0, help_text="The one that it has reached, counted from 1.")
+    turn = models.OneToOneField(Turn, models.CASCADE, null=True, blank=True, related_name="execution")
     created_at = models.DateTimeField(auto_now_add=True)
 
     parent = "session"
 
     class Meta:
         ordering = ["-id"]
+        indexes = [models.Index(fields=["status", "created_at"], name="execution_by_status")]
 
     def __str__(self) -> str:
         return f"execution {self.pk} of {self.task}"

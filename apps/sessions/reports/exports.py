@@ -30,7 +30,7 @@ def export_csv(sessions: QuerySet[Session]) -> Iterator[str]:
     """A row for each turn. Results are left out: they can be far longer than a cell."""
     # Without the byte order mark, Excel does not read the file as UTF-8.
     yield "\ufeff" + _write_row((*SESSION_COLUMNS, *TURN_COLUMNS, *TOKEN_COLUMNS, "calls"))
-    for about, turn in _read_turns(sessions, Call.unscoped.only("turn", *CALL_COLUMNS)):
+    for about, turn in _read_turns(sessions, CALL_COLUMNS):
         calls = [{name: getattr(call, name) for name in CALL_COLUMNS} for call in turn.call_list]
         values = (getattr(turn, name) for name in (*TURN_COLUMNS, *TOKEN_COLUMNS))
         yield _write_row((*about.values(), *values, json.dumps(calls, ensure_ascii=False)))
@@ -38,20 +38,22 @@ def export_csv(sessions: QuerySet[Session]) -> Iterator[str]:
 
 def export_json_lines(sessions: QuerySet[Session]) -> Iterator[str]:
     """A line for each turn, as the API shows it, with its conversation's details."""
-    for about, turn in _read_turns(sessions, Call.unscoped.all()):
+    for about, turn in _read_turns(sessions):
         more = {name: getattr(turn, name) for name in ("number", *TOKEN_COLUMNS)}
         yield to_json(about | msgspec.structs.asdict(present_turn(turn)) | more) + "\n"
 
 
-def _read_turns(sessions: QuerySet[Session], calls: QuerySet[Call]) -> Iterator[tuple[dict[str, Any], Turn]]:
+def _read_turns(sessions: QuerySet[Session], call_columns: Iterable[str] = ()) -> Iterator[tuple[dict[str, Any], Turn]]:
+    """Unscoped below `sessions`, which has the scope: the stream is read after its view has left the workspace."""
+    calls = Call.unscoped.only("turn", *call_columns) if call_columns else Call.unscoped.all()
     version = Coalesce(Cast("release__number", CharField()), Value(DRAFT))
     columns = ("pk", "agent__name", version, "environment", "channel", "visitor__external_id")
     rows = left = sessions.order_by("-created_at", "pk").values_list(*columns, "created_at")
     while batch := list(left[:SESSIONS_AT_ONCE]):
         abouts = {row[0]: dict(zip(SESSION_COLUMNS, row, strict=False)) for row in batch}
-        turns = Turn.unscoped.filter(session__in=abouts).defer("stages", "recap")
+        turns = Turn.unscoped.filter(session__in=abouts).defer("stages")
         turns = turns.order_by("-session__created_at", "session_id", "number")
-        for turn in turns.prefetch_related(Prefetch("calls", calls)).iterator(TURNS_AT_ONCE):
+        for turn in turns.prefetch_related(Prefetch("calls", calls), "messages").iterator(TURNS_AT_ONCE):
             yield abouts[turn.session_id], turn
         release_connection()
         last_id, *_, last_time = batch[-1]

@@ -7,11 +7,12 @@ from datetime import UTC, date, datetime, time
 from uuid import UUID
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Left
+from django.db.models.functions import Left, Now
 from django.db.models.lookups import IsNull
 
 from apps.core.database.versions import DRAFT
-from apps.sessions.models import Call, CallStatus, Channel, Session, Turn, TurnStatus
+from apps.sessions.models import Call, CallStatus, Channel, Message, Session, Turn, TurnStatus, calls
+from apps.sessions.models.turns import QUESTION, STOPPED
 
 # No index can answer most filters, so one search reads this many conversations and then offers to go on.
 SEARCHED_AT_ONCE = 10_000
@@ -22,11 +23,13 @@ def _has_any(rows: QuerySet) -> Q:
     return Q(IsNull(Subquery(rows.order_by().values("pk")[:1]), False))
 
 
+# Those of the conversation that the outer query is at, which has the scope.
+MESSAGES = Message.unscoped.filter(session=OuterRef("pk"))
 TURNS = Turn.unscoped.filter(session=OuterRef("pk"))
 CALLS = Call.unscoped.filter(turn__session=OuterRef("pk"))
-TURN_FAILED = _has_any(TURNS.filter(status=TurnStatus.FAILED))
+TURN_FAILED = _has_any(TURNS.filter(status=TurnStatus.FAILED).exclude(error_code=STOPPED))
 CALL_FAILED = _has_any(CALLS.filter(status__in=(CallStatus.FAILED, CallStatus.UNKNOWN)))
-WAITING = _has_any(TURNS.filter(status__in=(TurnStatus.NEEDS_CONFIRMATION, TurnStatus.NEEDS_CLIENT_RESULT)))
+WAITING = _has_any(CALLS.filter(status__in=calls.WAITING, expires_at__gt=Now()))
 RATED = {feedback: _has_any(TURNS.filter(feedback=feedback)) for feedback in ("up", "down")}
 OUTCOMES = {
     "no_failure": ~TURN_FAILED & ~CALL_FAILED,
@@ -40,7 +43,6 @@ OUTCOMES = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Search:
-    workspace_id: int
     agent_id: int | None = None
     text: str = ""
     # A release's number, or "draft".
@@ -71,7 +73,7 @@ def find_sessions(search: Search) -> QuerySet[Session]:
 
 def find_some_sessions(search: Search) -> tuple[QuerySet[Session], datetime | None]:
     """The matches among the newest conversations, and the `before` that searches on, if there are older ones."""
-    if replace(search, agent_id=None, since=None, until=None, before=None) == Search(workspace_id=search.workspace_id):
+    if replace(search, agent_id=None, since=None, until=None, before=None) == Search():
         return find_sessions(search), None
     times = _in_range(search).order_by("-created_at").values_list("created_at", flat=True)
     edge = times[SEARCHED_AT_ONCE - 1 : SEARCHED_AT_ONCE + 1]
@@ -87,7 +89,7 @@ def summarise_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
         sessions.select_related("agent", "release", "visitor")
         .only(*shown)
         .annotate(
-            opening=Subquery(TURNS.filter(number=1).values(start=Left("message", 200))),
+            opening=Subquery(TURNS.filter(messages__position=QUESTION).values(start=Left("messages__text", 200))[:1]),
             turn_count=Subquery(TURNS.reverse().values("number")[:1]),
             turn_failed=TURN_FAILED,
             call_failed=CALL_FAILED,
@@ -105,7 +107,7 @@ def _in_range(search: Search) -> QuerySet[Session]:
         "created_at__lte": search.until and datetime.combine(search.until, time.max, UTC),
         "created_at__lt": search.before,
     }
-    return Session.unscoped.filter(workspace=search.workspace_id, **{k: v for k, v in limits.items() if v})
+    return Session.objects.filter(**{k: v for k, v in limits.items() if v})
 
 
 def _match_text(text: str) -> Q:
@@ -117,5 +119,5 @@ def _match_text(text: str) -> Q:
 def _match_words(text: str) -> Q:
     # SQLite's LIKE ignores case in ASCII only.
     lookup, value = ("icontains", text) if text.isascii() else ("iregex", re.escape(text))
-    said = TURNS.filter(Q(**{f"message__{lookup}": value}) | Q(**{f"answer__{lookup}": value}))
+    said = MESSAGES.filter(**{f"text__{lookup}": value})
     return Q(visitor__external_id=text) | _has_any(said)

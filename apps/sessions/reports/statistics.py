@@ -3,29 +3,29 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.core.cache import cache
-from django.db.models import CharField, Count, F, Q, QuerySet, Sum, Value
-from django.db.models.functions import Cast, Left
+from django.db.models import Count, F, Q, QuerySet, Sum, Value
+from django.db.models.functions import Left
 from django.utils import timezone
 
 from apps.agents.models import Deployment
-from apps.sessions.models import Call, CallStatus, Channel, Session, Turn, TurnStatus
+from apps.sessions.calls.states import SENT
+from apps.sessions.models import Call, CallStatus, Channel, Recount, Session, Turn, TurnStatus
+from apps.sessions.models.turns import QUESTION, STOPPED
+from apps.sessions.reports.recounts import KEPT_DAYS, SETTLED_AFTER, read_day
 from apps.tenants.models import Workspace
 
-KEPT_DAYS = 90
-# By then a turn has ended, or its approval has expired.
-SETTLED_AFTER = timedelta(minutes=20)
 COUNTED_AT_ONCE = 25_000
 COMPARED_SESSIONS = 5_000
 READ_QUESTIONS = 5_000
 
 TURN_SUMS = {
     "count": Count("*"),
-    "failures": Count("status", filter=Q(status=TurnStatus.FAILED)),
+    "failures": Count("status", filter=Q(status=TurnStatus.FAILED) & ~Q(error_code=STOPPED)),
     "total_ms": Sum("ms", default=0),
     "tokens": Sum(F("prompt_tokens") + F("completion_tokens"), default=0),
 }
@@ -33,7 +33,6 @@ CALL_SUMS = TURN_SUMS | {
     "failures": Count("status", filter=Q(status__in=(CallStatus.FAILED, CallStatus.UNKNOWN))),
     "tokens": Sum(F("turn__prompt_tokens") + F("turn__completion_tokens"), default=0),
 }
-REQUESTED_CALLS = Call.unscoped.exclude(status=CallStatus.DECLINED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +75,15 @@ class Group(NamedTuple):
     command: str
 
 
+class Day(NamedTuple):
+    """What has been counted of one day."""
+
+    counted_to: datetime
+    # The day's last recount when the counting began.
+    changed_at: datetime | None
+    totals: dict[Group, Totals]
+
+
 class Question(NamedTuple):
     text: str
     times: int
@@ -87,17 +95,23 @@ def tally(workspace: Workspace) -> tuple[dict[Group, Totals], datetime | None]:
     """The last `KEPT_DAYS`. With too many new turns to count at once, also how far it got; ask again for more."""
     now = timezone.now()
     # The time is in the key because an id can come round again.
-    key = f"tally:{workspace.pk}:{workspace.created_at.timestamp()}"
-    earliest = now - timedelta(days=KEPT_DAYS)
-    counted_to, kept = cache.get(key, (earliest, {}))
-    times = Turn.unscoped.filter(workspace=workspace, created_at__gte=counted_to).order_by("created_at")
-    edge = times.values_list("created_at", flat=True)[COUNTED_AT_ONCE:].first()
-    # Just past the edge, so that each round gets on however many turns share one moment.
-    until = edge + timedelta(microseconds=1) if edge else max(counted_to, now - SETTLED_AFTER)
-    kept = _add(kept, _count(workspace, counted_to, until))
-    kept = {group: totals for group, totals in kept.items() if group.day >= earliest.date()}
-    cache.set(key, (until, kept), timeout=None)
-    return (kept, until) if edge else (_add(kept, _count(workspace, until, now)), None)
+    key = f"days:{workspace.pk}:{workspace.created_at.timestamp()}"
+    settled, room = now - SETTLED_AFTER, COUNTED_AT_ONCE
+    days = _list_days(cache.get(key, {}), settled.date())
+    stopped_at = None
+    for day, counted in days.items():
+        until = min(datetime.combine(day + timedelta(1), time.min, UTC), settled)
+        if counted.counted_to < until and not stopped_at:
+            times = _list_turns(counted.counted_to, until).order_by("created_at").values_list("created_at", flat=True)
+            if edge := times[max(room, 0) :].first():
+                # Just past the edge, so that each round gets on however many turns share one moment.
+                until = stopped_at = edge + timedelta(microseconds=1)
+            new = _count(counted.counted_to, until)
+            room -= sum(totals.count for group, totals in new.items() if not group.command)
+            days[day] = Day(until, counted.changed_at, _add(counted.totals, new))
+    cache.set(key, days, timeout=None)
+    kept = {group: totals for counted in days.values() for group, totals in counted.totals.items()}
+    return (kept, stopped_at) if stopped_at else (_add(kept, _count(settled, now)), None)
 
 
 def regroup(totals: Mapping[Group, Totals], by: Callable[[Group], Hashable]) -> dict[Any, Totals]:
@@ -109,45 +123,63 @@ def regroup(totals: Mapping[Group, Totals], by: Callable[[Group], Hashable]) -> 
 
 def compare_canary(deployment: Deployment) -> list[dict[str, Any]]:
     """The deployed release and then the canary, over the newest conversations since the canary began."""
-    since = Session.unscoped.filter(agent=deployment.agent_id, created_at__gte=deployment.canary_since)
+    since = Session.objects.filter(agent=deployment.agent_id, created_at__gte=deployment.canary_since)
     newest = since.filter(environment=deployment.environment).order_by("-created_at")[:COMPARED_SESSIONS]
     sessions: Counter[int | None] = Counter(newest.values_list("release", flat=True))
     ids = newest.values("pk")
-    turns = _sum(Turn.unscoped.filter(session__in=ids), TURN_SUMS, "session__release")
-    calls = _sum(REQUESTED_CALLS.filter(turn__session__in=ids), CALL_SUMS, "turn__session__release")
+    turns = _sum(Turn.objects.filter(session__in=ids), TURN_SUMS, "session__release")
+    calls = _sum(_list_calls(turn__session__in=ids), CALL_SUMS, "turn__session__release")
     return [
         {"sessions": sessions[pk], "turns": turns.get((pk,), Totals()), "calls": calls.get((pk,), Totals())}
         for pk in (deployment.release_id, deployment.canary_release_id)
     ]
 
 
-def list_unanswered(workspace: Workspace, since: datetime, **session_filters: Any) -> list[Question]:
+def list_unanswered(since: datetime, **session_filters: Any) -> list[Question]:
     """Messages among the newest that led to no call, the most often asked first."""
-    newest = Turn.unscoped.filter(workspace=workspace, created_at__gte=since).order_by("-created_at")
-    turns = Turn.unscoped.filter(pk__in=newest.values("pk")[:READ_QUESTIONS], status=TurnStatus.COMPLETED, rounds=0)
+    newest = Turn.objects.filter(created_at__gte=since).order_by("-created_at")
+    turns = Turn.objects.filter(pk__in=newest.values("pk")[:READ_QUESTIONS], status=TurnStatus.COMPLETED, rounds=0)
     turns = turns.filter(session__agent__isnull=False, **{f"session__{k}": v for k, v in session_filters.items()})
-    rows = turns.exclude(session__channel=Channel.CHECK).order_by("-created_at")
+    rows = turns.exclude(session__channel=Channel.CHECK).filter(messages__position=QUESTION).order_by("-created_at")
     questions: dict[str, Question] = {}
-    for text, session_id, asked_at in rows.values_list(Left("message", 300), "session", "created_at"):
+    for text, session_id, asked_at in rows.values_list(Left("messages__text", 300), "session", "created_at"):
         words = " ".join(text.casefold().split()).strip(" ?!.")
         known = questions.get(words, Question(text, 0, session_id, asked_at))
         questions[words] = known._replace(times=known.times + 1)
     return sorted(questions.values(), key=lambda question: -question.times)
 
 
-def _count(workspace: Workspace, start: datetime, end: datetime) -> dict[Group, Totals]:
-    turns = Turn.unscoped.filter(workspace=workspace, created_at__gte=start, created_at__lt=end)
-    turns = turns.exclude(session__channel=Channel.CHECK).filter(session__agent__isnull=False)
+def _list_days(kept: dict[date, Day], last: date) -> dict[date, Day]:
+    """From that of the oldest turn on. A day that has changed since it was counted starts again."""
+    # Read before any turn is, so that a change that comes in between is noticed next time.
+    changes = dict(Recount.objects.values_list("day", "changed_at"))
+    first = last - timedelta(KEPT_DAYS)
+    times = Turn.objects.filter(created_at__gte=datetime.combine(first, time.min, UTC)).order_by("created_at")
+    oldest = times.values_list("created_at", flat=True).first()
+    days = {}
+    for age in range((last - oldest.date()).days if oldest else -1, -1, -1):
+        day = last - timedelta(age)
+        is_kept = day in kept and kept[day].changed_at == changes.get(day)
+        days[day] = kept[day] if is_kept else Day(datetime.combine(day, time.min, UTC), changes.get(day), {})
+    return days
+
+
+def _list_turns(start: datetime, end: datetime) -> QuerySet[Turn]:
+    return Turn.objects.filter(created_at__gte=start, created_at__lt=end)
+
+
+def _list_calls(**of_turns: Any) -> QuerySet[Call]:
+    """Those that were tried."""
+    return Call.objects.filter(status__in=SENT, **of_turns)
+
+
+def _count(start: datetime, end: datetime) -> dict[Group, Totals]:
+    turns = _list_turns(start, end).exclude(session__channel=Channel.CHECK).filter(session__agent__isnull=False)
     about = ("session__agent", "session__release__number", "session__environment")
-    calls = REQUESTED_CALLS.filter(turn__in=turns)
-    sums = _sum(turns, TURN_SUMS, _day("created_at"), *about, Value(""))
-    sums |= _sum(calls, CALL_SUMS, _day("turn__created_at"), *(f"turn__{name}" for name in about), "command")
+    calls = _list_calls(turn__in=turns)
+    sums = _sum(turns, TURN_SUMS, read_day("created_at"), *about, Value(""))
+    sums |= _sum(calls, CALL_SUMS, read_day("turn__created_at"), *(f"turn__{name}" for name in about), "command")
     return {Group(date.fromisoformat(day), *rest): totals for (day, *rest), totals in sums.items()}
-
-
-def _day(column: str) -> Left:
-    # Connections are in UTC. On SQLite, TruncDate would call Python once for each row.
-    return Left(Cast(column, CharField()), 10)
 
 
 def _sum(rows: QuerySet, sums: Mapping[str, Any], *by: Any) -> dict[tuple, Totals]:

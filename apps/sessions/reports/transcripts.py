@@ -2,12 +2,16 @@
 
 import json
 import shlex
+from collections.abc import Sequence
+from heapq import merge
+from operator import attrgetter
 from typing import NamedTuple
 
-from django.db.models import Prefetch, QuerySet, TextField
+from django.db.models import Prefetch, Q, QuerySet, TextField
 from django.db.models.functions import Left
 
-from apps.sessions.models import Call, Session, Turn
+from apps.sessions.models import Call, Message, Session, Turn
+from apps.sessions.models.turns import FIRST_NOTICE
 
 EXCERPT_CHARACTERS = 20_000
 # curl works these out, and a recorded one would be wrong once the command is edited.
@@ -22,8 +26,18 @@ class Excerpt(NamedTuple):
 def read_turns(session: Session) -> QuerySet[Turn]:
     """Each turn's `call_list` comes with it. The calls hold only the start of their results: see `excerpt_result`."""
     head = Left("result", EXCERPT_CHARACTERS + 1, output_field=TextField())
-    calls = Call.unscoped.defer("result").annotate(result_head=head)
-    return session.turns.defer("stages", "recap").prefetch_related(Prefetch("calls", calls))
+    calls = Call.objects.defer("result").annotate(result_head=head)
+    return session.turns.defer("stages").prefetch_related(Prefetch("calls", calls), "messages")
+
+
+def add_asides(session: Session, turns: Sequence[Turn]) -> list[Turn | Message]:
+    """Consecutive turns, and in their places the messages that are neither a turn's question nor its answer."""
+    asides = session.messages.filter(Q(turn=None) | Q(position__gte=FIRST_NOTICE))
+    if turns and session.turns.filter(number__lt=turns[0].number).exists():
+        asides = asides.filter(created_at__gte=turns[0].created_at)
+    if turns and (following := session.turns.filter(number__gt=turns[-1].number).only("session", "created_at").first()):
+        asides = asides.filter(created_at__lt=following.created_at)
+    return list(merge(turns, asides, key=attrgetter("created_at")))
 
 
 def excerpt_result(call: Call) -> Excerpt:

@@ -1,18 +1,17 @@
 """Starts an agent's tasks in the background, and says how they stand."""
 
-from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID, uuid4, uuid5
 
 import msgspec
 from celery import current_app
 from django.db import transaction
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from apps.agents.specs import TaskSpec
 from apps.core.errors import Refused
 from apps.core.schemas.validation import check_arguments
-from apps.sessions.models import Channel, Execution, Session, Turn
+from apps.sessions.models import Channel, Execution, ExecutionStatus, Session
 from apps.sessions.starting import load_runtime
 
 # A task acts for the visitor who started it, and can do no more than they can.
@@ -26,9 +25,10 @@ class ExecutionView(msgspec.Struct):
     id: int
     task: str
     session: UUID
-    status: Annotated[str, msgspec.Meta(description="queued, running, completed or failed")] = "queued"
-    output: str = ""
-    error: str = ""
+    status: ExecutionStatus
+    step: Annotated[int, msgspec.Meta(description="The step that it has reached, counted from 1.")]
+    output: str
+    error: str
 
 
 @transaction.atomic
@@ -37,7 +37,7 @@ def start_execution(*, session: Session, task: str, arguments: dict[str, Any], i
         raise Refused("nested_task", "A task cannot start another task.")
     arguments = check_arguments(find_task(session, task).input, arguments)
     # A retry arrives at the same id, which the database takes only once.
-    own, is_new = Session.unscoped.get_or_create(
+    own, is_new = Session.objects.get_or_create(
         pk=uuid5(session.pk, idempotency_key) if idempotency_key else uuid4(),
         defaults={"channel": Channel.TASK, "origin_id": session.pk} | {n: getattr(session, n) for n in INHERITED},
     )
@@ -45,17 +45,13 @@ def start_execution(*, session: Session, task: str, arguments: dict[str, Any], i
         if (own.execution.task, own.execution.input) != (task, arguments):
             raise Refused("idempotency_key_reused", "That Idempotency-Key was used for another task.", status=409)
         return own.execution
-    execution = Execution.unscoped.create(session=own, task=task, input=arguments)
+    execution = Execution.objects.create(session=own, task=task, input=arguments)
     transaction.on_commit(lambda: queue_execution(execution.pk), robust=True)
     return execution
 
 
 def queue_execution(execution_id: int) -> None:
     current_app.send_task("apps.sessions.jobs.execute", [execution_id])
-
-
-def list_unstarted(*, queued_before: datetime) -> QuerySet[Execution]:
-    return Execution.unscoped.filter(created_at__lt=queued_before, session__turns=None)
 
 
 def find_task(session: Session, name: str) -> TaskSpec:
@@ -67,13 +63,14 @@ def find_task(session: Session, name: str) -> TaskSpec:
 
 def list_executions(session: Session) -> QuerySet[Execution]:
     """Those that this visitor started with this agent."""
-    mine = Q(session__origin=session)
+    mine = Q(origin=session)
     if session.visitor_id:
-        mine |= Q(session__visitor=session.visitor_id, session__agent=session.agent_id)
-    turns = Prefetch("session__turns", Turn.unscoped.only("session", "status", "answer", "error"))
-    return Execution.unscoped.filter(mine).select_related("session").prefetch_related(turns)
+        mine |= Q(visitor=session.visitor_id, agent=session.agent_id)
+    executions = Execution.objects.filter(session__in=Session.objects.filter(mine).values("pk"))
+    return executions.select_related("turn").defer("turn__stages").prefetch_related("turn__messages")
 
 
 def describe_execution(execution: Execution) -> ExecutionView:
-    outcome = next(((turn.status, turn.answer, turn.error) for turn in execution.session.turns.all()), ())
-    return ExecutionView(execution.pk, execution.task, execution.session_id, *outcome)
+    output, error = (execution.turn.answer, execution.turn.error) if execution.turn else ("", "")
+    status = ExecutionStatus(execution.status)
+    return ExecutionView(execution.pk, execution.task, execution.session_id, status, execution.step, output, error)

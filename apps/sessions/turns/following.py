@@ -8,9 +8,10 @@ from django.utils import timezone
 
 from apps.core.concurrency.waiting import release_connection
 from apps.core.database.outages import outlast_outage
+from apps.core.database.statements import update_row
 from apps.sessions.models import Turn, TurnStatus
-from apps.sessions.turns.ending import end_if_dead
 from apps.sessions.turns.events import CallChanged, Ended, Event, Started, Text
+from apps.sessions.turns.expiry import expire
 from apps.sessions.turns.heartbeat import FOLLOWED_WITHIN
 
 POLL_SECONDS = 0.25
@@ -40,13 +41,13 @@ def follow_turn(turn: Turn, *, offset: int = 0) -> Generator[Event, None, None]:
 
 def _look_again(turn: Turn) -> Turn:
     if turn.followed_at is None or timezone.now() - turn.followed_at > FOLLOWED_WITHIN / 2:
-        Turn.unscoped.filter(pk=turn.pk).update(followed_at=timezone.now())
+        turn.followed_at = timezone.now()
+        update_row(turn, ("followed_at",))
     release_connection()
     time.sleep(POLL_SECONDS)
-    return _catch_up(turn.session.turns.get(pk=turn.pk))
+    return _catch_up(turn)
 
 
 def _catch_up(turn: Turn) -> Turn:
-    if not end_if_dead(turn):
-        turn.call_list = list(turn.calls.all())
-    return turn
+    # The status is read before the calls and messages, which are stored with it, so those are never the older.
+    return expire(turn.session.turns.defer("stages").prefetch_related("calls", "messages").get(pk=turn.pk))

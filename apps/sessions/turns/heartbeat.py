@@ -12,11 +12,13 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import connections
-from django.db.models import Q
 from django.utils import timezone
 
+from apps.core.database.statements import update_row
+from apps.core.outbound import Cancellation
 from apps.sessions.models import Turn, TurnStatus
-from apps.sessions.turns.ending import DEAD_AFTER
+from apps.sessions.turns.expiry import DEAD_AFTER
+from apps.sessions.turns.states import store_answer_so_far
 
 BEAT = timedelta(seconds=1)
 MARK_ALIVE_EVERY = DEAD_AFTER / 6
@@ -31,6 +33,8 @@ _is_beating = threading.Lock()
 @contextmanager
 def keep_alive(turn: Turn) -> Iterator[None]:
     """While inside, `turn.is_stop_requested` and `turn.followed_at` follow the database."""
+    # Made now, or two threads could each make their own.
+    turn.cancellation = Cancellation()
     _turns[turn.pk] = turn
     # Started on first use, since a thread does not survive the fork that makes a worker.
     if not _is_beating.locked() and _is_beating.acquire(blocking=False):
@@ -41,6 +45,19 @@ def keep_alive(turn: Turn) -> Iterator[None]:
         # An approval may already have taken the turn up again.
         if _turns.get(turn.pk) is turn:
             del _turns[turn.pk]
+
+
+def request_stop(turn: Turn) -> None:
+    """The process that runs the turn notices within a second or two. A call under way is left to finish."""
+    turn.is_stop_requested = True
+    if update_row(turn, ("is_stop_requested",), status=TurnStatus.RUNNING) and (running := _turns.get(turn.pk)):
+        stop_here(running)
+
+
+def stop_here(turn: Turn) -> None:
+    """For a turn that this process is running."""
+    turn.is_stop_requested = True
+    turn.cancellation.cancel()
 
 
 def _beat_forever() -> None:
@@ -59,9 +76,14 @@ def _beat_forever() -> None:
 
 def _beat(turns: dict[UUID, Turn]) -> None:
     now = timezone.now()
-    running = Turn.unscoped.filter(status=TurnStatus.RUNNING)
-    running.filter(pk__in=turns, alive_at__lt=now - MARK_ALIVE_EVERY).update(alive_at=now)
-    asked = running.filter(Q(is_stop_requested=True) | Q(followed_at__gt=now - FOLLOWED_WITHIN), pk__in=turns)
-    for pk, is_stop_requested, followed_at in asked.values_list("pk", "is_stop_requested", "followed_at"):
-        turns[pk].is_stop_requested, turns[pk].followed_at = is_stop_requested, followed_at
-        running.filter(pk=pk).update(answer=turns[pk].answer)
+    # Of every workspace, in two queries however many there are.
+    rows = Turn.unscoped.filter(pk__in=turns).order_by()
+    rows.filter(status=TurnStatus.RUNNING, alive_at__lt=now - MARK_ALIVE_EVERY).update(alive_at=now)
+    asked = {row[0]: row[1:] for row in rows.values_list("pk", "is_stop_requested", "followed_at")}
+    for pk, turn in turns.items():
+        # One that has been deleted has nothing left to answer.
+        is_stop_requested, turn.followed_at = asked.get(pk, (True, None))
+        if is_stop_requested:
+            stop_here(turn)
+        elif turn.followed_at and now - turn.followed_at < FOLLOWED_WITHIN:
+            store_answer_so_far(turn)

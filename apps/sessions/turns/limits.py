@@ -35,10 +35,16 @@ class Limit:
     wait_seconds: int
 
 
-def admit_turn(session: Session) -> list[Addition]:
-    """Counts a new turn, or refuses it with a 429. Returns what to give `count_finished` once it stops running."""
+def admit_turn(session: Session, *, is_resumed: bool) -> list[Addition]:
+    """Counts a turn, or refuses it with a 429. Returns what to give `count_finished` once it stops running.
+
+    One that is resumed has paid for its message, and counts only as an answer under way.
+    """
     refuse_if_suspended(session.workspace)
-    limits = [limit for allowance in _list_allowances(session) for limit in _list_limits(allowance, int(time.time()))]
+    allowances = list(_list_allowances(session))
+    if is_resumed:
+        allowances = [allowance._replace(turns_per_minute=None, daily_tokens=None) for allowance in allowances]
+    limits = [limit for allowance in allowances for limit in _list_limits(allowance, int(time.time()))]
     additions = [counter for limit in limits for counter in limit.counters]
     totals = iter(add_to_counters(additions))
     for limit in limits:

@@ -1,4 +1,4 @@
-"""Turns and calls as the workspace's own programs and people see them: as JSON, and as server-sent events."""
+"""Messages, turns and calls as the workspace's own programs and people see them: as JSON, and as server-sent events."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -11,8 +11,19 @@ import msgspec
 from django.http import StreamingHttpResponse
 
 from apps.core.fields import write_json
-from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
+from apps.sessions.calls.repeats import OtherCall, find_repeated
+from apps.sessions.models import Author, Call, CallStatus, Decision, Message, Turn, TurnStatus
+from apps.sessions.models.messages import Part
 from apps.sessions.turns.events import CallChanged, Event, Started, Text
+
+
+class MessageView(msgspec.Struct):
+    id: int
+    author: Author
+    text: str
+    parts: list[Part]
+    turn: UUID | None
+    created_at: datetime
 
 
 class CallView(msgspec.Struct):
@@ -30,6 +41,9 @@ class CallView(msgspec.Struct):
     description: str
     is_write: bool
     fixed_by: dict[str, str]
+    expires_at: datetime | None
+    decisions: list[Decision]
+    repeats: OtherCall | None
 
 
 class TurnError(msgspec.Struct):
@@ -49,11 +63,16 @@ class TurnView(msgspec.Struct):
     feedback: Literal["up", "down"] | None
 
 
-_read_call = attrgetter(*CallView.__struct_fields__)
+_read_call = attrgetter(*CallView.__struct_fields__[:-2])
+
+
+def present_message(message: Message) -> MessageView:
+    author = Author(message.author)
+    return MessageView(message.pk, author, message.text, message.parts, message.turn_id, message.created_at)
 
 
 def present_call(call: Call) -> CallView:
-    return CallView(*_read_call(call))
+    return CallView(*_read_call(call), call.decision_list, find_repeated(call))  # type: ignore[call-arg]
 
 
 def present_turn(turn: Turn) -> TurnView:

@@ -4,12 +4,11 @@ from functools import partial
 
 from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
-from apps.sessions.models import Call, CallStatus, Channel, Session, Turn
+from apps.sessions.calls.states import SENT
+from apps.sessions.models import Call, Channel, Session, Turn
 from apps.sessions.turns.accepting import accept_message
 from apps.sessions.turns.loop import finish_turn
 from apps.tools.calling.results import Result
-
-SENT = (CallStatus.DONE, CallStatus.FAILED, CallStatus.UNKNOWN)
 
 
 def start_replay(original: Session) -> Session:
@@ -18,19 +17,18 @@ def start_replay(original: Session) -> Session:
         raise Refused("no_agent", "This conversation was not with an agent, so there is no draft to replay it on.")
     kept = ("workspace_id", "agent", "visitor", "audience", "time_zone", "metadata", "fixed_arguments")
     fields = {name: getattr(original, name) for name in kept}
-    return Session.unscoped.create(environment=DRAFT, channel=Channel.CHECK, origin=original, **fields)
+    return Session.objects.create(environment=DRAFT, channel=Channel.CHECK, origin=original, **fields)
 
 
 def replay_turn(*, original: Turn, replay: Session) -> Turn:
     turn, is_new = accept_message(session=replay, message=original.message, idempotency_key=str(original.pk))
-    # For the prompt alone, so that "tomorrow" is still the same day.
-    turn.created_at = original.created_at
+    turn.now = original.created_at
     return finish_turn(turn, replay=partial(_recall_result, original.session)) if is_new else turn
 
 
 def _recall_result(recorded: Session, call: Call) -> Result:
     """The reply that the same call got, preferring the same turn's."""
-    sent = Call.unscoped.filter(turn__session=recorded, command=call.command, status__in=SENT)
+    sent = Call.objects.filter(turn__session=recorded, command=call.command, status__in=SENT)
     matches = [
         (abs(number - call.turn.number), pk)
         for pk, number, arguments in sent.values_list("pk", "turn__number", "arguments")

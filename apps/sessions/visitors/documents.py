@@ -22,7 +22,7 @@ PASSAGE = re.compile(r"\S.{0,600}(?:[.!?。](?=\s|$)|\n|\Z)|\S.{0,600}", re.DOTA
 
 def list_own(session: Session, *, is_agents: bool) -> QuerySet[Document]:
     """What this visitor saved. An anonymous visitor's documents last as long as the conversation."""
-    return Document.unscoped.filter(**_owner_of(session, is_agents))
+    return Document.objects.filter(**_owner_of(session, is_agents))
 
 
 def list_visible(session: Session, *, is_agents: bool) -> QuerySet[Document]:
@@ -31,7 +31,7 @@ def list_visible(session: Session, *, is_agents: bool) -> QuerySet[Document]:
 
 
 def list_shared(agent_id: int) -> QuerySet[Document]:
-    return Document.unscoped.filter(agent=agent_id, visitor=None, session=None)
+    return Document.objects.filter(agent=agent_id, visitor=None, session=None)
 
 
 def keep_for_visitor(session: Session, *, is_agents: bool, title: str, content: str) -> Document:

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db import transaction
-
 from apps.agents.releases.fixed_arguments import METADATA_KEY, Targets, check_fixed_arguments, list_in_force
 from apps.core.errors import Refused
+from apps.core.fields import storable
 from apps.sessions.models import Session, Visitor
 from apps.sessions.models.conversations import Described
 
@@ -19,11 +18,17 @@ def describe(row: Described, metadata: Mapping[str, Any], targets: Targets) -> N
     row.fixed_arguments |= {key: row.fixed_arguments.get(key, {}) | values for key, values in fixed.items()}
 
 
-@transaction.atomic
+def find_visitor(external_id: str) -> Visitor:
+    if not (visitor := Visitor.objects.filter(external_id=storable(external_id)).first()):
+        raise Refused("unknown_visitor", "Nothing is stored about a visitor with that id.", field="id", status=404)
+    return visitor
+
+
 def save_visitor(session: Session, external_id: str, metadata: Mapping[str, Any], targets: Targets) -> Visitor:
+    """Locks them until the transaction ends, so that they cannot be erased before the session is stored."""
     if len(external_id) > 200 or not external_id.isprintable():
         raise Refused("bad_visitor", "A visitor's id is up to 200 printable characters.", field="visitor")
-    visitors = Visitor.unscoped.select_for_update()
+    visitors = Visitor.objects.select_for_update()
     visitor, _ = visitors.get_or_create(workspace_id=session.workspace_id, external_id=external_id)
     describe(visitor, metadata, targets)
     deployment, in_force = str(session.deployment_id), list_in_force(visitor.fixed_arguments, targets)

@@ -1,85 +1,69 @@
-"""Exports and erases what is stored about a visitor, and removes what has been kept long enough."""
+"""Removes what has been kept long enough."""
 
+import logging
 from datetime import datetime, timedelta
 from typing import Any
-from uuid import UUID
 
-import msgspec
-from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db import DatabaseError, transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from apps.core.errors import Refused
-from apps.core.fields import storable
-from apps.sessions.models import Document, Session, Turn, Visitor
-from apps.sessions.turns.presenting import TurnView, present_turn
-from apps.tenants.audit import Actor, record_event
-from apps.tenants.models import Workspace
+from apps.core.database.wiping import wipe_deleted
+from apps.sessions.models import Channel, Document, ExecutionStatus, Message, Session, Turn, Visitor
+from apps.sessions.models.calls import UNSETTLED
+from apps.sessions.models.turns import FINISHED, FIRST_NOTICE
+from apps.sessions.reports.recounts import forget_old_recounts, note_deletion
+from apps.tenants.models import MAX_RETENTION_DAYS, Workspace
+from apps.tenants.scoping import in_workspace
 
 ROWS_AT_ONCE = 200
 # A preview of an unsaved tool holds the secrets that were typed for it.
 KEEP_TRIALS = timedelta(days=1)
 
-
-class ExportedSession(msgspec.Struct):
-    id: UUID
-    agent: str
-    metadata: dict[str, Any]
-    created_at: datetime
-    turns: list[TurnView]
-
-
-class VisitorExport(msgspec.Struct):
-    id: str
-    metadata: dict[str, Any]
-    fixed_arguments: dict[str, Any]
-    documents: list[dict[str, Any]]
-    sessions: list[ExportedSession]
-
-
-def find_visitor(workspace: Workspace, external_id: str) -> Visitor:
-    if not (visitor := Visitor.unscoped.filter(workspace=workspace, external_id=storable(external_id)).first()):
-        raise Refused("unknown_visitor", "Nothing is stored about a visitor with that id.", field="id", status=404)
-    return visitor
-
-
-def export_visitor(*, visitor: Visitor, actor: Actor) -> VisitorExport:
-    record_event("visitor.exported", actor=actor, subject=visitor.workspace, visitor=visitor.pk)
-    sessions = visitor.sessions.select_related("agent").prefetch_related("turns__calls").order_by("created_at")
-    return VisitorExport(
-        visitor.external_id,
-        visitor.metadata,
-        visitor.fixed_arguments,
-        [dict(document) for document in visitor.documents.values("title", "content", "created_at")],
-        [
-            ExportedSession(s.pk, str(s.agent), s.metadata, s.created_at, [present_turn(t) for t in s.turns.all()])
-            for s in sessions.iterator(20)
-        ],
-    )
-
-
-@transaction.atomic
-def erase_visitor(*, visitor: Visitor, actor: Actor) -> None:
-    """Removes their conversations, calls, executions, documents and metadata."""
-    # By row number: their own id may be an email address, which must not outlive them in the log.
-    record_event("visitor.erased", actor=actor, subject=visitor.workspace, visitor=visitor.pk)
-    visitor.delete()
+logger = logging.getLogger(__name__)
 
 
 def apply_retention() -> None:
+    """In every workspace."""
     now = timezone.now()
     _delete_in_batches(Session.unscoped.filter(agent=None, created_at__lt=now - KEEP_TRIALS))
     for workspace_id, days in Workspace.objects.exclude(retention_days=None).values_list("pk", "retention_days"):
-        is_old = Q(workspace=workspace_id, created_at__lt=now - timedelta(days=days or 0))
-        _delete_in_batches(Turn.unscoped.filter(is_old))
-        _delete_in_batches(Document.unscoped.filter(is_old).exclude(visitor=None, session=None))
-        # One that started a task stays until the task's own session has gone.
-        has_tasks = Exists(Session.unscoped.filter(origin=OuterRef("pk")))
-        _delete_in_batches(Session.unscoped.filter(is_old, ~has_tasks, turns=None))
-        _delete_in_batches(Visitor.unscoped.filter(is_old, sessions=None, documents=None))
+        try:
+            with in_workspace(workspace_id):
+                _remove_older(now - timedelta(days=min(days or 0, MAX_RETENTION_DAYS)))
+        except DatabaseError:
+            logger.exception("Retention failed in workspace %s, and is tried again in its next run.", workspace_id)
+    forget_old_recounts()
+    wipe_deleted()
+
+
+def _remove_older(cutoff: datetime) -> None:
+    # A request stays while it waits, and then for as long as the message that tells the visitor its outcome.
+    itself = Turn.objects.filter(pk=OuterRef("pk"))
+    is_open = Exists(itself.filter(calls__status__in=UNSETTLED))
+    has_news = Exists(itself.filter(messages__position__gte=FIRST_NOTICE, messages__created_at__gte=cutoff))
+    turns = Turn.objects.filter(~is_open, ~has_news, created_at__lt=cutoff, status__in=FINISHED)
+    while batch := _take_batch(turns):
+        with transaction.atomic():
+            doomed = Turn.objects.filter(pk__in=batch)
+            note_deletion(doomed)
+            # A replay repeats their words.
+            Session.objects.filter(channel=Channel.CHECK, origin__in=doomed.values("session")).delete()
+            doomed.only("pk").delete()
+    _delete_in_batches(Message.objects.filter(turn=None, created_at__lt=cutoff))
+    _delete_in_batches(Document.objects.filter(created_at__lt=cutoff).exclude(visitor=None, session=None))
+    # One that started a task stays until the task's own session has gone.
+    has_tasks = Exists(Session.objects.filter(origin=OuterRef("pk")))
+    empty = Session.objects.filter(~has_tasks, created_at__lt=cutoff, turns=None, messages=None)
+    _delete_in_batches(empty.exclude(execution__status=ExecutionStatus.QUEUED))
+    _delete_in_batches(Visitor.objects.filter(created_at__lt=cutoff, sessions=None, documents=None))
 
 
 def _delete_in_batches(rows: QuerySet[Any]) -> None:
     """Each batch is a short transaction, so that chats go on in between."""
-    while batch := list(rows.order_by().values_list("pk", flat=True)[:ROWS_AT_ONCE]):
-        rows.model.unscoped.filter(pk__in=batch).only("pk").delete()
+    while batch := _take_batch(rows):
+        rows.filter(pk__in=batch).only("pk").delete()
+
+
+def _take_batch(rows: QuerySet[Any]) -> list[Any]:
+    return list(rows.order_by().values_list("pk", flat=True)[:ROWS_AT_ONCE])

@@ -6,30 +6,42 @@ left behind in a shared browser opens nothing, and a change to the embed or the 
 
 from datetime import timedelta
 from functools import cache
+from uuid import UUID
 from zoneinfo import available_timezones
 
 from django.core.signing import BadSignature, TimestampSigner
 from django.db.models import Q
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from apps.agents.deployments.environments import find_live_deployment
-from apps.agents.embeds.reach import find_needs
+from apps.agents.embeds.reach import Needs, find_needs, find_outlived_needs
 from apps.agents.models import Embed
-from apps.agents.releases.runtime import load_release
+from apps.agents.releases.runtime import Runtime, load_release
+from apps.core.database.statements import update_row
 from apps.core.errors import Refused
 from apps.core.secrets.values import OpenSecret
-from apps.sessions.models import CallStatus, Channel, Session, TurnStatus
-from apps.sessions.starting import load_runtime, open_sealed_secrets, seal_secrets, start_session
+from apps.sessions.models import Channel, Session, TurnStatus
+from apps.sessions.starting import find_session, load_runtime, start_session
+from apps.sessions.turns.heartbeat import request_stop
 from apps.sessions.turns.limits import admit_session
+from apps.sessions.turns.states import end_unheld
+from apps.sessions.visitors.conversations import is_waiting_for_team, list_notices
 from apps.sessions.visitors.identities import Identity
+from apps.sessions.visitors.sealed_secrets import forget_if_closed, open_sealed_secrets, seal_secrets
 
 CONVERSATION_LIFE = timedelta(days=1)
+MIN_BROWSER_SECRET_CHARACTERS = 16
 
 _list_time_zones = cache(available_timezones)
 
 
-def start_visit(*, embed: Embed, identity: Identity, client: str, time_zone: str) -> str:
+def start_visit(*, embed: Embed, identity: Identity, client: str, time_zone: str, browser: UUID | None = None) -> str:
     """Returns the conversation's token. `client` is a hash of the visitor's address."""
-    admit_session(embed.workspace_id, f"id:{identity.visitor_id}" if identity.visitor_id else client)
+    # Hashed, since the counters outlive an erasure and an id may be an email address.
+    admit_session(
+        embed.workspace_id, _hash(embed, "visitor", identity.visitor_id).hex if identity.visitor_id else client
+    )
     session = start_session(
         agent=embed.agent,
         channel=Channel.WIDGET,
@@ -40,6 +52,7 @@ def start_visit(*, embed: Embed, identity: Identity, client: str, time_zone: str
         time_zone=time_zone if time_zone in _list_time_zones() else "UTC",
         key_name=embed.key[:12],
         client="" if identity.visitor_id else client,
+        browser=None if identity.visitor_id else browser,
     )
     _grant(session, embed, identity)
     return _make_signer(embed).sign(str(session.pk))
@@ -47,7 +60,7 @@ def start_visit(*, embed: Embed, identity: Identity, client: str, time_zone: str
 
 def resume_visit(*, embed: Embed, identity: Identity, token: str) -> Session:
     session = _find_session(embed, token)
-    if (session.visitor.external_id if session.visitor else "") != identity.visitor_id or _is_outdated(session, embed):
+    if (session.visitor.external_id if session.visitor else "") != identity.visitor_id or _has_lapsed(session):
         raise _refuse_as_over()
     _grant(session, embed, identity)
     return session
@@ -56,21 +69,26 @@ def resume_visit(*, embed: Embed, identity: Identity, token: str) -> Session:
 def close_visit(*, embed: Embed, token: str) -> None:
     """Takes no identity, since the visitor has usually signed out by now."""
     session = _find_session(embed, token)
-    session.turns.filter(status=TurnStatus.RUNNING).update(is_stop_requested=True)
-    Session.unscoped.filter(pk=session.pk).update(is_closed=True)
-    # A write that the visitor approved still needs their API token when a teammate gets to it.
-    holders = Session.unscoped.filter(Q(pk=session.pk) | Q(origin=session)).exclude(sealed_secrets="")
-    for holder in holders.exclude(turns__calls__status=CallStatus.NEEDS_TEAMMATE):
-        # The names stay, good for no origin, so that the workspace's own secret never stands in.
-        spent = {name: OpenSecret("[signed out]", ()) for name in open_sealed_secrets(holder)}
-        Session.unscoped.filter(pk=holder.pk).update(sealed_secrets=seal_secrets(spent))
+    session.is_closed = True
+    update_row(session, ("is_closed",))
+    if last := session.turns.last():
+        if last.status == TurnStatus.RUNNING:
+            request_stop(last)
+        elif last.is_paused:
+            end_unheld(last, reason="The visitor left the conversation.")
+    forget_if_closed(session)
+
+
+def recognise_browser(embed: Embed, secret: str) -> UUID | None:
+    """What links an anonymous visitor's conversations. The secret is their browser's own, and is not stored."""
+    return _hash(embed, "browser", secret) if len(secret) >= MIN_BROWSER_SECRET_CHARACTERS else None
 
 
 def _grant(session: Session, embed: Embed, identity: Identity) -> None:
     """Gives the session what the token vouches for, and closes the commands that need more."""
     runtime = load_runtime(session)
-    needs = find_needs(embed, runtime)
-    withheld = set(() if identity.api_token else needs.api_token)
+    needs = _find_needs(session, embed, runtime)
+    withheld = {*needs.closed, *(() if identity.api_token else needs.api_token)}
     fixed = {}
     for name, claims in needs.claims.items():
         if all(claim in identity.claims for claim in claims.values()):
@@ -83,29 +101,38 @@ def _grant(session: Session, embed: Embed, identity: Identity) -> None:
     if (fixed, sorted(withheld), secrets) != (session.fixed_arguments, session.withheld, open_sealed_secrets(session)):
         session.fixed_arguments, session.withheld = fixed, sorted(withheld)
         session.sealed_secrets = seal_secrets(secrets)
-        session.save(update_fields=["fixed_arguments", "withheld", "sealed_secrets"])
+        update_row(session, ("fixed_arguments", "withheld", "sealed_secrets"))
 
 
-def _is_outdated(session: Session, embed: Embed) -> bool:
-    """A conversation outlives its release, unless that would keep open what the deployed one has closed."""
+def _find_needs(session: Session, embed: Embed, runtime: Runtime) -> Needs:
     deployment = session.deployment
     if deployment and session.release_id in (deployment.release_id, deployment.canary_release_id):
+        return find_needs(embed, runtime)
+    live = load_release(find_live_deployment(embed.agent, embed.environment).live_release)
+    return find_outlived_needs(embed, runtime, live)
+
+
+def _has_lapsed(session: Session) -> bool:
+    """A conversation lasts a day. One with a write left for the team lasts until a day after the visitor has heard."""
+    since = timezone.now() - CONVERSATION_LIFE
+    if session.created_at > since or is_waiting_for_team([session.pk]):
         return False
-    old, new = load_runtime(session), load_release(find_live_deployment(embed.agent, embed.environment).live_release)
-    try:
-        find_needs(embed, old)
-    except Refused:
-        return True
-    was_open, is_open = (each.offers.keys() - each.find_withheld(session.audience, []) for each in (old, new))
-    return not was_open <= is_open or any(old.fixed_only.get(n) != new.fixed_only.get(n) for n in was_open)
+    return not list_notices([session.pk]).filter(Q(read_at=None) | Q(read_at__gt=since)).exists()
 
 
 def _find_session(embed: Embed, token: str) -> Session:
     try:
-        session_id = _make_signer(embed).unsign(token, max_age=CONVERSATION_LIFE)
-        return Session.unscoped.for_turns().get(pk=session_id, is_closed=False)
-    except (BadSignature, Session.DoesNotExist):
+        session = find_session(embed.workspace_id, _make_signer(embed).unsign(token))
+    except (BadSignature, Refused):
         raise _refuse_as_over() from None
+    if session.is_closed:
+        raise _refuse_as_over()
+    return session
+
+
+def _hash(embed: Embed, purpose: str, value: str) -> UUID:
+    digest = salted_hmac(f"{purpose}:{embed.agent_id}:{embed.environment}", ascii(value), algorithm="sha256").digest()
+    return UUID(bytes=digest[:16])
 
 
 def _make_signer(embed: Embed) -> TimestampSigner:

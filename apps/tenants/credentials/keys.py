@@ -1,10 +1,9 @@
 import secrets
 from datetime import timedelta
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.core.prepared import Prepared
+from apps.core.database.statements import Select, update_row
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.tokens import hash_token
 from apps.tenants.models import ApiKey, Role, Workspace
@@ -12,6 +11,8 @@ from apps.tenants.workspaces import refuse_if_suspended
 
 # Recording every use would add a write to every request.
 LAST_USE_PRECISION = timedelta(minutes=5)
+
+_keys = Select(ApiKey, by=("sha256",), related=("workspace",))
 
 
 def create_api_key(*, workspace: Workspace, actor: Actor, name: str = "", role: str = Role.EDITOR) -> str:
@@ -32,15 +33,11 @@ def revoke_api_key(*, key: ApiKey, actor: Actor) -> None:
 
 def authenticate_key(token: str) -> ApiKey | None:
     """None for a key that is unknown or revoked. A good key of a suspended workspace is refused, saying so."""
-    if (key := _live_keys.first(hash_token(token))) is None:
+    if (key := _keys.first(hash_token(token))) is None or key.revoked_at:
         return None
     refuse_if_suspended(key.workspace)
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at > LAST_USE_PRECISION:
-        ApiKey.unscoped.filter(pk=key.pk).update(last_used_at=now)
+        key.last_used_at = now
+        update_row(key, ("last_used_at",))
     return key
-
-
-@Prepared
-def _live_keys(sha256: str) -> QuerySet[ApiKey]:
-    return ApiKey.unscoped.select_related("workspace").filter(sha256=sha256, revoked_at=None).order_by()

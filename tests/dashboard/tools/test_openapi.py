@@ -4,7 +4,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.sessions.models import Session
-from apps.sessions.starting import load_runtime, open_sealed_secrets
+from apps.sessions.starting import load_runtime
+from apps.sessions.visitors.sealed_secrets import open_sealed_secrets
 from apps.tenants.models import Secret
 from apps.tools.models import Tool
 from tests.dashboard.tools.pages import Editor, operation, read_saved, shop_document

@@ -22,6 +22,9 @@ ADMISSIONS = {
     "failed": "Sorry, that did not work.",
     "pending": "That has not been done yet: it is waiting for someone on the team to approve it.",
     "declined": "All right, I have not done that.",
+    "rejected": "The team declined that, so it has not been done.",
+    "expired": "That was not approved in time, so it has not been done.",
+    "dropped": "That has not been done.",
     "unknown": "I sent the request but got no reply, so I cannot tell whether it went through. "
     "Please check before trying again.",
 }

@@ -10,7 +10,7 @@ from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.dates import resolve_dates
 from apps.inference.routing.round import Round
 from apps.inference.routing.transcript import describe_now, describe_result, fit_conversation, size_of, system_message
-from apps.inference.servers.protocols.messages import Message
+from apps.inference.servers.protocols.messages import Message, Recalled
 from apps.inference.text import byte_size, first_sentence, neutralise, to_json
 
 NONE = "none"
@@ -28,7 +28,7 @@ def choice_messages(round_: Round, listings: Sequence[Listing], question: str) -
     lines = [f"{listing.alias}: {first_sentence(listing.function.description, 200)}" for listing in listings]
     menu = "\n".join(["Functions:", *lines, f"{NONE}: Only for small talk."])
     system = system_message(round_.model, round_.conversation.instructions, menu)
-    return [system, _user(f"{_quote(round_, system, CHOICE_BYTES)}\n\n{question}")]
+    return [system, _quote(round_, system, CHOICE_BYTES, question)]
 
 
 def function_messages(round_: Round, listing: Listing, schema: dict[str, Any], question: str) -> list[Message]:
@@ -36,7 +36,7 @@ def function_messages(round_: Round, listing: Listing, schema: dict[str, Any], q
     description = " ".join(listing.function.description[:500].split())
     card = "\n".join([f"Function {listing.alias}: {description}", *_list_parameters(schema, "")])
     system = system_message(round_.model, round_.conversation.instructions, card)
-    return [system, _user(f"{_quote(round_, system, FILL_BYTES)}\n\n{question}")]
+    return [system, _quote(round_, system, FILL_BYTES, question)]
 
 
 def answer_messages(round_: Round, question: str = "") -> list[Message]:
@@ -75,14 +75,16 @@ def _name_type(schema: dict[str, Any]) -> str:
     return f"list of {_name_type(schema['items'])}" if "items" in schema else schema["type"]
 
 
-def _quote(round_: Round, system: Message, limit_bytes: int) -> str:
+def _quote(round_: Round, system: Message, limit_bytes: int, question: str) -> Message:
     """The conversation as one text. Given as turns, it draws a small model into carrying on the chat."""
     *earlier, last = _fit(round_, system, limit_bytes)
-    lines = [f"{message['role'].title()}: {message['content']}" for message in earlier]
-    parts = ["\n".join(["Earlier:", *lines])] if lines else []
-    return "\n\n".join(
-        [*parts, last["content"] if round_.conversation.current.steps else f"Request: {last['content']}"]
-    )
+    request = f"{'' if round_.conversation.current.steps else 'Request: '}{last['content']}\n\n{question}"
+    if not (earlier and isinstance(earlier[0], Recalled) and (reference := earlier[0].traced)):
+        return _user(request)
+    lines = "\n".join(f"{message['role'].title()}: {message['content']}" for message in earlier)
+    quoted = Recalled(_user(f"Earlier:\n{lines}\n\n{request}"))
+    quoted.traced = _user(f"Earlier:\n{reference['content']}\n\n{request}")
+    return quoted
 
 
 def _fit(round_: Round, system: Message, limit_bytes: int) -> list[Message]:

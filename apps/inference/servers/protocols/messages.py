@@ -10,6 +10,12 @@ import msgspec
 Message = dict[str, Any]
 
 
+class Recalled(Message):
+    """A message that repeats earlier turns. A trace holds `traced` in its place, since it may outlive them."""
+
+    traced: Message | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Tool:
     name: str

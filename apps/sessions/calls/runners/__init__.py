@@ -2,6 +2,6 @@
 
 from apps.sessions.calls.runners.scripts import run_script
 from apps.sessions.calls.runners.system import run_system_operation
-from apps.sessions.calls.sending import Runner
+from apps.sessions.turns.run import Runner
 
 RUNNERS: dict[str, Runner] = {"gptscript": run_script, "system": run_system_operation}

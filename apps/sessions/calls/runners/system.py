@@ -8,12 +8,12 @@ from django.db import transaction
 
 from apps.agents.releases.fixed_arguments import METADATA_KEY
 from apps.core.errors import Refused
-from apps.sessions.calls.sending import Caller
 from apps.sessions.models import Call, Execution, Session
 from apps.sessions.models.conversations import Described
 from apps.sessions.starting import load_runtime
 from apps.sessions.tasks.executions import describe_execution, list_executions, start_execution
 from apps.sessions.turns.presenting import to_json
+from apps.sessions.turns.run import Run
 from apps.sessions.visitors import documents
 from apps.tools.calling.results import Result
 from apps.tools.kinds.system import complete_arguments
@@ -22,10 +22,10 @@ MAX_METADATA_CHARACTERS = 32_000
 MAX_LISTED = 50
 
 
-def run_system_operation(caller: Caller, call: Call) -> Result:
-    command = caller.runtime.offers[call.command].command
+def run_system_operation(run: Run, call: Call) -> Result:
+    command = run.access.runtime.offers[call.command].command
     operation = OPERATIONS[command.options["operation"]]
-    return Result(outcome="done", value=operation(caller.session, **complete_arguments(command, call.arguments)))
+    return Result(outcome="done", value=operation(run.turn.session, **complete_arguments(command, call.arguments)))
 
 
 def _list_documents(is_agents: bool, session: Session) -> Any:
@@ -57,7 +57,7 @@ def _find_visitor(session: Session) -> Described:
 def _add_metadata(row: Described, metadata: dict[str, Any]) -> Any:
     if METADATA_KEY in metadata:
         raise Refused("fixed_arguments", f"{METADATA_KEY} can be set only by the site.")
-    row.refresh_from_db(fields=["metadata"], from_queryset=type(row).unscoped.select_for_update())
+    row.refresh_from_db(fields=["metadata"], from_queryset=type(row).objects.select_for_update())
     if len(to_json(merged := row.metadata | metadata)) > MAX_METADATA_CHARACTERS:
         raise Refused("metadata_too_large", f"Metadata is limited to {MAX_METADATA_CHARACTERS:,} characters.")
     row.metadata = merged

@@ -1,0 +1,57 @@
+"""Tells a visitor what came of a write that they left with the team, however late that is."""
+
+import re
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.utils.text import capfirst
+
+from apps.core.database.statements import execute_together, plan_insert
+from apps.sessions.calls.repeats import update_repeats
+from apps.sessions.calls.states import store_call
+from apps.sessions.models import Author, Call, CallStatus, Message, Party
+from apps.sessions.models.messages import OutcomePart
+from apps.sessions.models.turns import FIRST_NOTICE
+from apps.sessions.reports.recounts import note_change
+from apps.sessions.visitors.sealed_secrets import forget_if_closed
+
+# "getHTTPOrder_2" is get, HTTP, Order, 2.
+WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+NOTICES = {
+    "done": "The team approved “{}”, and it is done.",
+    "failed": "The team approved “{}”, but it did not work.",
+    "unknown": "The team approved “{}”, but no reply came, so it may or may not have happened.",
+    "rejected": "The team declined “{}”, so nothing was sent.",
+    "expired": "Nobody on the team decided on “{}” in time, so nothing was sent.",
+}
+
+
+def store_outcome(call: Call, **only_if: Any) -> bool:
+    """Stores a call that has moved on. One that the team has settled is stored with the message that says so."""
+    decision = next((each for each in call.decision_list if each.party == Party.TEAMMATE), None)
+    if not (decision and call.is_settled):
+        return store_call(call, **only_if)
+    notice = Message(
+        workspace_id=call.workspace_id,
+        session_id=call.turn.session_id,
+        turn=call.turn,
+        position=FIRST_NOTICE + call.position,
+        author=Author.BOT,
+        text=f"{NOTICES[call.outcome].format(write_title(call.command))} {decision.reason}".strip(),
+        attachments=[msgspec.to_builtins(OutcomePart(call.pk, CallStatus(call.status)))],
+    )
+    with transaction.atomic():
+        if not store_call(call, **only_if):
+            return False
+        execute_together(plan_insert([notice], unique=("turn", "position"), update=("text", "attachments")))
+        update_repeats(call)
+        note_change(call.turn)
+        forget_if_closed(call.turn.session)
+    return True
+
+
+def write_title(name: str) -> str:
+    """A command's or an argument's name, as a visitor reads it."""
+    words = [word if word.isupper() else word.lower() for word in WORD_BREAK.split(name) if word]
+    return capfirst(" ".join("ID" if word == "id" else word for word in words)) or name

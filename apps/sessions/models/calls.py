@@ -1,0 +1,146 @@
+from datetime import datetime
+from uuid import uuid4
+
+import msgspec
+from django.db import models
+from django.utils import timezone
+
+from apps.core.fields import ForeignTextField, OrderedJSONField
+from apps.sessions.models.turns import Turn
+from apps.tenants.models import WorkspaceOwned
+
+
+class CallStatus(models.TextChoices):
+    NEEDS_CONFIRMATION = "needs_confirmation"
+    NEEDS_CLIENT_RESULT = "needs_client_result"
+    NEEDS_TEAMMATE = "needs_teammate", "Waiting for the team"
+    READY = "ready"
+    SENDING = "sending"
+    DONE = "done"
+    FAILED = "failed"
+    DECLINED = "declined"
+    UNKNOWN = "unknown", "Outcome unknown"
+
+
+WAITING = (CallStatus.NEEDS_CONFIRMATION, CallStatus.NEEDS_CLIENT_RESULT, CallStatus.NEEDS_TEAMMATE)
+UNSETTLED = (*WAITING, CallStatus.READY, CallStatus.SENDING)
+
+
+class Party(models.TextChoices):
+    """Whom a call waits for."""
+
+    VISITOR = "visitor"
+    TEAMMATE = "teammate"
+    CLIENT = "client"
+
+
+class Verdict(models.TextChoices):
+    APPROVED = "approved"
+    DECLINED = "declined"
+    ANSWERED = "answered"
+    EXPIRED = "expired"
+    # The question was dropped before anyone answered it.
+    WITHDRAWN = "withdrawn"
+
+
+class Decision(msgspec.Struct, frozen=True):
+    """How one wait ended."""
+
+    party: Party
+    verdict: Verdict
+    # The member or key that said so. Empty for a visitor in the widget, and where nobody did.
+    by: str
+    reason: str
+    # Unknown for some that were made before decisions were recorded.
+    at: datetime | None
+
+
+class Call(WorkspaceOwned):
+    """One command run in a turn, with its trace. Only `apps.sessions.calls.states` changes its status."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="calls", db_index=False)
+    position = models.PositiveSmallIntegerField()
+    skill = models.CharField(max_length=64)
+    command = models.CharField(max_length=64, help_text="The name that the model knows it by.")
+    description = ForeignTextField(blank=True)
+    arguments = OrderedJSONField(default=dict, blank=True)
+    fixed_by = OrderedJSONField(default=dict, blank=True, help_text="The scope that supplied each fixed argument.")
+    is_nested = models.BooleanField(default=False, help_text="Made by a script or a task, not by the agent's model.")
+    is_write = models.BooleanField(default=False)
+    status = models.CharField(max_length=24, choices=CallStatus, default=CallStatus.READY)
+    expires_at = models.DateTimeField(null=True, blank=True, help_text="When its wait runs out.")
+    decisions = OrderedJSONField(default=list, blank=True, help_text="How each of its waits ended: who, and why.")
+    repeats = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The visitor's same write at another time.",
+    )
+    method = models.CharField(max_length=32, blank=True)
+    url = ForeignTextField("URL", blank=True)
+    request_headers = OrderedJSONField(null=True, blank=True)
+    request_body = ForeignTextField(blank=True)
+    status_code = models.PositiveSmallIntegerField(null=True, blank=True)
+    result = OrderedJSONField(null=True, blank=True)
+    error = ForeignTextField(blank=True)
+    ms = models.PositiveIntegerField("duration in ms", default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    parent = "turn"
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["turn", "position"], name="one_call_of_a_position")]
+        indexes = [
+            models.Index(fields=["-created_at"], name="newest_calls"),
+            models.Index(fields=["status", "-created_at"], name="call_by_status"),
+        ]
+
+    def __str__(self) -> str:
+        return self.command
+
+    @property
+    def ok(self) -> bool:
+        return self.status == CallStatus.DONE
+
+    @property
+    def is_settled(self) -> bool:
+        return self.status not in UNSETTLED
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.expires_at is not None and not self.is_settled and self.expires_at <= timezone.now()
+
+    @property
+    def is_with_team(self) -> bool:
+        """It waits for a teammate, or is being sent for one. Its turn goes on without it, and must leave it alone."""
+        return self.status in (CallStatus.NEEDS_TEAMMATE, CallStatus.SENDING) and self.expires_at is not None
+
+    @property
+    def decision_list(self) -> list[Decision]:
+        return msgspec.convert(self.decisions, list[Decision]) if self.decisions else []
+
+    @property
+    def outcome(self) -> str:
+        """The status, but with `declined` kept for the visitor's own no, beside `rejected`, `expired` and `dropped`."""
+        if self.status != CallStatus.DECLINED:
+            return str(self.status)
+        match self.decision_list[-1:]:
+            case [Decision(verdict=Verdict.DECLINED, party=party)]:
+                return "declined" if party == Party.VISITOR else "rejected"
+            case [Decision(verdict=Verdict.EXPIRED)]:
+                return "expired"
+        return "dropped"
+
+    @property
+    def label(self) -> str:
+        labels = {"rejected": "Declined by the team", "expired": "Expired", "dropped": "Not sent"}
+        return labels.get(self.outcome) or self.get_status_display().capitalize()
+
+    @property
+    def open_arguments(self) -> dict:
+        """Those that the model filled, and so the only ones that it and the visitor may see."""
+        return {name: value for name, value in self.arguments.items() if name not in self.fixed_by}

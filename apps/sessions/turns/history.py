@@ -1,0 +1,70 @@
+"""What the model is reminded of: the latest messages, and the calls that they led to as those now stand."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from apps.core.database.statements import execute_together, fetch_rows, get_stored_id, plan_insert
+from apps.inference.answers.fitting import CUT_NOTICE
+from apps.inference.conversation import Exchange, Step
+from apps.sessions.models import Author, Call, CallStatus, Message, Session, Turn
+from apps.sessions.models.turns import QUESTION
+
+# These keep a turn's cost flat, however long the conversation grows and however large its results were.
+REMEMBERED_TURNS = 12
+REMEMBERED_MESSAGES = 3 * REMEMBERED_TURNS + 2
+REMEMBERED_CHARACTERS = 100_000
+
+HISTORY = f"""
+    SELECT message.id, turn.number, message.author, message.text, call.command, call.arguments, call.fixed_by,
+        call.status, call.decisions, substr(call.result, 1, {REMEMBERED_CHARACTERS + 1}), call.error
+    FROM (SELECT * FROM chat_message WHERE session_id = %s ORDER BY id DESC LIMIT {REMEMBERED_MESSAGES}) message
+    LEFT JOIN chat_turn turn ON turn.id = message.turn_id
+    LEFT JOIN chat_call call ON call.turn_id = turn.id AND message.position = {QUESTION} AND NOT call.is_nested
+    WHERE turn.id IS NULL OR turn.id <> %s
+    ORDER BY message.id, call.position
+"""
+
+
+def read_history(turn: Turn) -> list[Exchange]:
+    """What was said outside this turn, oldest first."""
+    exchanges: list[Exchange] = []
+    for _, group in groupby(fetch_rows(HISTORY, get_stored_id(turn.session), get_stored_id(turn)), itemgetter(0)):
+        rows = list(group)
+        _, number, author, text, *_ = rows[0]
+        if author == Author.VISITOR:
+            exchanges.append(Exchange(text, [_read_step(*row[4:]) for row in rows if row[4]], number=number or 0))
+        elif exchanges:
+            exchanges[-1] = replace(exchanges[-1], answer=f"{exchanges[-1].answer}\n\n{text}".strip())
+    return exchanges[-REMEMBERED_TURNS:]
+
+
+def add_history(session: Session, said: Sequence[tuple[Author, str]]) -> None:
+    """Stores the latest of what was said elsewhere, before this session began."""
+    ids = {"workspace_id": session.workspace_id, "session_id": session.pk}
+    if messages := [Message(author=author, text=text, **ids) for author, text in said[-REMEMBERED_MESSAGES:]]:
+        execute_together(plan_insert(messages))
+
+
+def to_step(call: Call) -> Step:
+    outcome = call.outcome if call.is_settled else "pending"
+    return Step(call.command, call.open_arguments, outcome, call.result, call.error)
+
+
+def _read_step(
+    command: str, arguments: str, fixed_by: str, status: str, decisions: str, result: Any, error: str
+) -> Step:
+    call = Call(
+        id=None,
+        command=command,
+        arguments=json.loads(arguments),
+        fixed_by=json.loads(fixed_by),
+        status=CallStatus(status),
+        decisions=json.loads(decisions),
+        result=CUT_NOTICE + result if len(result or "") > REMEMBERED_CHARACTERS else json.loads(result or "null"),
+        error=error,
+    )
+    return to_step(call)

@@ -1,0 +1,165 @@
+"""A turn's state machine. Nothing else sets a turn's status.
+
+    running -> needs_confirmation or needs_client_result -> running, or completed if the wait is given up
+    running -> completed or failed
+
+A running turn is held by one process, which keeps it in memory and stores it when it puts it down.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import msgspec
+from django.db import transaction
+from django.utils import timezone
+
+from apps.core.database.outages import outlast_outage
+from apps.core.database.statements import Statement, execute_together, plan_insert, update_row
+from apps.core.errors import Refused
+from apps.inference.conversation import Stage
+from apps.sessions.calls.states import WAITS, give_up, plan_storing
+from apps.sessions.models import Author, Channel, Message, Turn, TurnStatus
+from apps.sessions.models.turns import ANSWER, QUESTION, STOPPED
+from apps.sessions.reports.metrics import count_turn
+from apps.sessions.reports.recounts import note_change
+from apps.sessions.starting import refuse_as_deleted
+from apps.sessions.tasks.states import end_execution
+from apps.sessions.turns.limits import admit_turn, count_finished
+
+ENDING_FIELDS = ("status", "error_code", "error")
+OUTCOME_FIELDS = (*ENDING_FIELDS, "rounds", "stages", "prompt_tokens", "completion_tokens", "ms")
+
+
+def begin(turn: Turn, message: str) -> None:
+    """Stores a new turn with the visitor's message. Raises `IntegrityError` if another has its number or key."""
+    turn.message, turn.answer, turn.call_list = message, "", []
+    with _admitting(turn, is_resumed=False):
+        execute_together(plan_insert([turn]), plan_insert([_make_message(turn, QUESTION, Author.VISITOR, message)]))
+
+
+@contextmanager
+def taking_up(turn: Turn, paused_as: TurnStatus) -> Iterator[None]:
+    """Makes a paused turn the caller's to run, in one transaction with whatever ends its wait."""
+    wanted = "approval" if paused_as == TurnStatus.NEEDS_CONFIRMATION else "a result"
+    refusal = Refused("not_waiting", f"This turn is not waiting for {wanted}.", status=409)
+    if turn.status != paused_as:
+        raise refusal
+    with _admitting(turn, is_resumed=True), transaction.atomic():
+        turn.status, turn.alive_at = TurnStatus.RUNNING, timezone.now()
+        if not update_row(turn, ("status", "alive_at"), status=paused_as):
+            raise refusal
+        turn.reload()
+        yield
+
+
+def find_pause(turn: Turn) -> TurnStatus | None:
+    """What its calls make it wait for, if anything."""
+    statuses = {call.status for call in turn.call_list}
+    return next((wait.pauses for status, wait in WAITS.items() if wait.pauses and status in statuses), None)
+
+
+def mark_alive(turn: Turn) -> bool:
+    """Locks the turn until the transaction ends. False if it is no longer this process's, or no longer there."""
+    turn.alive_at = timezone.now()
+    return update_row(turn, ("alive_at",), status=TurnStatus.RUNNING, ms=turn.ms)
+
+
+@transaction.atomic
+def store_answer_so_far(turn: Turn) -> None:
+    if turn.status == TurnStatus.RUNNING and turn.answer and mark_alive(turn):
+        execute_together(_plan_answer(turn))
+
+
+def put_down(turn: Turn, *, failure: Refused | None, stages: Sequence[Stage], ms: int) -> None:
+    """Stores a turn that this process has run: as waiting, completed or failed."""
+    ms_before = turn.ms
+    turn.ms += ms
+    turn.stages += msgspec.to_builtins(stages)
+    turn.prompt_tokens += sum(stage.prompt_tokens for stage in stages)
+    turn.completion_tokens += sum(stage.completion_tokens for stage in stages)
+    if not failure and (pause := find_pause(turn)):
+        turn.status = pause
+    else:
+        _end(turn, failure)
+        _give_up_calls(turn, reason=turn.error)
+    count_finished(turn, tokens=sum(stage.prompt_tokens + stage.completion_tokens for stage in stages))
+    if not outlast_outage(_store_outcome, turn, ms_before):
+        _adopt_stored(turn)
+
+
+@transaction.atomic
+def end_unheld(turn: Turn, *, failure: Refused | None = None, reason: str = "", last_words: str = "") -> bool:
+    """Ends a turn that no process is running. False if someone has taken it up or ended it meanwhile.
+
+    `reason` goes on record for the waits that are dropped, and `last_words` are added to the answer.
+    """
+    ended = Turn(pk=turn.pk)
+    _end(ended, failure)
+    if not update_row(ended, ENDING_FIELDS, status=turn.status, alive_at=turn.alive_at):
+        return False
+    turn.reload()
+    turn.answer = f"{turn.answer}{last_words}"
+    _give_up_calls(turn, reason=reason or turn.error)
+    _store_contents(turn)
+    return True
+
+
+def refuse_as_stopped() -> Refused:
+    return Refused(STOPPED, "The answer was stopped.")
+
+
+@contextmanager
+def _admitting(turn: Turn, *, is_resumed: bool) -> Iterator[None]:
+    turn.admission = admit_turn(turn.session, is_resumed=is_resumed)
+    try:
+        yield
+    except BaseException:
+        count_finished(turn, tokens=0)
+        raise
+
+
+def _end(turn: Turn, failure: Refused | None) -> None:
+    turn.status = TurnStatus.FAILED if failure else TurnStatus.COMPLETED
+    turn.error_code, turn.error = (failure.code, failure.message) if failure else ("", "")
+
+
+def _give_up_calls(turn: Turn, reason: str) -> None:
+    for call in turn.call_list:
+        if not call.is_with_team:
+            give_up(call, reason=reason, is_fault=turn.error_code not in ("", STOPPED))
+    count_turn(turn)
+
+
+@transaction.atomic(savepoint=False)
+def _store_outcome(turn: Turn, ms_before: int) -> bool:
+    # Each store adds to `ms`. So a repeated one cannot undo an approval that came since, and ask for it again.
+    if is_held := update_row(turn, OUTCOME_FIELDS, status=TurnStatus.RUNNING, ms=ms_before):
+        _store_contents(turn)
+    return is_held
+
+
+def _store_contents(turn: Turn) -> None:
+    calls = [call for call in turn.call_list if not call.is_with_team]
+    if statements := ([plan_storing(calls)] if calls else []) + ([_plan_answer(turn)] if turn.answer else []):
+        execute_together(*statements)
+    if turn.session.channel == Channel.TASK:
+        end_execution(turn)
+    note_change(turn)
+
+
+def _adopt_stored(turn: Turn) -> None:
+    """It is stored already, or was taken for dead, and that stands."""
+    try:
+        outlast_outage(turn.reload)
+    except Turn.DoesNotExist:
+        _end(turn, refuse_as_deleted())
+
+
+def _plan_answer(turn: Turn) -> Statement:
+    answer = _make_message(turn, ANSWER, Author.BOT, turn.answer)
+    return plan_insert([answer], unique=("turn", "position"), update=("text",))
+
+
+def _make_message(turn: Turn, position: int, author: Author, text: str) -> Message:
+    ids = {"workspace_id": turn.workspace_id, "session_id": turn.session_id, "turn_id": turn.pk}
+    return Message(position=position, author=author, text=text, **ids)
