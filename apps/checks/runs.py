@@ -75,7 +75,7 @@ def queue_run(*, agent: Agent, version: str, actor: Actor, names: Collection[str
 
 def execute_run(run_id: int, on_result: Callable[[CheckResult], None] = lambda result: None) -> None:
     row = CheckRun.objects.filter(pk=run_id)
-    # A broker may deliver a task twice, or after the run was given up.
+    # A broker may deliver a job twice, or after the run was given up.
     if not row.filter(status=Status.QUEUED).update(status=Status.RUNNING, alive_at=timezone.now()):
         return
     run = row.get()

@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 
-# Makes Callboard's Celery app the one that every task is queued on.
+# Makes Callboard's Celery app the one that every job is queued on.
 import config.celery  # noqa: F401
 from apps.launcher.demo.folder import allow_sample_api
 

@@ -20,9 +20,10 @@ from apps.inference.servers.embedded import running_model
 from apps.tenants.scoping import in_workspace
 from apps.tenants.workspaces import find_workspace
 from apps.workspace_files.applying.report import Report
+from apps.workspace_files.applying.workspaces import ApplyOptions, apply_workspace
+from apps.workspace_files.exporting.workspaces import export_workspace
 from apps.workspace_files.exporting.writing import write_workspace
 from apps.workspace_files.specs import WorkspaceFile
-from apps.workspace_files.workspaces import ApplyOptions, apply_workspace, export_workspace
 
 T = TypeVar("T")
 OnResult = Callable[[ResultView], None]

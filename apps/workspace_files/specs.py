@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from apps.agents.specs import TaskSpec
-from apps.checks.specs import Line
+from apps.checks.specs import CheckSpec, Line
 from apps.core.errors import Refused
 from apps.tools.definitions.entries import Block
 from apps.tools.specs import Compiled
@@ -67,8 +67,7 @@ class AgentEntry(Block, omit_defaults=True):
     tasks: list[TaskSpec] = []
     documents: list[DocumentEntry] = []
     deployments: dict[str, DeploymentEntry] = {}
-    # Read by the layer that owns checks.
-    checks: list[Any] = []
+    checks: list[CheckSpec] = []
 
 
 class WorkspaceFile(Block, omit_defaults=True):

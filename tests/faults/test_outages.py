@@ -129,7 +129,7 @@ def test_a_resumed_stream_waits_for_the_database(chat, api, model_server):
 
 
 def test_the_api_answers_503_when_a_job_cannot_be_queued(agent, api, monkeypatch):
-    def refuse(*task):
+    def refuse(*job):
         raise BrokerError("Connection refused.")
 
     monkeypatch.setattr(app, "send_task", refuse)

@@ -1,4 +1,4 @@
-"""Runs the tasks that a test has queued, taking them from the real broker."""
+"""Runs the jobs that a test has queued, taking them from the real broker."""
 
 import threading
 import uuid
@@ -13,14 +13,14 @@ app.conf.task_default_queue = f"tests-{uuid.uuid4()}"
 
 
 def take_jobs():
-    """Yields each queued task's name, arguments and keyword arguments, as a worker receives them."""
+    """Yields each queued job's name, arguments and keyword arguments, as a worker receives them."""
     with app.connection_for_read() as broker:
         while message := app.amqp.queues[app.conf.task_default_queue](broker).get(no_ack=True):
             yield message.headers["task"], *message.decode()[:2]
 
 
 def run_queued_jobs():
-    """Runs the queue until it is empty, and returns the tasks' names. A task's exception fails the test."""
+    """Runs the queue until it is empty, and returns the jobs' names. A job's exception fails the test."""
     names = []
     while True:
         # Most tests run in a transaction that is never committed.
@@ -42,7 +42,7 @@ def run_jobs(db, settings):
 
 @pytest.fixture
 def job_worker(transactional_db, run_jobs):
-    """Runs tasks in the background as they are committed, for tests on a live server."""
+    """Runs jobs in the background as they are committed, for tests on a live server."""
     is_over = threading.Event()
 
     def work():

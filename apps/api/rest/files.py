@@ -7,10 +7,11 @@ from apps.api.base.views import ApiViewSet, action, operation
 from apps.core.concurrency.waiting import run_off_loop
 from apps.core.formats.documents import load_document
 from apps.workspace_files.applying.report import Report
+from apps.workspace_files.applying.workspaces import ApplyOptions, apply_workspace
+from apps.workspace_files.exporting.workspaces import export_workspace
 from apps.workspace_files.installations import check_key_fits
 from apps.workspace_files.reading.entries import read_workspace
 from apps.workspace_files.reading.sources import Sources
-from apps.workspace_files.workspaces import ApplyOptions, apply_workspace, export_workspace
 
 # A file holds each document twice: as its text, and as commands.
 MAX_FILE_BYTES = 4 * settings.MAX_DOCUMENT_BYTES

@@ -24,7 +24,7 @@ from apps.tenants.models import Role, User, Workspace
 from apps.tenants.people.sign_in_links import make_sign_in_path
 from apps.tenants.scoping import in_workspace
 from apps.tenants.workspaces import find_workspace
-from apps.workspace_files.files import apply_file
+from apps.workspace_files.applying.files import apply_file
 
 WORKSPACE, AGENT = "demo", "assistant"
 EMAIL = "demo@callboard.invalid"

@@ -32,7 +32,7 @@ class SharedScheduler(beat.Scheduler):
 
 
 def work(*, threads: int) -> int:
-    """Runs until SIGTERM or Ctrl-C, lets running tasks finish, and returns the exit status."""
+    """Runs until SIGTERM or Ctrl-C, lets running jobs finish, and returns the exit status."""
     # Celery warns about root for the sake of pickled messages, which it is not set to accept.
     warnings.simplefilter("ignore", SecurityWarning)
     signals.setup_logging.connect(_keep_django_logging)

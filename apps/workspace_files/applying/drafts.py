@@ -26,7 +26,7 @@ from apps.workspace_files.applying.secrets import (
     refuse_unknown_secret,
 )
 from apps.workspace_files.applying.skills import find_global_release, find_version
-from apps.workspace_files.exporting.drafts import describe_fields, describe_model
+from apps.workspace_files.exporting.workspaces import describe_fields, describe_model
 from apps.workspace_files.specs import AGENT_FIELDS, AgentEntry, DeploymentEntry, ModelEntry, WorkspaceFile, at
 
 SKILL_FIELDS = ("commands", "audience", "fixed_only")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from apps.agents.models import Environment
+from apps.checks.editing import read_check
 from apps.core.errors import Refused
 from apps.core.formats.documents import decode_document
 from apps.core.names import NAME, NAME_RULE
@@ -43,15 +44,15 @@ def read_workspace(document: Any, sources: Sources, workspace: str = "") -> Work
     parts = {
         "workspace": _check_name(workspace, "workspace"),
         "secrets": secrets,
-        "models": read_list(document.get("models"), "models", lambda entry: read_block(entry, ModelEntry, "")),
+        "models": _read_list(document.get("models"), "models", lambda entry: read_block(entry, ModelEntry, "")),
         "tools": _read_tools(document.get("tools"), compile_tool),
         "tool_releases": {key: compile_tool(entry, f"tool_releases.{key}") for key, entry in releases.items()},
-        "agents": read_list(document.get("agents"), "agents", lambda entry: _read_agent(entry, sources)),
+        "agents": _read_list(document.get("agents"), "agents", lambda entry: _read_agent(entry, sources)),
     }
     return _take_literal_keys(read_block(document | parts, WorkspaceFile, ""))
 
 
-def read_list(entries: Any, where: str, read: Callable[[Any], T], name_key: str = "name") -> list[T]:
+def _read_list(entries: Any, where: str, read: Callable[[Any], T], name_key: str = "name") -> list[T]:
     """Reads a list of things that each have a name of their own."""
     items: dict[str, T] = {}
     for index, entry in enumerate(read_block(entries or [], list[Any], where)):
@@ -97,9 +98,10 @@ def _read_agent(entry: Any, sources: Sources) -> AgentEntry:
     deployments = _read_mapping(entry.get("deployments"), "deployments")
     check_keys(deployments, Environment.values, "deployments")
     parts = {
-        "skills": read_list(entry.get("skills"), "skills", _read_skill, "tool"),
+        "skills": _read_list(entry.get("skills"), "skills", _read_skill, "tool"),
         "documents": _read_documents(entry.get("documents"), sources),
         "deployments": {name: _read_deployment(name, value, sources) for name, value in deployments.items()},
+        "checks": _read_list(entry.get("checks"), "checks", read_check),
     }
     agent = read_block(entry | parts, AgentEntry, "")
     return replace(agent, name=_check_name(agent.name, "name"))

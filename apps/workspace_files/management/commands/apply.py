@@ -12,7 +12,7 @@ from apps.tenants.models import Role, User
 from apps.tenants.people.members import make_owner
 from apps.tenants.people.sign_in_links import make_sign_in_path
 from apps.tenants.workspaces import find_workspace
-from apps.workspace_files.files import apply_file
+from apps.workspace_files.applying.files import apply_file
 from apps.workspace_files.installations import add_installation_arguments, choose_installation
 
 SERVED_AT = "http://127.0.0.1:8000"

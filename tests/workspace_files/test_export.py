@@ -11,10 +11,12 @@ from apps.core.formats.documents import load_document
 from apps.core.formats.yaml_writing import write_yaml
 from apps.tenants.models import Workspace
 from apps.tools.models import Tool
-from tests.checks.conftest import ENVIRON, command, order_check
+from tests.checks.conftest import order_check
 from tests.support.building import function_entry, make_tool
+from tests.support.commands import command
 from tests.support.processes import Callboard
 from tests.support.use_cases import publish_tool
+from tests.workspace_files.conftest import ENVIRON
 
 TEXTS = st.text() | st.sampled_from(["1e3", "0o17", "007", "no", "~", "<<", "a\n  b\n", " a\nb", "\ta\n", "2026-01-01"])
 VALUES = st.recursive(

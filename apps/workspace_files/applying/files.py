@@ -1,4 +1,4 @@
-"""Applies a workspace file from the machine that holds it, its variables and the files that it names."""
+"""What `callboard apply` does: reads a file here, applies it to an installation, and runs the checks it waits for."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -6,16 +6,11 @@ from pathlib import Path
 
 from apps.checks.outcomes import write_result
 from apps.core.errors import Refused
-from apps.core.formats.documents import load_document
 from apps.workspace_files.applying.report import Report
+from apps.workspace_files.applying.workspaces import ApplyOptions
 from apps.workspace_files.installations import Installation, Local
-from apps.workspace_files.reading.entries import read_workspace
-from apps.workspace_files.reading.helix import HelixTranslator, is_helix
-from apps.workspace_files.reading.sources import LocalSources
-from apps.workspace_files.specs import WorkspaceFile, at
-from apps.workspace_files.workspaces import ApplyOptions
-
-MAX_NOTES_A_TOOL = 5
+from apps.workspace_files.reading.files import read_file
+from apps.workspace_files.specs import at
 
 
 def apply_file(
@@ -50,21 +45,3 @@ def apply_file(
         outcome = ["The file is applied, and nothing was deployed.", *(held.message for held in again.held)]
         raise Refused(again.held[0].code, "\n".join([*report.changes, *outcome]), status=409)
     return Report(file.workspace, report.changes + again.changes, report.notes)
-
-
-def read_file(path: Path, environ: Mapping[str, str], workspace: str = "") -> tuple[WorkspaceFile, list[str]]:
-    """The file with all that it refers to, and what its author should know."""
-    data = LocalSources(Path(), environ).read_file(str(path))
-    sources, notes = LocalSources(path.parent, environ), []
-    with at(str(path)):
-        document = load_document(data)
-        if is_helix(document):
-            translator = HelixTranslator(sources)
-            document, notes = translator.translate(document), translator.notes
-        file = read_workspace(document, sources, workspace)
-    for compiled in file.tools:
-        name, problems = compiled.tool.name, compiled.problems
-        notes += [f"{name}: {problem.where}: {problem.message}" for problem in problems[:MAX_NOTES_A_TOOL]]
-        if len(problems) > MAX_NOTES_A_TOOL:
-            notes.append(f"{name}: `callboard tool inspect` lists {len(problems) - MAX_NOTES_A_TOOL} more.")
-    return file, notes

@@ -3,10 +3,11 @@ import pytest
 from apps.agents.models import Agent
 from apps.core.errors import Refused
 from apps.tenants.models import Secret, Workspace
-from tests.checks.conftest import SHOP_DOCUMENT, command
 from tests.support.api_client import ApiClient
+from tests.support.commands import command
 from tests.support.model_server import calls, says
 from tests.support.use_cases import read_draft
+from tests.workspace_files.conftest import SHOP_DOCUMENT
 
 
 @pytest.fixture

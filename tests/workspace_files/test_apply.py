@@ -8,11 +8,13 @@ from apps.inference.models import HostedModel
 from apps.sessions.models import Document, Visitor
 from apps.tenants.models import AuditEvent, Secret, Workspace
 from apps.tools.models import Tool, ToolRelease
-from tests.checks.conftest import ENVIRON, command, order_check
+from tests.checks.conftest import order_check
 from tests.support.api_client import ApiClient
 from tests.support.building import function_entry, make_tool
+from tests.support.commands import command
 from tests.support.model_server import calls, says
 from tests.support.use_cases import publish_tool
+from tests.workspace_files.conftest import ENVIRON
 
 
 def snapshot():

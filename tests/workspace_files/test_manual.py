@@ -6,7 +6,7 @@ import pytest
 
 from apps.agents.models import Deployment
 from apps.core.formats.documents import load_document
-from tests.checks.conftest import command
+from tests.support.commands import command
 from tests.support.manual import read_examples
 from tests.support.model_server import calls, says
 

@@ -1,4 +1,4 @@
-"""Describes a workspace's drafts as a file, with no secret's value."""
+"""Describes a workspace's drafts, documents and checks as a file, with no secret's value."""
 
 from typing import Any
 
@@ -9,13 +9,16 @@ from apps.agents.specs import TaskSpec
 from apps.core.database.versions import hash_spec
 from apps.core.names import find_free_name
 from apps.inference.models import HostedModel
+from apps.sessions.visitors.documents import list_shared
 from apps.tenants.models import Secret, Workspace
 from apps.tools.models import Tool, read_drafts
 from apps.tools.specs import Compiled
+from apps.workspace_files.exporting.writing import write_workspace
 from apps.workspace_files.specs import (
     AGENT_FIELDS,
     AgentEntry,
     DeploymentEntry,
+    DocumentEntry,
     ModelEntry,
     SecretEntry,
     SkillEntry,
@@ -23,8 +26,8 @@ from apps.workspace_files.specs import (
 )
 
 
-def describe_workspace(workspace: Workspace) -> WorkspaceFile:
-    return _Exporter(workspace).describe()
+def export_workspace(workspace: Workspace) -> dict[str, Any]:
+    return write_workspace(_Exporter(workspace).describe())
 
 
 def describe_fields(agent: Agent) -> dict[str, Any]:
@@ -51,7 +54,7 @@ class _Exporter:
         self.variables: set[str] = set()
 
     def describe(self) -> WorkspaceFile:
-        rows = Agent.objects.prefetch_related("skills__tool", "skills__release__tool", "deployments__secrets")
+        rows = Agent.objects.prefetch_related("skills__tool", "skills__release__tool", "deployments__secrets", "checks")
         agents = sorted(rows, key=lambda agent: agent.name)
         entries = [self.describe_agent(agent) for agent in agents]
         per_deployment = {s.name for agent in agents for d in agent.deployments.all() for s in d.secrets.all()}
@@ -73,7 +76,13 @@ class _Exporter:
 
     def describe_agent(self, agent: Agent) -> AgentEntry:
         skills = sorted(map(self.describe_skill, agent.skills.all()), key=lambda skill: skill.tool)
-        return AgentEntry(**describe_fields(agent), skills=skills)
+        documents = sorted(list_shared(agent.pk).values_list("title", "pk", "content"))
+        return AgentEntry(
+            **describe_fields(agent),
+            skills=skills,
+            documents=[DocumentEntry(title, content) for title, _, content in documents],
+            checks=sorted((check.read_spec() for check in agent.checks.all()), key=lambda check: check.name),
+        )
 
     def describe_skill(self, skill: Skill) -> SkillEntry:
         release = skill.release

@@ -1,0 +1,64 @@
+"""Makes a workspace match a file that has been read. The API and the command line both end here."""
+
+import msgspec
+from django.db import transaction
+
+from apps.core.database.saving import save_valid
+from apps.core.errors import Refused
+from apps.tenants.audit import Actor, record_event
+from apps.tenants.models import Role, Workspace
+from apps.tenants.scoping import in_workspace
+from apps.tenants.workspaces import has_role
+from apps.workspace_files.applying.checks import apply_checks
+from apps.workspace_files.applying.deploying import deploy_agents
+from apps.workspace_files.applying.documents import apply_documents
+from apps.workspace_files.applying.drafts import Applier
+from apps.workspace_files.applying.report import Report
+from apps.workspace_files.specs import WorkspaceFile, at
+
+
+class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    # The environment to publish to, or "" to change drafts alone.
+    deploy: str = ""
+    dry_run: bool = False
+    # Deletes the agents, tools, documents and checks that the file does not name.
+    prune: bool = False
+    # Deploys although checks have not passed.
+    override: bool = False
+
+
+@transaction.atomic
+def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
+    """All of it or nothing. If checks hold back any release, the report says so and no agent is deployed."""
+    report = Report(file.workspace)
+    workspace = _apply_workspace_row(file, actor, report)
+    with in_workspace(workspace):
+        applier = Applier(file, workspace, actor, report)
+        agents = applier.apply()
+        for agent, entry in zip(agents, file.agents, strict=True):
+            with at(f"agents.{agent}"):
+                apply_documents(agent, entry, options.prune, actor, report)
+                apply_checks(agent, entry, options.prune, actor, report)
+        if options.prune:
+            applier.prune()
+        if options.deploy:
+            deploy_agents(agents, options.deploy, options.override, actor, report)
+    transaction.set_rollback(options.dry_run)
+    return report
+
+
+def _apply_workspace_row(file: WorkspaceFile, actor: Actor, report: Report) -> Workspace:
+    rows = Workspace.objects.filter(name=file.workspace)
+    # Two files are applied one after the other. This kind of lock does not hold up conversations.
+    workspace = rows.select_for_update(no_key=True).first() or Workspace(name=file.workspace)
+    if workspace.pk is None and (twin := Workspace.objects.filter(name__iexact=file.workspace).first()):
+        raise Refused("invalid", f"workspace: There is one named {twin.name}. Write it in the same letter case.")
+    if file.title not in ("", workspace.title) and not has_role(actor, workspace.pk, Role.OWNER):
+        report.notes.append("The workspace keeps its title, which only an owner can change.")
+        return workspace
+    with report.changing(f"workspace {file.workspace}", lambda: rows.values("title").first()):
+        is_new = workspace.pk is None
+        workspace.title = file.title or workspace.title
+        save_valid(workspace)
+        record_event("workspace.created" if is_new else "workspace.retitled", actor=actor, subject=workspace)
+    return workspace
