@@ -4,7 +4,7 @@ from typing import Any
 
 from config.settings.base import DATA_DIR, RECOVERY_SECONDS, REDIS_TIMEOUTS, env
 
-# Seconds between runs. Keep them to an hour or less: the count starts again when a worker does.
+# Seconds between runs. Each is also due when a worker starts.
 CELERY_BEAT_SCHEDULE = {
     "sweep turns": {"task": "apps.sessions.jobs.sweep_turns", "schedule": RECOVERY_SECONDS},
     "report worker": {"task": "apps.launcher.jobs.report_worker", "schedule": 30},
@@ -12,7 +12,9 @@ CELERY_BEAT_SCHEDULE = {
 }
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or "filesystem://localhost"
-CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {**REDIS_TIMEOUTS}
+# With acknowledgements kept in Redis, each one that fails costs the worker a place in its prefetch for good, until it
+# takes no job at all. They would only bring back a killed worker's jobs after an hour, and the sweep is quicker.
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {**REDIS_TIMEOUTS, "ack_emulation": False}
 if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_TRANSPORT = "apps.launcher.processes.folder_broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -23,6 +25,7 @@ if CELERY_BROKER_URL.startswith("filesystem:"):
     }
 
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_EXPIRES = None
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False

@@ -203,7 +203,7 @@ def test_the_queued_task_runs_once_and_no_other_runs_again(upgraded, stand_in):
     path = f"sessions/{upgraded.sessions['has finished tasks']}/executions/"
     assert upgraded.api("POST", path, repeat, **{"Idempotency-Key": "once"}) == finished[-1]
 
-    worker = upgraded.callboard.start("worker", "--threads", "1", CALLBOARD_RECOVERY_SECONDS="3")
+    worker = upgraded.callboard.start("worker", "--threads", "1")
     wait_for(lambda: list_statuses("has a queued task") == ["completed"], 60)
     # The one thread takes jobs in order, so whatever else the sweep queued has run once this has.
     path = f"sessions/{upgraded.api('POST', 'sessions/', {'agent': 'support'})['id']}/executions/"

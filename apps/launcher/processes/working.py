@@ -7,7 +7,6 @@ from typing import Any
 from celery import beat, signals
 from celery.exceptions import SecurityWarning
 from django.core.cache import cache
-from redis import RedisError
 
 from config.celery import app
 
@@ -17,12 +16,19 @@ logger = logging.getLogger(__name__)
 class SharedScheduler(beat.Scheduler):
     """Every worker keeps the schedule, so that none is special. The first to reach each run sends it."""
 
+    def setup_schedule(self) -> None:
+        super().setup_schedule()
+        # Due at once, or a worker that keeps being restarted would never reach the sweep that makes up for it.
+        for entry in self.schedule.values():
+            entry.last_run_at -= entry.schedule.run_every
+
     def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
         seconds_to_next = entry.schedule.is_due(entry.last_run_at).next
         try:
             is_first = cache.add(f"schedule:{entry.task}:{entry.name.replace(' ', '-')}", 1, 0.9 * seconds_to_next)
-        except RedisError as error:
-            logger.warning("Skipped %s, since Redis is not answering: %s", entry.name, error)
+        except Exception as error:
+            # Anything that got past here, such as a full disk, would end the schedule's thread and leave the worker up.
+            logger.warning("Skipped %s, since the cache is not answering: %s", entry.name, error)
             return
         if is_first:
             super().apply_entry(entry, producer)
