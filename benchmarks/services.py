@@ -2,25 +2,38 @@
 
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import psycopg
 import redis
 
-from tests.support.processes import Running, wait_for
+from tests.support.processes import WAIT_SECONDS, Running, wait_for
 
 # Debian keeps the server's programs off PATH.
 SEARCH_PATH = os.pathsep.join([*os.get_exec_path(), *map(str, Path("/usr/lib/postgresql").glob("*/bin"))])
 
+# Below those that the system hands out, one of which another process could be given while the service is down.
+PORTS = range(20_000, 28_000)
+REPLY_SECONDS = 10
+
 
 def list_missing_programs() -> list[str]:
     return [name for name in ("initdb", "postgres", "redis-server") if not shutil.which(name, path=SEARCH_PATH)]
+
+
+def _find_port() -> int:
+    for port in random.sample(PORTS, 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise RuntimeError(f"Found no free port from {PORTS.start} to {PORTS.stop}.")
 
 
 class Service:
@@ -32,8 +45,7 @@ class Service:
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="callboard-service-"))
         self.options: dict[str, Any] = {"cwd": self.folder, "env": {"PATH": SEARCH_PATH}}
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = _find_port()
 
     def __enter__(self) -> Self:
         self.start()
@@ -51,7 +63,7 @@ class Service:
 
     def stop(self, how: signal.Signals = signal.SIGINT) -> None:
         self.process.send_signal(how)
-        self.process.wait()
+        self.process.wait(WAIT_SECONDS)
 
     def build_command(self) -> list[str]:
         raise NotImplementedError
@@ -79,7 +91,7 @@ class Postgres(Service):
 
     def is_ready(self) -> bool:
         try:
-            psycopg.connect(self.url).close()
+            psycopg.connect(self.url, connect_timeout=REPLY_SECONDS).close()
         except psycopg.OperationalError:
             return False
         return True
@@ -91,7 +103,7 @@ class Redis(Service):
     def __init__(self) -> None:
         super().__init__()
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.client = redis.Redis.from_url(self.url)
+        self.client = redis.Redis.from_url(self.url, socket_timeout=REPLY_SECONDS)
 
     def build_command(self) -> list[str]:
         return ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]

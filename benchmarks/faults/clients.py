@@ -26,23 +26,20 @@ class Client:
         self.address, self.workspace, self.key = urlsplit(url).netloc, workspace, key
         self.evidence, self.dice = evidence, dice
 
-    def converse(self, kinds: Iterable[str]) -> list[Sent]:
+    def converse(self, kinds: Iterable[str]) -> None:
         """Sends messages in one new session. A kind is a command for the model to call, or ends in "task"."""
-        path = f"sessions/{self.insist('POST', 'sessions/', {'agent': 'support'})['id']}/"
-        messages = []
-        for kind in kinds:
-            messages.append(sent := Sent(kind, f"{self.workspace}-{next(_numbers)}"))
-            self.evidence.sent.append(sent)
-            started = time.monotonic()
-            with suppress(TimeoutError):
+        with suppress(TimeoutError):
+            path = f"sessions/{self.insist('POST', 'sessions/', {'agent': 'support'})['id']}/"
+            for kind in kinds:
+                self.evidence.sent.append(sent := Sent(kind, f"{self.workspace}-{next(_numbers)}"))
+                started = time.monotonic()
                 (self._run_task if kind.endswith("task") else self._chat)(path, sent)
-            sent.seconds = time.monotonic() - started
-        return messages
+                sent.seconds = time.monotonic() - started
 
     def insist(self, method: str, path: str, body: Any = None, sent: Sent | None = None) -> Any:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while (reply := self._request(method, path, body, sent)) is None:
-            _pause(deadline)
+            self._pause(deadline, f"{method} {path} got no usable reply")
         return reply
 
     def _run_task(self, path: str, sent: Sent) -> None:
@@ -51,7 +48,7 @@ class Client:
         sent.ids.add(execution["session"])
         deadline = time.monotonic() + PATIENCE_SECONDS
         while execution["status"] not in FINISHED:
-            _pause(deadline)
+            self._pause(deadline, f"The task {sent.ticket} was still {execution['status']}")
             execution = self.insist("GET", f"{path}executions/{execution['id']}/")
         sent.status = execution["status"]
 
@@ -73,7 +70,7 @@ class Client:
             if turn:
                 sent.ids.add(turn["id"])
             else:
-                _pause(deadline)
+                self._pause(deadline, f"The message {sent.ticket} had no answer")
         sent.status = turn["status"]
 
     def _request(self, method: str, path: str, body: Any, sent: Sent | None) -> Any:
@@ -116,8 +113,9 @@ class Client:
                 break
         return None
 
-
-def _pause(deadline: float) -> None:
-    if time.monotonic() > deadline:
-        raise TimeoutError("Callboard gave no usable reply in time.")
-    time.sleep(PAUSE_SECONDS)
+    def _pause(self, deadline: float, trouble: str) -> None:
+        if time.monotonic() > deadline:
+            self.evidence.given_up.append(f"{trouble} after {PATIENCE_SECONDS} s.")
+        if self.evidence.given_up:
+            raise TimeoutError(self.evidence.given_up[0])
+        time.sleep(PAUSE_SECONDS)

@@ -63,6 +63,12 @@ class Cluster:
                 evidence.note("a stored turn", workspace, whole_rows)
                 evidence.stored.append(Stored(*turn))
 
+    def describe_worker(self) -> str:
+        status = self.worker.poll()
+        state = "is running" if status is None else f"stopped with status {status}"
+        queue = f"{self.redis.client.llen('celery')} jobs are queued"
+        return f"The worker {state}, and {queue}. {self.worker.log} ends:\n{self.worker.output[-3000:]}"
+
     def _kill_web_process(self) -> None:
         [gunicorn] = _list_children(self.server.pid)
         wait_for(lambda: len(_list_children(gunicorn)) == WEB_PROCESSES)
@@ -70,7 +76,7 @@ class Cluster:
 
     def _kill_worker(self) -> None:
         if self.worker.poll() is not None:
-            raise RuntimeError(f"The worker stopped by itself:\n{self.worker.output[-3000:]}")
+            raise RuntimeError(self.describe_worker())
         self.worker.kill()
         self.worker.wait()
         wait_for(lambda: not self._is_worker_listening())

@@ -59,6 +59,8 @@ class Evidence:
     bad_replies: list[str] = field(default_factory=list)
     # Other workspaces' messages, as they stood while one workspace's API was still holding all its calls.
     beside_slow_api: list[Sent] = field(default_factory=list)
+    # Why the run ended early. Once there is a reason, no client waits any longer.
+    given_up: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     median_seconds: dict[str, float] = field(default_factory=dict)
 
@@ -124,6 +126,7 @@ def find_held_up_turns(evidence: Evidence) -> list[str]:
 
 
 CHECKS: dict[str, Callable[[Evidence], list[str]]] = {
+    "reasons to give up": lambda evidence: evidence.given_up,
     "messages lost": find_lost_messages,
     "messages stored twice": find_doubled_messages,
     "writes doubled": find_doubled_writes,

@@ -5,8 +5,9 @@ import random
 import statistics
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,9 +61,23 @@ def run_faults(folder: Path, options: Options) -> Evidence:
         upstream.is_faulty = True
         _break_things(cluster, clients, evidence, options)
         upstream.is_faulty = False
-        _slow_one_api(upstream, clients, evidence)
+        if not evidence.given_up:
+            _slow_one_api(upstream, clients, evidence)
+        if evidence.given_up:
+            evidence.given_up.insert(1, cluster.describe_worker())
         cluster.collect_turns(evidence, wait_seconds=4 * recovery_seconds)
     return evidence
+
+
+@contextmanager
+def _open_threads(count: int, evidence: Evidence) -> Iterator[ThreadPoolExecutor]:
+    """The block waits for its clients as it ends, so an error or Ctrl-C in it has to end their patience."""
+    with ThreadPoolExecutor(count) as pool:
+        try:
+            yield pool
+        except BaseException as error:
+            evidence.given_up.append(repr(error))
+            raise
 
 
 def _break_things(cluster: Cluster, clients: list[Client], evidence: Evidence, options: Options) -> None:
@@ -73,7 +88,7 @@ def _break_things(cluster: Cluster, clients: list[Client], evidence: Evidence, o
     deadline, is_over = time.monotonic() + 60 * options.most_minutes, threading.Event()
 
     def keep_talking(client: Client) -> None:
-        while not is_over.is_set():
+        while not (is_over.is_set() or evidence.given_up):
             kinds = client.dice.choices(list(KINDS), list(KINDS.values()), k=client.dice.randint(1, 6))
             client.converse(itertools.takewhile(lambda kind: not is_over.is_set(), kinds))
 
@@ -82,7 +97,7 @@ def _break_things(cluster: Cluster, clients: list[Client], evidence: Evidence, o
             time.sleep(0.05)
         return len(evidence.sent) >= count
 
-    with ThreadPoolExecutor(CONVERSATIONS_AT_ONCE) as pool:
+    with _open_threads(CONVERSATIONS_AT_ONCE, evidence) as pool:
         talks = [pool.submit(keep_talking, clients[n % len(clients)]) for n in range(CONVERSATIONS_AT_ONCE)]
         try:
             for number, (name, cause) in enumerate(plan, 1):
@@ -106,10 +121,10 @@ def _slow_one_api(upstream: Upstream, clients: list[Client], evidence: Evidence)
         first = len(evidence.sent)
         wait([pool.submit(client.converse, [*KINDS] * 3) for client in others], SLOW_SECONDS)
         sent = [message for message in evidence.sent[first:] if not message.ticket.startswith(slow.workspace)]
-        evidence.median_seconds[label] = statistics.median(message.seconds for message in sent)
+        evidence.median_seconds[label] = statistics.median([message.seconds for message in sent] or [SLOW_SECONDS])
         return sent
 
-    with ThreadPoolExecutor(len(SLOW_KINDS) + 2 * len(others)) as pool:
+    with _open_threads(len(SLOW_KINDS) + 2 * len(others), evidence) as pool:
         try:
             time_others("alone")
             slow_talks = [pool.submit(slow.converse, [kind]) for kind in SLOW_KINDS]

@@ -1,11 +1,14 @@
 """A short run of `python -m benchmarks faults`."""
 
 import os
+import random
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
 import pytest
 
-from benchmarks.faults.evidence import CHECKS
+from benchmarks.faults import clients
+from benchmarks.faults.evidence import CHECKS, Evidence
 from benchmarks.faults.run import Options, run_faults
 from benchmarks.services import list_missing_programs
 
@@ -22,6 +25,7 @@ def spoil(evidence):
         evidence.stored[evidence.stored.index(turn)] = turn._replace(**fields)
 
     return {
+        "reasons to give up": lambda: evidence.given_up.append("The task shop1-1 was still queued after 120 s."),
         "messages lost": lambda: evidence.stored.remove(turn),
         "messages stored twice": lambda: evidence.stored.append(turn._replace(id="another")),
         "writes doubled": lambda: evidence.writes.append(sent.ticket),
@@ -37,8 +41,10 @@ def spoil(evidence):
 
 @pytest.mark.skipif(bool(list_missing_programs()), reason="PostgreSQL's and Redis's programs are not installed.")
 @pytest.mark.skipif(bool(os.environ.get("DATABASE_URL")), reason="It brings its own database, so one pass is enough.")
+@pytest.mark.timeout(450)
 def test_every_fault_is_survived_and_every_check_can_fail(tmp_path):
     evidence = run_faults(tmp_path, Options(turns=200, recovery_seconds=5, longest_outage_seconds=1))
+    assert not evidence.given_up, "\n".join(evidence.given_up)
     assert {name: check(evidence) for name, check in CHECKS.items()} == {name: [] for name in CHECKS}
     assert len(evidence.sent) >= 200
     assert {"web process killed", "worker killed", "Redis killed", "PostgreSQL crashed"} <= set(evidence.faults)
@@ -46,3 +52,13 @@ def test_every_fault_is_survived_and_every_check_can_fail(tmp_path):
     for name, check in CHECKS.items():
         spoil(spoilt := deepcopy(evidence))[name]()
         assert check(spoilt), name
+
+
+def test_clients_give_up_on_a_task_that_never_ends(customer_api, monkeypatch):
+    monkeypatch.setattr(clients, "PATIENCE_SECONDS", 1)
+    customer_api.fallback = lambda request, handler: handler.reply({"id": 1, "session": "s", "status": "queued"})
+    client = clients.Client(customer_api.url, "shop1", "key", evidence := Evidence(), random.Random())
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(client.converse, [["task"] * 100] * 2))
+    assert len(evidence.sent) == 2
+    assert evidence.given_up[0].endswith(" was still queued after 1 s.")
