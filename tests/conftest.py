@@ -22,6 +22,15 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+# The first of them downloads and converts the model.
+REAL_MODEL_SECONDS = 1800
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("real_model") or item.get_closest_marker("sglang"):
+            item.add_marker(pytest.mark.timeout(REAL_MODEL_SECONDS))
+
 
 @pytest.fixture
 def start_api(settings):

@@ -5,6 +5,9 @@ import os
 import shutil
 import tempfile
 
+from tests.support.shell import hide_shell_settings
+
+hide_shell_settings()
 os.environ["CALLBOARD_HOME"] = tempfile.mkdtemp(prefix="callboard-tests-")
 atexit.register(shutil.rmtree, os.environ["CALLBOARD_HOME"], ignore_errors=True)
 

@@ -1,12 +1,11 @@
 """The demo on a real model: the default one, or whichever CALLBOARD_MODEL or CALLBOARD_MODEL_URL names."""
 
-import os
-
 import pytest
 import requests
 
 from tests.support.api_server import ApiServer
 from tests.support.processes import Callboard
+from tests.support.shell import read_model_settings
 
 # Enough for the first download, and for a turn on a slow CPU.
 PATIENCE_SECONDS = 900
@@ -15,8 +14,7 @@ PATIENCE_SECONDS = 900
 class Demo:
     def __init__(self, folder):
         self.own_api = ApiServer()
-        models = {name: value for name, value in os.environ.items() if name.startswith("CALLBOARD_MODEL")}
-        self.callboard = Callboard(folder, CALLBOARD_ALLOWED_NETWORKS=self.own_api.address, **models)
+        self.callboard = Callboard(folder, CALLBOARD_ALLOWED_NETWORKS=self.own_api.address, **read_model_settings())
 
     def start(self):
         self.server = self.callboard.serve("demo", seconds=PATIENCE_SECONDS)
