@@ -23,6 +23,7 @@ BEGINNINGS = {
 # In a process of its own, since gevent's patches cannot be undone.
 CLIENT = """
 import json, sys
+from time import sleep as block
 canceller, *urls = sys.argv[1:]
 if canceller != "thread":
     from gevent import get_hub, monkey
@@ -32,9 +33,16 @@ from django.conf import settings
 settings.configure(ALLOWED_NETWORKS=["127.0.0.1", "::1"], MAX_REDIRECTS=0, MAX_REPLY_BYTES=99)
 from apps.core import outbound
 
+def linger(frame, event, function):
+    # So that the waiter always wakes while the canceller is still at work.
+    if event == "c_return" and function.__name__ == "shutdown":
+        block(0.05)
+
 def cancel(cancellation):
     time.sleep(0.1)
+    sys.setprofile(linger)
     cancellation.cancel()
+    sys.setprofile(None)
 
 outbound.send(outbound.Request("GET", urls[0].rpartition("/")[0]), timeout_seconds=10)
 for url in urls:

@@ -3,6 +3,7 @@
 import select
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib import import_module
 from typing import Any, ParamSpec, TypeVar
@@ -22,16 +23,25 @@ def release_connection() -> None:
 
 def is_readable(fileno: int) -> bool:
     """Whether an idle socket has heard something, which for a pooled connection can only be goodbye."""
-    poll = _find_poll()()
+    # gevent's own would hand over to the event loop, even with no time to wait.
+    poll = find_unpatched("select", "poll")()
     poll.register(fileno, select.POLLIN)
     return bool(poll.poll(0))
 
 
+def make_thread_lock() -> AbstractContextManager[bool]:
+    """For what greenlets share with real threads. Its holder must not wait on anything, or the whole loop would.
+
+    gevent's lock can leave a greenlet asleep for good when another thread lets go of it.
+    """
+    return find_unpatched("_thread", "allocate_lock")()
+
+
 @cache
-def _find_poll() -> Callable[[], Any]:
-    # gevent's own would hand over to the event loop, even with no time to wait.
+def find_unpatched(module: str, name: str) -> Any:
+    """The standard library's own, whether or not gevent has replaced it."""
     monkey = sys.modules.get("gevent.monkey")
-    return monkey.get_original("select", "poll") if monkey else select.poll
+    return monkey.get_original(module, name) if monkey else getattr(import_module(module), name)
 
 
 def run_off_loop(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

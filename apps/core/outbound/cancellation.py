@@ -1,12 +1,12 @@
 """Ends an exchange from outside, while its own thread or greenlet waits on the network."""
 
 import socket
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
+from apps.core.concurrency.waiting import make_thread_lock
 from apps.core.outbound.messages import Failed
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class Cancellation:
 
     def __init__(self) -> None:
         self.is_cancelled = False
-        self._lock = threading.Lock()
+        self._lock = make_thread_lock()
         self._waiting: list[socket.socket] = []
 
     @contextmanager
