@@ -40,7 +40,7 @@ def test_a_reply_is_read_by_its_type(customer_api, body, content_type, value):
     assert (result.ok, result.value) == (True, value)
 
 
-def test_the_jmespath_picks_from_a_success_and_leaves_an_error_whole(customer_api):
+def test_the_jmespath_picks_from_a_success_and_leaves_the_words_of_an_error(customer_api):
     tool = define(customer_api.url, result_path="items[].id")
     customer_api.answer("GET", "/", {"items": [{"id": 1, "cost": 2}]})
     assert call(tool).value == [1]

@@ -22,6 +22,7 @@ from apps.sessions.turns.states import mark_alive
 from apps.sessions.visitors.sealed_secrets import open_sealed_secrets
 from apps.tools.calling.commands import call_command
 from apps.tools.calling.context import CallContext
+from apps.tools.calling.filtering import filter_result
 from apps.tools.calling.results import Result
 from apps.tools.kinds import KINDS
 
@@ -87,7 +88,7 @@ def _build_request(run: Run, call: Call, offer: Offer) -> Request:
     if run.replay:
         return partial(run.replay, call)
     if not offer.command.method and (runner := run.runners.get(offer.skill.tool.kind)):
-        return partial(_run_here, runner, run, call)
+        return partial(_run_here, runner, run, call, offer)
     session = run.turn.session
     tool, secrets = resolve_endpoint(
         tool=offer.skill.tool,
@@ -110,10 +111,10 @@ def _make_requests(requests: list[Request]) -> list[Result]:
         return list(pool.map(_run_on_thread, requests))
 
 
-def _run_here(runner: Runner, run: Run, call: Call) -> Result:
+def _run_here(runner: Runner, run: Run, call: Call, offer: Offer) -> Result:
     started = time.perf_counter()
     try:
-        result = runner(run, call)
+        result = filter_result(runner(run, call), offer.command)
     except Refused as refusal:
         result = Result(outcome="failed", error=refusal.message)
     return replace(result, ms=round((time.perf_counter() - started) * 1000))

@@ -21,11 +21,12 @@ from apps.sessions.calls.runners import RUNNERS
 from apps.sessions.calls.sending import send_calls
 from apps.sessions.calls.states import FOR_CLIENT, FOR_TEAMMATE, FOR_VISITOR, Answer, Wait
 from apps.sessions.models import Call, Turn, Verdict
-from apps.sessions.starting import find_session
+from apps.sessions.starting import find_session, load_runtime
 from apps.sessions.turns.expiry import find_turn
 from apps.sessions.turns.run import Run
 from apps.sessions.turns.states import taking_up
 from apps.tenants.audit import Actor, name_actor, record_event
+from apps.tools.calling.filtering import filter_result
 from apps.tools.calling.results import Result
 
 MAX_REASON_CHARACTERS = 500
@@ -47,7 +48,12 @@ def confirm_calls(*, turn: Turn, approve: bool, call_ids: Collection[Any] | None
 
 def give_client_results(*, turn: Turn, results: Mapping[Any, Result], by: str = "") -> Turn:
     """What the client's functions returned, by the id of each call."""
-    _end_waits(turn, FOR_CLIENT, {str(pk): Answer(Verdict.ANSWERED, result=r) for pk, r in results.items()}, by)
+    offers, names = load_runtime(turn.session).offers, {str(call.id): call.command for call in turn.call_list}
+    answers = {}
+    for pk, result in results.items():
+        offer = offers.get(names.get(str(pk), ""))
+        answers[str(pk)] = Answer(Verdict.ANSWERED, result=filter_result(result, offer.command) if offer else result)
+    _end_waits(turn, FOR_CLIENT, answers, by)
     return turn
 
 

@@ -14,7 +14,7 @@ from apps.core.secrets.values import OpenSecret
 from apps.tools.auth.credentials import OAUTH_KINDS
 from apps.tools.auth.redaction import redact
 from apps.tools.calling.context import CallContext
-from apps.tools.calling.result_paths import search_path
+from apps.tools.calling.filtering import filter_result
 from apps.tools.calling.results import Result
 from apps.tools.kinds import KINDS
 from apps.tools.specs import Command, ToolSpec
@@ -31,7 +31,7 @@ def call_command(tool: ToolSpec, command: Command, arguments: Any, context: Call
     ms = round((time.perf_counter() - started) * 1000)
     # Before the JMESPath, which could otherwise cut a secret into pieces that are no longer recognised.
     result = redact(result, [*(secret.value for secret in context.secrets.values()), *context.revealed])
-    return replace(_pick_fields(result, command), ms=ms)
+    return replace(filter_result(result, command), ms=ms)
 
 
 def check_call(command: Command, arguments: Any) -> dict[str, Any]:
@@ -78,13 +78,3 @@ def bind_secrets(tool: ToolSpec, values: Mapping[str, str]) -> dict[str, OpenSec
     """Someone who supplies a value knows it, and so may send it wherever the tool now points."""
     origins = secret_origins(tool)
     return {name: OpenSecret(values[name], tuple(origins[name])) for name in origins if values.get(name)}
-
-
-def _pick_fields(result: Result, command: Command) -> Result:
-    if not (result.ok and command.result_path and isinstance(result.value, dict | list)):
-        return result
-    try:
-        return replace(result, value=search_path(command.result_path, result.value))
-    except ValueError:
-        # The call did happen. The reply is withheld, since the JMESPath may be there to hide part of it.
-        return replace(result, value="The call succeeded, but the command's JMESPath does not fit the reply.")

@@ -2,6 +2,7 @@
 
 import codecs
 import html
+import re
 from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
@@ -19,6 +20,8 @@ MAX_DEPTH = 100
 # Python's own codecs, which are no character sets.
 INTERNAL_CODECS = ("punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 BINARY_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
+# An escaped backslash and a whole pair are matched only to be stepped over.
+SURROGATE = re.compile(r"(?i)(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}")
 
 
 def read_reply(response: Response) -> Any:
@@ -36,7 +39,7 @@ def read_reply(response: Response) -> Any:
 def read_json(text: str) -> Any:
     """Its value, or the text itself if it is not JSON."""
     with suppress(msgspec.DecodeError, RecursionError):
-        value = msgspec.json.decode(text)
+        value = _decode(text)
         if text.count("[") + text.count("{") <= MAX_DEPTH or not nests_past(value, MAX_DEPTH):
             return value
     return text
@@ -44,6 +47,14 @@ def read_json(text: str) -> Any:
 
 def strip_html(text: str) -> str:
     return " ".join(html.unescape(nh3.clean(text.replace("<", " <"), tags=set())).split())
+
+
+def _decode(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        # JavaScript writes half a surrogate pair when it cuts a text through an emoji.
+        return msgspec.json.decode(SURROGATE.sub(lambda found: found[1] or "\ufffd", text))
 
 
 @lru_cache(maxsize=256)
