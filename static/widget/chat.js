@@ -1,8 +1,10 @@
 // Holds the conversation: sends, follows, reconnects, and starts afresh when the visitor changes.
 
 const RECONNECT_SECONDS = [0.5, 1, 2, 4, 8, 15, 15, 15];
+const IDENTIFY_RETRIES = 3;
 const OFFLINE = "The connection was lost.";
 const NOT_RECOGNISED = "Your sign-in could not be confirmed. Reload the page to go on.";
+const VISITOR_CHANGED = "The sign-in has changed, so this is a new chat.";
 const NOTICES = { identity_expired: "Your sign-in has expired. Reload the page to go on.", bad_identity: NOT_RECOGNISED };
 
 const wait = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
@@ -21,30 +23,55 @@ class Chat {
     addEventListener("storage", (event) => event.key?.startsWith(`callboard:${key}:`) && this.catchUp());
     // Back can restore this page from memory after its visitor has signed out on another.
     addEventListener("pageshow", (event) => event.persisted && (this.visit.getToken ? this.identify(this.visit.getToken) : this.catchUp()));
+    addEventListener("focus", () => this.recheck());
+    document.addEventListener("visibilitychange", () => this.recheck());
   }
 
   // `source` is a token, a function that gives one, or null when nobody is signed in.
   identify(source) {
     const attempt = (this.attempt = Symbol());
     const getToken = typeof source === "function" ? source : null;
-    const run = async () => {
+    const run = async (failures) => {
       try {
         const token = (getToken ? await getToken() : source) || "";
-        if (attempt !== this.attempt) return;
-        const before = this.visit.visitor;
-        this.visit.getToken = getToken;
-        this.visit.become(token);
-        if (before !== this.visit.visitor) await this.changeVisitor(before);
-        else if (this.conversation !== this.visit.saved.conversation) await this.load();
+        if (attempt === this.attempt) await this.become(token, getToken);
       } catch (error) {
-        // Whoever is here now, it may not be the one whose chat is on the screen.
-        console.error("Callboard: identify() failed.", error);
         if (attempt !== this.attempt) return;
-        await this.becomeNobody();
+        // Whoever is here now, it may not be the one whose chat is on the screen. That one stays stored.
+        if (!failures) await this.becomeNobody();
+        if (getToken && failures < IDENTIFY_RETRIES) {
+          await wait(RECONNECT_SECONDS[failures]);
+          return attempt === this.attempt && run(failures + 1);
+        }
+        console.error("Callboard: identify() failed.", error);
         this.panel.warn(NOT_RECOGNISED);
       }
     };
-    return (this.ready = Promise.all([this.ready, run()]));
+    return (this.ready = Promise.all([this.ready, run(0)]));
+  }
+
+  async become(token, getToken) {
+    const before = this.visit.visitor;
+    this.visit.become(token);
+    this.visit.getToken = getToken;
+    if (before !== this.visit.visitor) await this.changeVisitor(before);
+    else if (this.conversation !== this.visit.saved.conversation) await this.load();
+  }
+
+  // On coming back to this tab. If the site does not answer, nothing changes: it is asked again before anything is sent.
+  async recheck() {
+    const { attempt } = this;
+    const { getToken } = this.visit;
+    if (document.hidden || !getToken || this.isRechecking) return;
+    this.isRechecking = true;
+    try {
+      const token = (await getToken()) || "";
+      const isCurrent = attempt === this.attempt && getToken === this.visit.getToken;
+      if (isCurrent && readVisitor(token) !== this.visit.visitor) this.ready = this.become(token, getToken);
+    } catch (error) {
+      console.warn("Callboard: the site did not say who is signed in.", error);
+    }
+    this.isRechecking = false;
   }
 
   reset() {
@@ -262,11 +289,16 @@ class Chat {
   }
 
   report(error, retry) {
-    if (error.code === "visitor_changed") return this.identify(this.visit.getToken);
+    if (error.code === "visitor_changed") return this.noteOtherVisitor();
     if (error.code === "conversation_over") this.startAgain();
     if (error.code === "bad_identity") console.error(`Callboard: ${error.message}`);
     const isRefusal = error instanceof Refusal;
     this.panel.warn(isRefusal ? (NOTICES[error.code] ?? error.message) : OFFLINE, error.code !== "conversation_over" && retry);
+  }
+
+  async noteOtherVisitor() {
+    await this.identify(this.visit.getToken);
+    if (!this.views.length && this.visit.getToken) this.panel.warn(VISITOR_CHANGED);
   }
 
   // For a request with no reply to read. Gives whether it arrived.

@@ -12,10 +12,11 @@ function place() {
 }
 
 async function fetchToken() {
-  const response = await fetch(identityUrl, { cache: "no-store", redirect: "manual" });
-  if (response.status >= 500) throw new Error(`${identityUrl} answered ${response.status}.`);
-  // A redirect to a sign-in page, a 401 and an empty reply all mean that nobody is signed in.
-  return response.ok ? (await response.text()).trim() : "";
+  const response = await fetch(identityUrl, { cache: "no-store", redirect: "manual", signal: AbortSignal.timeout(15_000) });
+  if (response.ok) return (await response.text()).trim();
+  // These mean that nobody is signed in, as an empty reply does. Any other, such as a 429, says nothing about who is.
+  if (response.type === "opaqueredirect" || [401, 403].includes(response.status)) return "";
+  throw new Error(`${identityUrl} answered ${response.status}.`);
 }
 
 if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", place);

@@ -2,6 +2,10 @@
 
 const SERVER = new URL(".", document.currentScript.src);
 const REFRESH_BEFORE_MS = 30_000;
+// The Embed tab's pass, with which its preview chats while the link is off.
+const PREVIEW = document.currentScript.dataset.preview;
+// What a person does. Before each, the site is asked who is there: they may have changed on a page without the widget.
+const PERSONAL = ["send", "confirm", "earlier", "recall"];
 
 class Refusal extends Error {
   constructor(code, message) {
@@ -37,6 +41,8 @@ function readClaims(token) {
     throw new Refusal("bad_identity", "The visitor's token is not a JWT.");
   }
 }
+
+const readVisitor = (token) => (token ? String(readClaims(token).sub) : "");
 
 const makeSecret = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
@@ -78,7 +84,7 @@ class Visit {
   }
 
   become(token) {
-    this.visitor = token ? String(readClaims(token).sub) : "";
+    this.visitor = readVisitor(token);
     this.token = token;
     const before = recall(this.slots.signed).visitor ?? "";
     if (before === this.visitor) return;
@@ -98,7 +104,8 @@ class Visit {
   async ask(action, body, signal) {
     const proofs = () => ({ conversation: this.saved.conversation, identity: this.token, browser: this.browser });
     const send = () => this.post(action, { ...proofs(), ...body }, { signal });
-    if (this.token && readClaims(this.token).exp * 1000 < Date.now() + REFRESH_BEFORE_MS) await this.renew(signal);
+    const isExpiring = () => readClaims(this.token).exp * 1000 < Date.now() + REFRESH_BEFORE_MS;
+    if (this.token && (PERSONAL.includes(action) || isExpiring())) await this.renew(signal);
     try {
       return await send();
     } catch (error) {
@@ -112,7 +119,7 @@ class Visit {
     if (!this.getToken) return;
     const token = (await this.getToken()) || "";
     signal.throwIfAborted();
-    if (!token || String(readClaims(token).sub) !== this.visitor) throw new Refusal("visitor_changed", "");
+    if (readVisitor(token) !== this.visitor) throw new Refusal("visitor_changed", "");
     this.token = token;
   }
 
@@ -120,7 +127,7 @@ class Visit {
     const url = new URL(`widget/${this.key}/${action}/`, SERVER);
     // Under some referrer policies, a browser would send "null" for the page's origin.
     const plain = { method: "POST", credentials: "omit", referrerPolicy: "origin", body: JSON.stringify(body) };
-    const response = await fetch(url, { ...plain, ...options });
+    const response = await fetch(url, { ...plain, headers: PREVIEW ? { "Callboard-Preview": PREVIEW } : {}, ...options });
     if (response.ok) return response;
     // What is not Callboard's own refusal, such as a proxy's error page, is treated as a lost connection.
     const { error } = await response.json();

@@ -4,12 +4,14 @@ import pytest
 
 from apps.agents.deployments.environments import point_canary
 from apps.agents.models import Embed
+from apps.api.widget.urls import ACTIONS
 from apps.tenants.models import AuditEvent, Membership
 from tests.checks.conftest import add_check
-from tests.support.model_server import says
-from tests.support.use_cases import publish_agent, save_agent
-from tests.widget.conftest import Browser
+from tests.support.model_server import calls, says
+from tests.support.use_cases import publish_agent, save_agent, save_embed
+from tests.widget.conftest import SITE, Browser, list_waiting, open_skills
 
+OWN = "http://testserver"
 TAB = "/w/acme/agents/support/embed/production/"
 
 
@@ -101,3 +103,26 @@ def test_a_viewer_looks_and_changes_nothing(embed, dashboard):
     Membership.objects.update(role="viewer")
     assert dashboard.get(TAB).status_code == 200
     assert {dashboard.post(TAB + path).status_code for path in ("", "audience/", "retire-secret/", "remove/")} == {403}
+
+
+def test_switching_the_link_off_ends_the_pages_that_are_open(embed, agent, dashboard, model_server, customer_api):
+    open_skills(agent, "anonymous", "refund")
+    dashboard.post(TAB, {"form": "places", "has_link": "on"})
+    page = Browser(embed, origin=OWN).start()
+    model_server.script(calls("refund", order_id=7, customer_id="c-1"))
+    turn = page.send("Refund order 7")
+
+    dashboard.post(TAB, {"form": "places", "origins": SITE})
+
+    assert page.refusal("confirm", turn=turn["id"], approve=True, calls=list_waiting(turn)) == "link_off"
+    assert {page.refusal(action) for action in ACTIONS} == {"link_off"}
+    assert not customer_api.received
+
+
+def test_the_preview_chats_without_a_link_while_its_member_stays(embed, agent, dashboard):
+    preview = dashboard.get(TAB).context["preview"]
+    page = Browser(embed, origin=OWN, HTTP_CALLBOARD_PREVIEW=preview).start()
+    staging = save_embed(embed=Embed(agent=agent, environment="staging"), actor=None)
+    assert Browser(staging, origin=OWN, HTTP_CALLBOARD_PREVIEW=preview).refusal("start") == "preview_over"
+    Membership.objects.all().delete()
+    assert page.refusal("send", message="Hello") == "preview_over"

@@ -163,6 +163,49 @@ def test_the_page_runs_a_function_renews_its_token_and_resets(page, store, model
     assert "maya" not in page.evaluate("JSON.stringify(localStorage)")
 
 
+def sign_in_elsewhere(page, store, customer):
+    """As on a page of the site that has no widget."""
+    page.request.post(f"{store.url}/shop/account", form={"customer": customer}, max_redirects=0)
+
+
+def test_an_open_tab_stops_acting_for_a_visitor_once_another_signs_in(page, store, model_server):
+    press(page, "Sign in as Maya Chen")
+    press(page, "Chat")
+    model_server.script(calls("cancelOrder", orderId=1003), says("Hello, Omar."))
+    expect(ask(page, "Cancel 1003").locator(".approval")).to_be_visible()
+
+    sign_in_elsewhere(page, store, "omar")
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("The sign-in has changed")
+    expect(page.locator(".turn")).to_have_count(0)
+    assert store.shop.orders["1003"]["status"] == "processing"
+    expect(ask(page, "Hello")).to_contain_text("Hello, Omar.")
+    assert Turn.unscoped.latest("created_at").session.visitor.external_id == "omar"
+
+    sign_in_elsewhere(page, store, "")
+    with page.expect_response("**/close/"):
+        page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator(".turn")).to_have_count(0)
+
+
+def test_a_token_address_that_fails_signs_nobody_out(page, store, model_server, console_errors):
+    press(page, "Sign in as Maya Chen")
+    press(page, "Chat")
+    model_server.script(says("Hello, Maya."), says("Still here."))
+    expect(ask(page, "Hello")).to_contain_text("Hello, Maya.")
+
+    page.route("**/chat-token", lambda route: route.fulfill(status=429), times=1)
+    page.reload()
+    expect(page.locator(".turn")).to_contain_text("Hello, Maya.")
+    page.route("**/chat-token", lambda route: route.fulfill(status=429), times=1)
+    expect(ask(page, "Are you there?")).to_contain_text("Still here.")
+
+    session = Session.unscoped.get()
+    assert (session.is_closed, session.visitor.external_id, Turn.unscoped.count()) == (False, "maya", 2)
+    assert ["429" in error for error in console_errors] == [True, True]
+    console_errors.clear()
+
+
 def test_the_embed_tab_previews_its_appearance_and_links_to_a_page(owner_page, embed, model_server):
     page = owner_page
     page.goto("/w/acme/agents/support/embed/")

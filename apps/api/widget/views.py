@@ -21,6 +21,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from apps.agents.embeds.editing import find_embed
+from apps.agents.embeds.places import check_own_page
 from apps.api.base.views import Body, ScopedView, operation
 from apps.api.widget.presenting import show_call, show_notice, show_turn
 from apps.core.errors import Refused
@@ -105,10 +106,10 @@ class Widget(ScopedView, ViewSet):
         super().initial(request, *args, **kwargs)
         self.embed = find_embed(self.kwargs["key"])
         self.enter(self.embed.workspace)
-        # Callboard's own pages are the shareable link and the preview.
-        own = (settings.PUBLIC_URL, f"{request.scheme}://{request.get_host()}")
-        if (origin := request.headers.get("Origin", "null")) not in (*self.embed.origins, *own) or not origin:
-            raise Refused("origin_not_allowed", "This site is not listed on the agent's Embed tab.", status=403)
+        if (origin := request.headers.get("Origin") or "null") not in self.embed.origins:
+            if origin not in (settings.PUBLIC_URL, f"{request.scheme}://{request.get_host()}"):
+                raise Refused("origin_not_allowed", "This site is not listed on the agent's Embed tab.", status=403)
+            check_own_page(self.embed, request.headers.get("Callboard-Preview", ""))
         self.is_origin_allowed = True
 
     def handle_exception(self, exc: Exception) -> Response:

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from apps.agents.deployments.environments import find_live_deployment
 from apps.agents.drafts.editing import find_agent
 from apps.agents.embeds.editing import delete_embed, list_replaceable_secrets, rotate_signing_secret, save_embed
+from apps.agents.embeds.places import sign_preview
 from apps.agents.models import Embed, Environment
 from apps.agents.releases.publishing import publish_audience
 from apps.agents.releases.runtime import load_release
@@ -64,6 +65,7 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, environment: s
                 context["closed_skills"] = [row.skill.name for row in reach]
         except Refused as refusal:
             context["problem"] = refusal.message
+    context["preview"] = sign_preview(embed, request.membership)
     context["site"] = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
     return render(request, "embed/edit.html", context | {"embed": embed, "deployment": deployment, "forms": forms})
 
