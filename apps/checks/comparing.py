@@ -49,11 +49,14 @@ def find_problems(expected: ExpectedTurn, calls: Sequence[Call], sent: Collectio
 
 
 def _list_differences(expected: ExpectedCall, call: Call) -> list[str]:
-    return [
+    differences = [
         f"Expected {call.command} to get {name} = {_show(value)}, and it got {_show(call.arguments.get(name))}."
         for name, value in expected.arguments.items()
         if _normalise(value) != _normalise(call.arguments.get(name))
     ]
+    if expected.is_whole not in (None, call.is_whole):
+        differences.append(f"Expected {call.command} to read {'the whole list' if expected.is_whole else 'one page'}.")
+    return differences
 
 
 def _normalise(value: Any) -> Any:

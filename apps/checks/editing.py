@@ -98,7 +98,10 @@ def _record_turn(turn: Turn) -> dict[str, Any]:
 def _record_call(call: Call) -> dict[str, Any]:
     is_long = len(json.dumps(call.result)) > MAX_REPLY_BYTES
     reply = fit_reply(call.result, MAX_REPLY_BYTES, call.turn.message) if is_long else call.result
-    return {"command": call.command, "arguments": call.arguments, "reply": reply, "error": call.error}
+    recorded = {"command": call.command, "arguments": call.arguments, "reply": reply, "error": call.error}
+    # Where one page held it all, either way of asking would have got the same reply.
+    mattered = call.page and (call.page["has_more"] or call.page_requests)
+    return recorded | {"is_whole": call.is_whole if mattered else None, "headers": call.headers, "page": call.page}
 
 
 def _without_blanks(entry: dict[str, Any]) -> dict[str, Any]:

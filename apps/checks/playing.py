@@ -26,7 +26,11 @@ class Replayer:
             if paired == call:
                 recorded = self.expected[index]
                 return Result(
-                    outcome="failed" if recorded.error else "done", value=recorded.reply, error=recorded.error
+                    outcome="failed" if recorded.error else "done",
+                    value=recorded.reply,
+                    error=recorded.error,
+                    headers=recorded.headers,
+                    page=recorded.page,
                 )
         return Result(outcome="failed", error="The check has no recorded reply for this call.")
 

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta
 
 from apps.agents.specs import Audience
+from apps.core.pages import Page
 from apps.tools.specs import Spec
 
 MAX_TURNS = 50
@@ -20,9 +21,13 @@ class ExpectedCall(Spec, frozen=True):
     command: Words
     # Only those listed are compared. One listed as null has to be left out.
     arguments: dict[str, Any] = {}
+    # Whether it asks for all the pages of a list. Unset, it may or may not.
+    is_whole: bool | None = None
     # Played to the model in place of the API's own reply, or of its failure.
     reply: Any = None
     error: str = ""
+    headers: dict[str, str] = {}
+    page: Page | None = None
 
 
 class ExpectedTurn(Spec, frozen=True):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from apps.core.pages import Page
+
 
 @dataclass(frozen=True, slots=True)
 class Function:
@@ -15,6 +17,9 @@ class Function:
     description: str
     parameters: dict[str, Any]
     examples: tuple[str, ...] = ()
+    # The optional arguments that only pick a page of its list. A `Choice` that is whole needs none of them.
+    paging: frozenset[str] = frozenset()
+    is_write: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +28,8 @@ class Choice:
 
     name: str
     arguments: dict[str, Any]
+    # Asks for a read with all its pages, as one value.
+    is_whole: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +41,17 @@ class Step:
     # "done", "failed", "pending" (on a teammate), "unknown" (a write that got no reply), or not sent: "declined" by
     # the visitor, "rejected" by the team, "expired" unanswered, or "dropped" as the conversation moved on.
     outcome: str
-    # The reply as JSON or text, whole; None if it was empty.
+    # The reply as JSON or text; None if it was empty.
     value: Any = None
     error: str = ""
+    # Those of the reply that carry meaning, by their names in lower case.
+    headers: Mapping[str, str] = field(default_factory=dict)
+    # None for a reply that is no paged list.
+    page: Page | None = None
+    # Whether all the pages were asked for. `page` says whether they came.
+    is_whole: bool = False
+    # An earlier turn's value was too long to remember. Notes in it say what is left out.
+    is_cut: bool = False
 
 
 @dataclass(frozen=True, slots=True)

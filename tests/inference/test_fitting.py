@@ -1,4 +1,5 @@
 import json
+import re
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,13 +22,35 @@ def test_a_reply_that_fits_is_whole_with_its_integers_exact():
 def test_a_long_list_keeps_its_neighbours_and_says_how_many_there_were():
     part = read_part(fit_reply({"items": [{"id": 2**70 + n} for n in range(500)], "total": 500}, 600))
     assert part["total"] == 500
-    assert part["items"][0] == {"id": 2**70}
-    assert part["items"][-1] == f"[only {len(part['items']) - 1} of 500 items shown]"
+    assert (part["items"][0], part["items"][-1]) == ({"id": 2**70}, {"id": 2**70 + 499})
+    [gap] = [index for index, item in enumerate(part["items"]) if isinstance(item, str)]
+    assert part["items"][gap] == f"[items {gap + 1} to {part['items'][gap + 1]['id'] - 2**70} of 500 left out]"
+
+
+@given(st.integers(2, 300), st.integers(0, 3000), st.integers(500, 5000), st.integers(0, 300))
+def test_a_list_keeps_its_ends_and_accounts_for_every_row(count, row_bytes, room_bytes, asked):
+    rows = [{"notes": "word " * (row_bytes // 5), "number": n} for n in range(1, count + 1)]
+    part = json.loads(fit_reply(rows, room_bytes, f"Is {asked} free?").removeprefix(CUT_NOTICE))
+    assert (part[0]["number"], part[-1]["number"]) == (1, count)
+    numbers = []
+    for item in part:
+        *span, total = map(int, re.findall(r"\d+", item)) if isinstance(item, str) else (item["number"], count)
+        numbers += range(span[0], span[-1] + 1)
+        assert total == count
+    assert numbers == list(range(1, count + 1))
+
+
+def test_wide_rows_lose_their_links_and_blanks_before_any_row_is_lost():
+    links = {f"{n}_url": f"https://shop.example/orders/{'x' * 80}" for n in range(20)}
+    rows = [{**links, "note": None, "id": n, "status": "open", "price": n * 3} for n in range(70)]
+    part = read_part(fit_reply(rows, 32_000, "Which of the orders is the cheapest?"))
+    assert [(row["id"], row["status"], row["price"]) for row in part] == [(n, "open", n * 3) for n in range(70)]
 
 
 def test_the_item_that_was_asked_about_is_kept():
-    stock = [{"name": f"kettle {n}", "left": n} for n in range(900)] + [{"name": "samovar", "left": 3}]
-    assert stock[-1] in read_part(fit_reply(stock, 500, "How many samovar are left?"))
+    stock = [{"name": f"kettle {n}", "left": n} for n in range(900)]
+    stock[600] = {"name": "samovar", "left": 3}
+    assert stock[600] in read_part(fit_reply(stock, 500, "How many samovar are left?"))
 
 
 def test_a_long_field_does_not_push_out_the_short_ones():

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from apps.core.errors import Refused
-from apps.inference.conversation import Choice, Exchange, Function, Step
+from apps.inference.conversation import Choice, Exchange, Function, Page, Step
 from apps.inference.routing.catalogue import Catalogue
 from apps.inference.routing.router import respond
 from tests.inference.conftest import WEATHER, converse, takes
@@ -188,3 +188,43 @@ def test_a_flood_of_calls_is_refused(ask, model_server):
     model_server.script(sum((calls("get_weather", city=f"{n}") for n in range(64)), calls("get_weather", city="x")))
     with pytest.raises(Refused, match="over 64 calls"):
         ask("Everywhere?")
+
+
+@pytest.mark.parametrize(
+    ("page", "told"),
+    [
+        (Page(30, 73, True), "Only a part of the list: 30 rows of 73."),
+        (Page(30, None, True, "Page 2 failed."), "Only a part of the list: 30 rows, and there may be more. Page 2"),
+        (Page(73, 73, False), "The whole list: 73 rows."),
+    ],
+)
+def test_the_model_is_told_how_much_of_a_list_it_has(ask, model_server, page, told):
+    model_server.script(says("Well."))
+    ask("How many?", steps=[Step("get_weather", {}, "done", [1], headers={"x-total-count": "73"}, page=page)])
+    assert model_server.last_tool_result.startswith(told)
+    assert '{"x-total-count":"73"}' in model_server.last_tool_result
+
+
+def search(number):
+    flights = [{"id": f"F{number}-{n}", "notes": "word " * 40} for n in range(1, 41)]
+    return Exchange(f"Flights {number}?", [Step("get_weather", {"city": "Oslo"}, "done", flights)], "Here they are.")
+
+
+def test_the_latest_long_results_stay_whole_through_a_digression(ask, model_server):
+    model_server.describe(max_model_len=32768)
+    model_server.script(says("Booked."))
+    ask("Book the last one.", history=[*map(search, range(4)), *[Exchange("Weather?", [PARIS], "21.")] * 3])
+    results = [m["content"] for m in model_server.requests[-1]["messages"] if m["role"] == "tool"]
+    assert [json.loads(text) for text in results[2:4]] == [search(n).steps[0].value for n in (2, 3)]
+    assert all(f'"F{n}-1"' in results[n] and f'"F{n}-40"' in results[n] and "of 40 left" in results[n] for n in (0, 1))
+
+
+def test_a_new_turn_leaves_the_prompt_as_it_was_up_to_the_latest_long_results(ask, model_server):
+    model_server.describe(max_model_len=32768)
+    model_server.otherwise = lambda body: says("Yes.")
+    history = [*map(search, range(6)), Exchange("Thanks.", [], "Yes.")]
+    for count in (5, 6, 7):
+        ask("And now?", history=history[:count])
+    five, six, seven = (request["messages"] for request in model_server.requests)
+    assert five[: 1 + 3 * 4] == six[: 1 + 3 * 4]
+    assert six[:-1] == seven[: len(six) - 1]

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from apps.sessions.models import Turn
+from apps.core.fields import write_json
+from apps.sessions.models import Call, Turn
 from apps.sessions.turns import history
 from tests.support.model_server import calls, says
 
@@ -54,10 +55,22 @@ def test_the_model_is_reminded_of_the_last_twelve_turns(chat, model_server):
     assert said == [f"Message {number}" for number in range(2, 15)]
 
 
-def test_of_a_huge_past_result_only_the_start_is_read(chat, model_server, customer_api):
-    customer_api.answer("GET", "/weather", ["first", *["x" * 100] * (history.REMEMBERED_CHARACTERS // 50)])
+@pytest.mark.parametrize("filler", ["x" * 100, "ж" * 20], ids=["ascii", "cyrillic"])
+def test_a_huge_past_result_keeps_both_its_ends_and_its_length(chat, model_server, customer_api, filler):
+    customer_api.answer("GET", "/weather", ["first", *[filler] * 2000, "last"])
     model_server.script(calls("get_weather", city="Oslo"), says("Much."), says("Yes."))
     chat.send("Weather in Oslo?")
+    chat.send("Really?")
+    told = model_server.last_tool_result
+    assert all(text in told for text in ("shown in part", '["first"', "of 2002 left out", '"last"]'))
+    assert len(write_json(Call.unscoped.get().short_result)) < history.REMEMBERED_CHARACTERS * 1.1
+
+
+def test_of_a_huge_result_that_was_stored_unshortened_the_start_is_read(chat, model_server, customer_api):
+    customer_api.answer("GET", "/weather", ["first", *["x" * 100] * 2000])
+    model_server.script(calls("get_weather", city="Oslo"), says("Much."), says("Yes."))
+    chat.send("Weather in Oslo?")
+    Call.unscoped.update(short_result=None)
     chat.send("Really?")
     assert "first" in model_server.last_tool_result
     assert "shown in part" in model_server.last_tool_result

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from apps.agents.models import Agent, AgentRelease, Pin, Skill
 from apps.agents.releases.fixed_arguments import index_targets
-from apps.agents.releases.offers import list_offers
+from apps.agents.releases.offers import Offer, list_offers
 from apps.agents.specs import AUDIENCES, AgentSpec
 from apps.core.database.versions import to_canonical_json
 from apps.inference.conversation import Function
@@ -39,8 +39,7 @@ class Runtime:
     def get_catalogue(self, names: tuple[str, ...]) -> Catalogue:
         if names not in self._catalogues:
             offers = (self.offers[name] for name in names)
-            functions = [Function(o.name, o.description, o.command.parameters, o.command.examples) for o in offers]
-            self._catalogues[names] = Catalogue(functions)
+            self._catalogues[names] = Catalogue([_to_function(offer) for offer in offers])
         return self._catalogues[names]
 
     def find_withheld(self, audience: str, switched_off: list[str]) -> frozenset[str]:
@@ -82,6 +81,11 @@ def _load_release(release_id: int, created_at: datetime) -> Runtime:
 def _find_global_tools(uses: QuerySet[Skill] | QuerySet[Pin], workspace_id: int) -> dict[str, int]:
     foreign = uses.filter(release__tool__isnull=False).exclude(release__workspace=workspace_id)
     return dict(foreign.values_list("release__sha256", "release__tool"))
+
+
+def _to_function(offer: Offer) -> Function:
+    command = offer.command
+    return Function(offer.name, offer.description, command.parameters, command.examples, is_write=command.is_write)
 
 
 def _write_instructions(spec: AgentSpec) -> str:

@@ -15,6 +15,8 @@ from apps.tools.editing.forms.fields import LinesField, TextField
 
 Entry = dict[str, Any]
 
+EXTENTS = [("", "One page or all"), (False, "One page"), (True, "The whole list")]
+
 
 class ValueField(TextField):
     """JSON, or plain text. `shape` is the type that it has to be."""
@@ -64,6 +66,9 @@ class CallForm(forms.Form):
     arguments = ValueField(dict, help_text="Only those listed are compared.")
     reply = ValueField(label="Recorded reply", help_text="The model gets this, and no request is sent.")
     error = forms.CharField(label="Or fail with", required=False)
+    is_whole = forms.NullBooleanField(label="It reads", required=False, widget=forms.Select(choices=EXTENTS))
+    headers = ValueField(dict, label="Recorded headers")
+    page = ValueField(dict, label="Recorded page", help_text='Such as {"rows": 30, "total": 73, "has_more": true}.')
 
 
 @dataclass
@@ -92,7 +97,8 @@ class Editor:
             return entry | {name: json.dumps(value, indent=2, ensure_ascii=False) for name, value in values.items()}
 
         turns = [
-            turn | {"calls": [as_typed(call, "arguments", "reply") for call in turn.get("calls", ())]}
+            turn
+            | {"calls": [as_typed(call, "arguments", "reply", "headers", "page") for call in turn.get("calls", ())]}
             for turn in check.get("turns", [{}])
         ]
         return cls({"audience": "server", "time_zone": "UTC", **as_typed(check, "metadata"), "turns": turns})

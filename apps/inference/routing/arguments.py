@@ -21,10 +21,13 @@ def check_choice(listing: Listing, arguments: Any) -> Choice:
 
 def drop_repeats(choices: list[Choice], conversation: Conversation) -> list[Choice]:
     """Without the calls that this turn has already made, and without doubles."""
-    seen = [
-        Choice(step.name, visible_arguments(step.name, step.arguments, conversation))
-        for step in conversation.current.steps
-    ]
+    seen: list[Choice] = []
+    for step in conversation.current.steps:
+        arguments = visible_arguments(step.name, step.arguments, conversation)
+        seen.append(Choice(step.name, arguments))
+        # Only after a part is there anything to gain by asking for the whole.
+        if step.is_whole or not (step.page and step.page.has_more):
+            seen.append(Choice(step.name, arguments, is_whole=True))
     fresh: list[Choice] = []
     for choice in choices:
         if choice not in seen and choice not in fresh:

@@ -11,7 +11,9 @@ from apps.sessions.models import Call
 from apps.sessions.turns.run import Run
 
 
-def plan_call(run: Run, name: str, arguments: dict[str, Any], *, is_nested: bool = False) -> Call:
+def plan_call(
+    run: Run, name: str, arguments: dict[str, Any], *, is_whole: bool = False, is_nested: bool = False
+) -> Call:
     """Adds a call to the turn: ready to send, waiting for the visitor, or failed. Nothing is stored yet."""
     turn, access = run.turn, run.access
     offer = access.runtime.offers[name]
@@ -27,6 +29,7 @@ def plan_call(run: Run, name: str, arguments: dict[str, Any], *, is_nested: bool
         fixed_by={argument: value.scope for argument, value in fixed.items()},
         is_nested=is_nested,
         is_write=offer.command.is_write,
+        is_whole=is_whole and not offer.command.is_write,
         method=offer.command.method,
     )
     try:

@@ -21,6 +21,7 @@ from django.utils import timezone
 
 from apps.core.database.statements import Statement, plan_insert, update_row
 from apps.sessions.models import Call, CallStatus, Decision, Party, TurnStatus, Verdict
+from apps.sessions.turns.history import shorten_result
 from apps.tools.calling.results import Result
 
 SENT = (CallStatus.DONE, CallStatus.FAILED, CallStatus.UNKNOWN)
@@ -34,6 +35,7 @@ MOVES: dict[str, tuple[str, ...]] = {
 CHANGING_FIELDS = (
     *("status", "expires_at", "decisions", "result", "error", "status_code", "ms"),
     *("method", "url", "request_headers", "request_body"),
+    *("short_result", "headers", "page", "page_requests"),
 )
 TEAMMATE_SECONDS = 3 * 24 * 3600
 NO_REPLY = "No reply was recorded, so this may or may not have happened."
@@ -124,6 +126,9 @@ def settle(call: Call, result: Result) -> None:
     call.result, call.method, call.url = result.value, result.method or call.method, result.url
     call.request_headers, call.request_body = result.request_headers, result.request_body
     call.status_code, call.ms = result.status_code, result.ms
+    call.headers, call.page = dict(result.headers) or None, msgspec.to_builtins(result.page)
+    call.short_result = shorten_result(call)
+    call.page_requests = msgspec.to_builtins(list(result.page_requests)) or None
 
 
 def fail(call: Call, error: str) -> None:

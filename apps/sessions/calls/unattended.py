@@ -16,7 +16,7 @@ MAX_NESTED_DEPTH = 5
 MAX_NESTED_SECONDS = 600
 
 
-def call_unattended(run: Run, name: str, arguments: dict[str, Any]) -> Call:
+def call_unattended(run: Run, name: str, arguments: dict[str, Any], *, is_whole: bool = False) -> Call:
     nested = [call for call in run.turn.call_list if call.is_nested]
     depth = sum(call.status == CallStatus.SENDING for call in nested)
     is_late = time.monotonic() - run.started > MAX_NESTED_SECONDS
@@ -25,7 +25,7 @@ def call_unattended(run: Run, name: str, arguments: dict[str, Any]) -> Call:
         raise Refused("budget_spent", f"Scripts and tasks are limited to {limits} a turn.")
     if name not in run.access.runtime.offers:
         raise Refused("unknown_command", f"The agent has no command named {name}.")
-    call = plan_call(run, name, arguments, is_nested=True)
+    call = plan_call(run, name, arguments, is_whole=is_whole, is_nested=True)
     if call.status == CallStatus.READY:
         send_calls(run, [call])
     give_up(call, reason="Only read-only and pre-approved commands run unattended.")

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from apps.core.fields import ForeignTextField, OrderedJSONField
+from apps.core.pages import Page
 from apps.sessions.models.turns import Turn
 from apps.tenants.models import WorkspaceOwned
 
@@ -68,6 +69,7 @@ class Call(WorkspaceOwned):
     fixed_by = OrderedJSONField(default=dict, blank=True, help_text="The scope that supplied each fixed argument.")
     is_nested = models.BooleanField(default=False, help_text="Made by a script or a task, not by the agent's model.")
     is_write = models.BooleanField(default=False)
+    is_whole = models.BooleanField(default=False, help_text="It asks for all the pages of a list.")
     status = models.CharField(max_length=24, choices=CallStatus, default=CallStatus.READY)
     expires_at = models.DateTimeField(null=True, blank=True, help_text="When its wait runs out.")
     decisions = OrderedJSONField(default=list, blank=True, help_text="How each of its waits ended: who, and why.")
@@ -85,6 +87,10 @@ class Call(WorkspaceOwned):
     request_body = ForeignTextField(blank=True)
     status_code = models.PositiveSmallIntegerField(null=True, blank=True)
     result = OrderedJSONField(null=True, blank=True)
+    short_result = OrderedJSONField(null=True, blank=True, help_text="What later turns are told of a very long result.")
+    headers = OrderedJSONField(null=True, blank=True, help_text="Those of the reply that carry meaning.")
+    page = OrderedJSONField(null=True, blank=True, help_text="How much of a paged list the result holds.")
+    page_requests = OrderedJSONField(null=True, blank=True, help_text="Each request, if it took more than one.")
     error = ForeignTextField(blank=True)
     ms = models.PositiveIntegerField("duration in ms", default=0)
     created_at = models.DateTimeField(default=timezone.now)
@@ -122,6 +128,9 @@ class Call(WorkspaceOwned):
     @property
     def decision_list(self) -> list[Decision]:
         return msgspec.convert(self.decisions, list[Decision]) if self.decisions else []
+
+    def read_page(self) -> Page | None:
+        return Page(**self.page) if self.page else None
 
     @property
     def outcome(self) -> str:

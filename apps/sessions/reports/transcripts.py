@@ -26,7 +26,7 @@ class Excerpt(NamedTuple):
 def read_turns(session: Session) -> QuerySet[Turn]:
     """Each turn's `call_list` comes with it. The calls hold only the start of their results: see `excerpt_result`."""
     head = Left("result", EXCERPT_CHARACTERS + 1, output_field=TextField())
-    calls = Call.objects.defer("result").annotate(result_head=head)
+    calls = Call.objects.defer("result", "short_result").annotate(result_head=head)
     return session.turns.defer("stages").prefetch_related(Prefetch("calls", calls), "messages")
 
 

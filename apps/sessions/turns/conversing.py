@@ -42,7 +42,7 @@ def converse(run: Run) -> Iterator[Event]:
                 yield Text(text, len(turn.answer))
             elif may_call:
                 # Binds the fixed arguments, validates, and holds a write for approval.
-                yield CallChanged(plan_call(run, item.name, item.arguments))
+                yield CallChanged(plan_call(run, item.name, item.arguments, is_whole=item.is_whole))
         if len(calls) == known:
             return
         turn.rounds += 1

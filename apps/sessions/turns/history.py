@@ -7,9 +7,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from apps.core.concurrency.waiting import run_off_loop
 from apps.core.database.statements import execute_together, fetch_rows, get_stored_id, plan_insert
-from apps.inference.answers.fitting import CUT_NOTICE
+from apps.core.fields import write_json
+from apps.inference.answers.fitting import shorten
 from apps.inference.conversation import Exchange, Step
+from apps.inference.text import byte_size, to_json
 from apps.sessions.models import Author, Call, CallStatus, Message, Session, Turn
 from apps.sessions.models.turns import QUESTION
 
@@ -20,7 +23,8 @@ REMEMBERED_CHARACTERS = 100_000
 
 HISTORY = f"""
     SELECT message.id, turn.number, message.author, message.text, call.command, call.arguments, call.fixed_by,
-        call.status, call.decisions, substr(call.result, 1, {REMEMBERED_CHARACTERS + 1}), call.error
+        call.status, call.decisions, call.error, call.headers, call.page, call.is_whole, call.short_result,
+        CASE WHEN call.short_result IS NULL THEN substr(call.result, 1, {REMEMBERED_CHARACTERS + 1}) END
     FROM (SELECT * FROM chat_message WHERE session_id = %s ORDER BY id DESC LIMIT {REMEMBERED_MESSAGES}) message
     LEFT JOIN chat_turn turn ON turn.id = message.turn_id
     LEFT JOIN chat_call call ON call.turn_id = turn.id AND message.position = {QUESTION} AND NOT call.is_nested
@@ -49,14 +53,28 @@ def add_history(session: Session, said: Sequence[tuple[Author, str]]) -> None:
         execute_together(plan_insert(messages))
 
 
+def shorten_result(call: Call) -> Any:
+    """What later turns read in the place of a very long result. None for any other."""
+    stored = len(write_json(call.result))
+    if stored <= REMEMBERED_CHARACTERS:
+        return None
+    # It is stored in ASCII, where other scripts take more room.
+    room_bytes = REMEMBERED_CHARACTERS * byte_size(to_json(call.result)) // stored
+    return run_off_loop(shorten, call.result, room_bytes, call.turn.message)
+
+
 def to_step(call: Call) -> Step:
     outcome = call.outcome if call.is_settled else "pending"
-    return Step(call.command, call.open_arguments, outcome, call.result, call.error)
+    headers, page = call.headers or {}, call.read_page()
+    return Step(call.command, call.open_arguments, outcome, call.result, call.error, headers, page, call.is_whole)
 
 
 def _read_step(
-    command: str, arguments: str, fixed_by: str, status: str, decisions: str, result: Any, error: str
+    command: str, arguments: str, fixed_by: str, status: str, decisions: str, error: str, *reply: Any
 ) -> Step:
+    headers, page, is_whole, short_result, result = reply
+    # One that was stored before long results were shortened has only its start to give.
+    is_start = len(result or "") > REMEMBERED_CHARACTERS
     call = Call(
         id=None,
         command=command,
@@ -64,7 +82,10 @@ def _read_step(
         fixed_by=json.loads(fixed_by),
         status=CallStatus(status),
         decisions=json.loads(decisions),
-        result=CUT_NOTICE + result if len(result or "") > REMEMBERED_CHARACTERS else json.loads(result or "null"),
+        result=result if is_start else json.loads(short_result or result or "null"),
         error=error,
+        headers=headers and json.loads(headers),
+        page=page and json.loads(page),
+        is_whole=bool(is_whole),
     )
-    return to_step(call)
+    return replace(to_step(call), is_cut=True) if is_start or short_result else to_step(call)

@@ -11,10 +11,12 @@ import msgspec
 from django.http import StreamingHttpResponse
 
 from apps.core.fields import write_json
+from apps.core.pages import Page
 from apps.sessions.calls.repeats import OtherCall, find_repeated
 from apps.sessions.models import Author, Call, CallStatus, Decision, Message, Turn, TurnStatus
 from apps.sessions.models.messages import Part
 from apps.sessions.turns.events import CallChanged, Event, Started, Text
+from apps.tools.calling.results import PageRequest
 
 
 class MessageView(msgspec.Struct):
@@ -42,6 +44,10 @@ class CallView(msgspec.Struct):
     is_write: bool
     fixed_by: dict[str, str]
     expires_at: datetime | None
+    is_whole: bool
+    headers: dict[str, str]
+    page: Page | None
+    page_requests: list[PageRequest]
     decisions: list[Decision]
     repeats: OtherCall | None
 
@@ -63,7 +69,7 @@ class TurnView(msgspec.Struct):
     feedback: Literal["up", "down"] | None
 
 
-_read_call = attrgetter(*CallView.__struct_fields__[:-2])
+_read_call = attrgetter(*CallView.__struct_fields__[:-5])
 
 
 def present_message(message: Message) -> MessageView:
@@ -72,7 +78,8 @@ def present_message(message: Message) -> MessageView:
 
 
 def present_call(call: Call) -> CallView:
-    return CallView(*_read_call(call), call.decision_list, find_repeated(call))  # type: ignore[call-arg]
+    reply = call.headers or {}, call.read_page(), [PageRequest(**each) for each in call.page_requests or ()]
+    return CallView(*_read_call(call), *reply, call.decision_list, find_repeated(call))  # type: ignore[call-arg]
 
 
 def present_turn(turn: Turn) -> TurnView:

@@ -27,14 +27,20 @@ def replay_turn(*, original: Turn, replay: Session) -> Turn:
 
 
 def _recall_result(recorded: Session, call: Call) -> Result:
-    """The reply that the same call got, preferring the same turn's."""
+    """The reply that the same call got, preferring one that asked for as much of a list, and then the same turn's."""
     sent = Call.objects.filter(turn__session=recorded, command=call.command, status__in=SENT)
     matches = [
-        (abs(number - call.turn.number), pk)
-        for pk, number, arguments in sent.values_list("pk", "turn__number", "arguments")
+        (is_whole != call.is_whole, abs(number - call.turn.number), pk)
+        for pk, number, arguments, is_whole in sent.values_list("pk", "turn__number", "arguments", "is_whole")
         if arguments == call.arguments
     ]
     if not matches:
         return Result(outcome="failed", error="A replay sends nothing, and no reply to this call was recorded.")
-    match = sent.get(pk=min(matches)[1])
-    return Result(outcome="done" if match.ok else "failed", value=match.result, error=match.error)
+    match = sent.get(pk=min(matches)[-1])
+    return Result(
+        outcome="done" if match.ok else "failed",
+        value=match.result,
+        error=match.error,
+        headers=match.headers or {},
+        page=match.read_page(),
+    )

@@ -1,8 +1,24 @@
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from apps.core.pages import Page
 
 # "unknown": a write may or may not have happened, because no reply came.
 Outcome = Literal["done", "failed", "unknown"]
+
+
+@dataclass(frozen=True, slots=True)
+class PageRequest:
+    """One request of a read that went through a list's pages."""
+
+    url: str
+    body: str
+    status_code: int | None
+    # How many it added to the list.
+    rows: int
+    ms: int
+    error: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,6 +36,12 @@ class Result:
     request_body: str = ""
     status_code: int | None = None
     ms: int = 0
+    # Those of the reply that carry meaning, by their names in lower case.
+    headers: Mapping[str, str] = field(default_factory=dict)
+    # None for a reply that is no paged list.
+    page: Page | None = None
+    # Empty unless it took more than one.
+    page_requests: Sequence[PageRequest] = ()
 
     @property
     def ok(self) -> bool:

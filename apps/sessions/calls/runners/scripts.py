@@ -41,7 +41,7 @@ def _run_prompt(run: Run, call: Call, offer: Offer) -> Result:
         if not (choices := [item for item in output if isinstance(item, Choice)]):
             return Result(outcome="done", value="".join(map(str, output)).strip())
         for choice in choices:
-            inner = call_unattended(run, choice.name, choice.arguments)
+            inner = call_unattended(run, choice.name, choice.arguments, is_whole=choice.is_whole)
             if read_options(run.access.runtime.offers[choice.name].command).builtin == "sys.abort":
                 return Result(outcome="failed", error=inner.error)
             steps.append(to_step(inner))
