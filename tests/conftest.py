@@ -11,6 +11,7 @@ from tests.support.api_server import ApiServer
 pytest_plugins = [
     "tests.support.background",
     "tests.support.browser",
+    "tests.support.clock",
     "tests.support.jobs",
     "tests.support.processes",
     "tests.support.model_server",

@@ -1,6 +1,7 @@
 """The one door into a workspace's pages."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any
 
@@ -11,6 +12,7 @@ from django.shortcuts import get_object_or_404
 
 from apps.core.errors import Refused
 from apps.dashboard.refusals import View, shows_refusals
+from apps.tenants.metering.editing import metering_import
 from apps.tenants.models import Membership, Role, User
 from apps.tenants.scoping import in_workspace
 from apps.tenants.workspaces import refuse_if_suspended
@@ -27,10 +29,13 @@ class MemberRequest(SignedInRequest):
     htmx: Any
 
 
-def workspace_view(role: Role = Role.VIEWER, *, post: Role = Role.EDITOR) -> Callable[[View], View]:
+def workspace_view(
+    role: Role = Role.VIEWER, *, post: Role = Role.EDITOR, imports: bool = False
+) -> Callable[[View], View]:
     """Every request takes `role`, and any but GET and HEAD takes `post` too: by default viewers read, editors write.
 
-    The view is called as `view(request, workspace, ...)`, inside the workspace's scope.
+    The view is called as `view(request, workspace, ...)`, inside the workspace's scope. `imports` says that a post
+    reads definitions of tools, and so is metered.
     """
 
     def decorate(view: View) -> View:
@@ -42,7 +47,8 @@ def workspace_view(role: Role = Role.VIEWER, *, post: Role = Role.EDITOR) -> Cal
             require_role(member, role)
             if request.method not in ("GET", "HEAD"):
                 require_role(member, post)
-            with in_workspace(member.workspace):
+            is_metered = imports and request.method == "POST"
+            with in_workspace(member.workspace), metering_import(member.workspace_id) if is_metered else nullcontext():
                 return view(request, member.workspace, **kwargs)
 
         return login_required(shows_refusals(enter))

@@ -14,6 +14,7 @@ CONTROL_TOKEN = re.compile(
 )
 # Real text averages four, and a prompt that overflows all the same is sent again, shorter.
 BYTES_PER_TOKEN = 3
+AVERAGE_BYTES_PER_TOKEN = 4
 
 to_json = DjangoJSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -40,6 +41,11 @@ def from_json(text: str) -> Any:
 
 def byte_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def estimate_tokens(*texts: str | bytes) -> int:
+    size = sum(byte_size(text) if isinstance(text, str) else len(text) for text in texts)
+    return -(-size // AVERAGE_BYTES_PER_TOKEN)
 
 
 def first_sentence(text: str, limit: int) -> str:

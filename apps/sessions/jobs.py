@@ -4,9 +4,10 @@ from django.utils import timezone
 from apps.core.concurrency.counters import forget_expired_counters
 from apps.sessions.models import Execution, ExecutionStatus
 from apps.sessions.tasks.executions import queue_execution
-from apps.sessions.tasks.shares import run_in_share
+from apps.sessions.tasks.steps import run_execution
 from apps.sessions.turns.expiry import DEAD_AFTER, expire_all
 from apps.sessions.visitors.retention import apply_retention
+from apps.tenants.metering.shares import in_share_of
 
 # Of every workspace, since a job starts in none.
 QUEUED = Execution.unscoped.filter(status=ExecutionStatus.QUEUED)
@@ -22,9 +23,10 @@ def sweep_turns() -> None:
 
 
 @shared_task
+@in_share_of(Execution)
 def execute(execution_id: int) -> None:
     if execution := QUEUED.filter(pk=execution_id).first():
-        run_in_share(execution)
+        run_execution(execution)
 
 
 @shared_task

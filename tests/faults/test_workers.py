@@ -1,15 +1,13 @@
-"""Tasks that are started twice or wait on a slow API, and the thread that keeps turns alive."""
+"""Tasks that are started twice, and the thread that keeps turns alive."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 from django.db import InterfaceError
 from django.utils import timezone
 
-from apps.sessions.models import Execution, Turn
-from apps.sessions.tasks import shares
+from apps.sessions.models import Turn
 from apps.sessions.turns import heartbeat
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 
@@ -35,26 +33,6 @@ def test_a_task_that_is_started_again_with_the_same_key_runs_once(start_task, cu
     assert start_task("remind")["id"] != start_task("remind")["id"]
     run_jobs()
     assert len(customer_api.received) == 3
-
-
-def test_a_workspace_with_slow_tasks_leaves_threads_for_the_others(monkeypatch):
-    began, may_end, ran, queued = threading.Event(), threading.Event(), [], []
-
-    def run(execution):
-        ran.append(execution.pk)
-        if execution.pk == 1:
-            began.set()
-            may_end.wait(20)
-
-    monkeypatch.setattr(shares, "run_execution", run)
-    monkeypatch.setattr(shares, "queue_execution", queued.append)
-    with ThreadPoolExecutor() as pool:
-        pool.submit(shares.run_in_share, Execution(pk=1, workspace_id=1))
-        assert began.wait(20)
-        shares.run_in_share(Execution(pk=2, workspace_id=1))
-        shares.run_in_share(Execution(pk=3, workspace_id=2))
-        may_end.set()
-    assert (ran, queued) == ([1, 3], [2])
 
 
 def test_the_pulse_goes_on_after_any_error(monkeypatch):

@@ -178,10 +178,11 @@ def test_closing_the_stream_hangs_up_on_the_model(model_server):
 
 
 @pytest.mark.parametrize("count", [-5, 10**30, "many"])
-def test_a_token_count_that_cannot_be_true_counts_as_none(ask, model_server, count):
+def test_a_token_count_that_cannot_be_true_gives_way_to_an_estimate(ask, model_server, count):
     body = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}], "usage": {"prompt_tokens": count}}
     model_server.script(lambda request, handler: handler.reply(body))
-    assert ask("Hello").stages[-1].prompt_tokens == 0
+    tokens, sent = ask("Hello").stages[-1].prompt_tokens, model_server.requests[-1]
+    assert tokens == pytest.approx(len(json.dumps([sent["messages"], sent["tools"]])) / 4, rel=0.25)
 
 
 def test_a_flood_of_calls_is_refused(ask, model_server):

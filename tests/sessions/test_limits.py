@@ -8,8 +8,8 @@ from django.conf import settings as site_settings
 from apps.core.concurrency.counters import Addition, add_to_counters, open_redis
 from apps.sessions.models import Turn
 from apps.sessions.starting import find_session
-from apps.sessions.turns import limits
 from apps.sessions.turns.accepting import accept_message
+from apps.tenants.metering.allowances import DAY, RUNNING_PERIOD
 from apps.tenants.models import Workspace
 from tests.support.api_client import ApiClient
 from tests.support.building import deploy, make_agent
@@ -17,18 +17,8 @@ from tests.support.model_server import says
 
 
 @pytest.fixture(autouse=True)
-def clock(monkeypatch, model_server):
-    """Stands still, ten seconds into a minute of the future, until a test moves `now`."""
-
-    class Clock:
-        now = (int(time.time()) // limits.DAY + 1) * limits.DAY + 10
-
-        def time(self):
-            return self.now
-
-    monkeypatch.setattr(limits, "time", clock := Clock())
+def answering(clock, model_server):
     model_server.otherwise = lambda body: says("Hi.")
-    return clock
 
 
 def send(chat):
@@ -67,7 +57,7 @@ def test_a_spent_token_budget_refuses_until_midnight(api, agent, clock, budget):
     responses = [send(chat) for _ in range(3)]
     assert [response.status_code for response in responses] == [200, 200, 429]
     clock.now += int(responses[-1]["Retry-After"])
-    assert clock.now % limits.DAY == 0
+    assert clock.now % DAY == 0
     assert send(chat).status_code == 200
 
 
@@ -76,9 +66,9 @@ def test_running_turns_count_until_they_end_or_are_long_lost(api, chat, workspac
     assert [send(chat).status_code for _ in range(2)] == [200, 200]
 
     accept_message(session=find_session(workspace.pk, api.start().session["id"]), message="Never finished")
-    clock.now += limits.RUNNING_PERIOD
+    clock.now += RUNNING_PERIOD
     assert "1 answers at a time" in send(chat).json()["error"]["message"]
-    clock.now += limits.RUNNING_PERIOD
+    clock.now += RUNNING_PERIOD
     assert send(chat).status_code == 200
 
 

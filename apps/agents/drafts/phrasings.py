@@ -1,5 +1,7 @@
 """Has the model write example phrasings for a tool's commands, which the shortlist then learns from."""
 
+import logging
+
 from celery import current_app
 from django.core.cache import cache
 from django.db import transaction
@@ -7,9 +9,10 @@ from msgspec.structs import replace
 
 from apps.core.errors import Refused
 from apps.inference.answers.writing import generate_examples
-from apps.inference.conversation import Function
+from apps.inference.conversation import Function, Stage
 from apps.inference.servers.hosted import find_model
 from apps.tenants.audit import Actor, record_event
+from apps.tenants.metering.allowances import Allowance, admit, get_allowance, settle
 from apps.tools.editing.drafts import save_command
 from apps.tools.models import Tool
 
@@ -17,12 +20,15 @@ WANTED = 5
 COMMANDS_A_RUN = 100
 RUN_SECONDS = 3600
 
+logger = logging.getLogger(__name__)
+
 
 def request_phrasings(*, tool: Tool, actor: Actor) -> int:
     """Queues the work, one run at a time for each workspace. Returns how many commands it is for."""
     find_model("")
     if not (count := len(_list_short_commands(tool))):
         raise Refused("enough_examples", f"Each command of {tool} that is on already has {WANTED} examples.")
+    admit([_get_budget(tool)])
     if not cache.add(_lock_name(tool), True, RUN_SECONDS):
         raise Refused("already_running", "Examples are already being written in this workspace.", status=409)
     record_event("tool.examples_requested", actor=actor, subject=tool)
@@ -35,9 +41,24 @@ def add_phrasings(tool: Tool) -> None:
         for name in _list_short_commands(tool):
             for command in tool.read_draft([name]).commands:
                 function = Function(name, command.description, command.parameters, command.examples)
-                _add_examples(tool, name, generate_examples(find_model(""), function, WANTED))
+                _add_examples(tool, name, _write_examples(_get_budget(tool), function))
+    except Refused as refusal:
+        logger.warning("No more examples are written for tool %s: %s", tool.pk, refusal.message)
     finally:
         cache.delete(_lock_name(tool))
+
+
+def _get_budget(tool: Tool) -> Allowance:
+    return get_allowance(tool.workspace)._replace(turns_per_minute=None, concurrent_turns=None)
+
+
+def _write_examples(budget: Allowance, function: Function) -> list[str]:
+    stages: list[Stage] = []
+    admission = admit([budget])
+    try:
+        return generate_examples(find_model(""), function, WANTED, stages)
+    finally:
+        settle([budget], admission, sum(stage.prompt_tokens + stage.completion_tokens for stage in stages))
 
 
 @transaction.atomic

@@ -23,6 +23,7 @@ from apps.api.base.errors import ErrorReply
 from apps.core import names
 from apps.core.errors import Refused
 from apps.core.formats.documents import nests_past
+from apps.tenants.metering.editing import metering_import
 from apps.tenants.models import ApiKey, Workspace
 from apps.tenants.scoping import in_workspace
 
@@ -74,11 +75,15 @@ class ApiViewSet(ScopedView, GenericViewSet):
     key: ApiKey
     workspace: Workspace
     ordering = "-id"
+    # The operations that read definitions of tools, and so are metered.
+    imports: tuple[str, ...] = ()
 
     def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.key, self.workspace = request.auth, request.auth.workspace
         self.enter(self.workspace)
+        if self.action in self.imports:
+            self._scope.enter_context(metering_import(self.workspace.pk))
 
     @property
     def revision(self) -> int | None:

@@ -31,6 +31,8 @@ class WorkspaceView(msgspec.Struct):
 
 
 class Files(ApiViewSet):
+    imports = ("apply",)
+
     @operation()
     @action(["get"], detail=False, url_path="workspace")
     def describe(self) -> WorkspaceView:

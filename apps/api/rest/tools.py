@@ -83,6 +83,7 @@ class Tools(ApiViewSet):
     lookup_field = "name"
     lookup_value_regex = NAME
     ordering = "name"
+    imports = ("create", "update", "reimport")
 
     @listing(ToolView)
     def list(self) -> dict[str, Any]:

@@ -1,9 +1,13 @@
-"""Expiring counters that all of an installation's processes share: in Redis, or else in a file."""
+"""Expiring counters that all of an installation's processes share: in Redis, or else in a file.
+
+While Redis is down, each process counts on by itself.
+"""
 
 import logging
 import sqlite3
 import threading
 import time
+from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -24,6 +28,10 @@ return totals
 ADD_IN_FILE = "INSERT INTO counter VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET total = total + excluded.total"
 # One for each request that a web process may hold. Past the default of 100, a burst would go uncounted.
 MAX_REDIS_CONNECTIONS = 4096
+# A Redis that hangs would otherwise cost each request its whole timeout.
+RETRY_REDIS_SECONDS = 1
+# A few megabytes in each process. Those that were used last are kept.
+REMEMBERED_COUNTERS = 20_000
 
 logger = logging.getLogger(__name__)
 _file_lock = threading.Lock()
@@ -36,21 +44,68 @@ class Addition(NamedTuple):
     expires_at: int
 
 
+class RedisCounters:
+    """Remembers the totals that it has seen, to count on from them in an outage, and tells Redis the rest after it."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+        self._lock = threading.Lock()
+        self._totals: OrderedDict[str, int] = OrderedDict()
+        self._untold: dict[str, tuple[str, int, int]] = {}
+        self._retry_at = 0.0
+
+    def add(self, rows: list[tuple[str, int, int]]) -> list[int]:
+        if time.monotonic() < self._retry_at:
+            return self._add_here(rows)
+        with self._lock:
+            untold, self._untold = list(self._untold.values()), {}
+            if self._retry_at:
+                # So that one request finds out whether it is back, while the others go on.
+                self._retry_at = time.monotonic() + RETRY_REDIS_SECONDS
+        keys = [key for key, _, _ in (*untold, *rows)]
+        numbers = [number for row in (*untold, *rows) for number in row[1:]]
+        try:
+            totals = self._redis.eval(ADD_IN_REDIS, len(keys), *keys, *numbers)
+        except RedisError as error:
+            if not self._retry_at:
+                logger.warning("Each process counts limits by itself, since Redis is not answering: %s", error)
+            self._retry_at = time.monotonic() + RETRY_REDIS_SECONDS
+            with self._lock:
+                self._tell_later(untold)
+            return self._add_here(rows)
+        self._retry_at = 0
+        with self._lock:
+            for key, total in zip(keys, totals, strict=True):
+                self._remember(key, total)
+        return totals[len(untold) :]
+
+    def _add_here(self, rows: list[tuple[str, int, int]]) -> list[int]:
+        with self._lock:
+            self._tell_later(rows)
+            return [self._remember(key, self._totals.get(key, 0) + amount) for key, amount, _ in rows]
+
+    def _tell_later(self, rows: list[tuple[str, int, int]]) -> None:
+        for key, amount, expires_at in rows:
+            if total := self._untold.pop(key, (key, 0))[1] + amount:
+                self._untold[key] = key, total, expires_at
+
+    def _remember(self, key: str, total: int) -> int:
+        self._totals[key] = total
+        self._totals.move_to_end(key)
+        if len(self._totals) > REMEMBERED_COUNTERS:
+            self._untold.pop(self._totals.popitem(last=False)[0], None)
+        return total
+
+
 def add_to_counters(additions: Sequence[Addition]) -> list[int]:
     """Adds to all at once, and returns their totals."""
     prefix = f"{settings.CACHES['default'].get('KEY_PREFIX', '')}:count:"
-    keys = [prefix + addition.key for addition in additions]
+    rows = [(prefix + key, amount, expires_at) for key, amount, expires_at in additions]
     if settings.REDIS_URL:
-        numbers = [number for addition in additions for number in addition[1:]]
-        try:
-            return open_redis(settings.REDIS_URL).eval(ADD_IN_REDIS, len(keys), *keys, *numbers)
-        except RedisError as error:
-            # Refusing every message while Redis restarts would do more harm than a minute without limits.
-            logger.warning("Limits are not being counted, since Redis is not answering: %s", error)
-            return [0] * len(keys)
+        return _open_counters(settings.REDIS_URL).add(rows)
     with _file_lock, _open_file(settings.DATA_DIR) as file:
-        file.executemany(ADD_IN_FILE, [(key, *addition[1:]) for key, addition in zip(keys, additions, strict=True)])
-        return [file.execute("SELECT total FROM counter WHERE key = ?", [key]).fetchone()[0] for key in keys]
+        file.executemany(ADD_IN_FILE, rows)
+        return [file.execute("SELECT total FROM counter WHERE key = ?", [key]).fetchone()[0] for key, _, _ in rows]
 
 
 def forget_expired_counters() -> None:
@@ -63,6 +118,11 @@ def forget_expired_counters() -> None:
 @cache
 def open_redis(url: str) -> Redis:
     return Redis.from_url(url, max_connections=MAX_REDIS_CONNECTIONS, **settings.REDIS_TIMEOUTS)
+
+
+@cache
+def _open_counters(url: str) -> RedisCounters:
+    return RedisCounters(open_redis(url))
 
 
 @cache

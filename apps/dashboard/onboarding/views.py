@@ -23,7 +23,7 @@ def new_agent_with(request: MemberRequest, workspace: Workspace, name: str) -> H
     return render(request, "onboarding/new_agent.html", {"form": form, "tool": tool})
 
 
-@workspace_view(Role.EDITOR)
+@workspace_view(Role.EDITOR, imports=True)
 def use_template(request: MemberRequest, workspace: Workspace, slug: str) -> HttpResponse:
     if not (template := load_templates().get(slug)):
         raise Http404

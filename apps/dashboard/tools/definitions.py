@@ -20,7 +20,7 @@ from apps.tools.definitions.compiling import write_entry
 from apps.tools.editing.forms.definitions import DefinitionForm
 
 
-@workspace_view()
+@workspace_view(imports=True)
 def edit_definition(request: MemberRequest, workspace: Workspace, name: str = "") -> HttpResponse:
     tool = find_tool(workspace, name)
     if request.method == "POST":

@@ -15,7 +15,7 @@ from apps.tools.kinds import KINDS
 from apps.tools.models import Tool
 
 
-@workspace_view(Role.EDITOR)
+@workspace_view(Role.EDITOR, imports=True)
 def add_tool(request: MemberRequest, workspace: Workspace, kind: str, **chosen: str) -> HttpResponse:
     """`chosen` holds the `variant`, where the URL names one."""
     path = next((each.form for each in KINDS.values() if each.slug == kind), "")
@@ -31,7 +31,7 @@ def add_tool(request: MemberRequest, workspace: Workspace, kind: str, **chosen: 
     return _save_or_show(request, form_class, Tool(workspace=workspace), **chosen)
 
 
-@workspace_view()
+@workspace_view(imports=True)
 def edit_tool(request: MemberRequest, workspace: Workspace, name: str, tab: str) -> HttpResponse:
     tool = find_tool(workspace, name)
     kind = KINDS[tool.kind]

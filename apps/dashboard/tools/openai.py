@@ -34,7 +34,7 @@ class PasteForm(forms.Form):
     )
 
 
-@workspace_view()
+@workspace_view(imports=True)
 def show_account(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     key_form = KeyForm(request.POST if "value" in request.POST else None)
     paste_form = PasteForm(request.POST if "functions" in request.POST else None)
@@ -58,7 +58,7 @@ def show_account(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     return render(request, "tools/openai.html", context)
 
 
-@workspace_view()
+@workspace_view(imports=True)
 @require_POST
 def pull(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     return _report(request, workspace, pull_account(workspace=workspace, actor=request.user))

@@ -28,7 +28,7 @@ from apps.tools.specs import Command
 BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
-@workspace_view()
+@workspace_view(imports=True)
 def edit_openapi(request: MemberRequest, workspace: Workspace, name: str = "") -> HttpResponse:
     tool = find_tool(workspace, name)
     if name and name_editor(tool) != "dashboard:openapi_tool":

@@ -29,10 +29,10 @@ def complete(
     return get_reply(model.summariser or model, request, "complete", [] if stages is None else stages).text.strip()
 
 
-def generate_examples(model: Model, function: Function, count: int = 5) -> list[str]:
+def generate_examples(model: Model, function: Function, count: int = 5, stages: list[Stage] | None = None) -> list[str]:
     """New ways that a visitor might ask for a function, for the shortlist to learn from."""
     prompt = EXAMPLES.format(name=spell_out(function.name), description=function.description[:1000], count=count)
-    lines = complete(model, prompt, max_tokens=count * 40).splitlines()
+    lines = complete(model, prompt, max_tokens=count * 40, stages=stages).splitlines()
     phrasings = (re.sub(r"^\s*(?:\d+[.)]|[-*•])\s+", "", line).strip(' "“”') for line in lines)
     fresh = [text for text in phrasings if text and not text.endswith(":") and text not in function.examples]
     return list(dict.fromkeys(fresh))[:count]

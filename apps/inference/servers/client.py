@@ -13,6 +13,7 @@ from apps.inference.conversation import Stage
 from apps.inference.servers.endpoints import Model, explain_error, open_request
 from apps.inference.servers.protocols import chat, responses
 from apps.inference.servers.protocols.messages import Prompt, Recalled, Reply
+from apps.inference.text import estimate_tokens
 
 PROTOCOLS = {"chat": chat, "responses": responses}
 MAX_CALLS = 64
@@ -24,9 +25,12 @@ def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -
     protocol = PROTOCOLS[model.protocol]
     body = {"model": model.name, **protocol.build_body(prompt), **_engine_options(model, prompt)}
     reply, started, details = Reply(), time.perf_counter(), {}
+    was_taken, events = False, 0
     try:
         with open_request(model, protocol.PATH, body) as stream:
+            was_taken = True
             for event in _read_messages(stream):
+                events += 1
                 text = protocol.read_event(event, reply)
                 if reply.error:
                     code = reply.error.get("code") if isinstance(reply.error, dict) else None
@@ -43,8 +47,15 @@ def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -
         raise Refused("model_failed", "The model's server sent something that is not a reply.", status=502) from None
     except Refused as refusal:
         details["error"] = refusal.message if model.is_trusted else refusal.details.get("cause", refusal.message)
+        # A server that had not answered yet may have been reading the prompt all the while.
+        was_taken |= (
+            not refusal.never_left if isinstance(refusal, outbound.Failed) else bool(refusal.details.get("was_sent"))
+        )
         raise
     finally:
+        if was_taken and not _count(reply.prompt_tokens):
+            _estimate_usage(prompt, reply, events)
+            details["is_estimate"] = True
         stages.append(_describe(name, prompt, reply, started, details))
 
 
@@ -88,6 +99,15 @@ def _describe(name: str, prompt: Prompt, reply: Reply, started: float, details: 
         cached_tokens=_count(reply.cached_tokens),
         details=details,
     )
+
+
+def _estimate_usage(prompt: Prompt, reply: Reply, events: int) -> None:
+    """Usage comes last in a stream, so one that is cut short has none, and would otherwise be free."""
+    definitions = (bytes(tool.definition) for tool in prompt.tools)
+    reply.prompt_tokens = estimate_tokens(msgspec.json.encode(prompt.messages), *definitions)
+    written = estimate_tokens(reply.text, *(f"{call.name}{call.arguments}" for call in reply.calls.values()))
+    # A model's reasoning is in no text, and streams at about a token an event.
+    reply.completion_tokens = _count(reply.completion_tokens) or max(written, events)
 
 
 def _count(tokens: Any) -> int:

@@ -72,7 +72,8 @@ def open_request(model: Model, path: str, body: Any = None, *, timeout_seconds: 
             raise
         problem = "took too long to answer" if failure.code == "timeout" else "is not answering"
         message = f"The model {problem}. Try again in a moment."
-        raise Refused("model_unavailable", message, status=503, cause=failure.message) from None
+        details: dict[str, Any] = {"cause": failure.message, "was_sent": not failure.never_left}
+        raise Refused("model_unavailable", message, status=503, **details) from None
 
 
 def explain_error(model: Model, status: int, body: Any) -> Refused:

@@ -15,6 +15,7 @@ from apps.inference.servers.endpoints import Model, api_root
 from apps.inference.servers.status import installation_model
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.secrets import clean_secret_value, delete_secret, save_secret
+from apps.tenants.metering.editing import metering_test
 from apps.tenants.scoping import get_workspace_id
 
 
@@ -56,8 +57,9 @@ def delete_hosted_model(*, hosted: HostedModel, actor: Actor) -> None:
 def test_connection(hosted: HostedModel, key: str = "") -> str:
     """Asks a model, saved or not, for one small call. Says how it went, or raises `Refused` with the cause."""
     try:
-        model = discover(_as_model(hosted, key and clean_secret_value("key", key)))
-        can_call = model.strategy == "staged" or makes_calls(replace(model, cache_salt=""))
+        with metering_test(hosted.workspace):
+            model = discover(_as_model(hosted, key and clean_secret_value("key", key)))
+            can_call = model.strategy == "staged" or makes_calls(replace(model, cache_salt=""))
     except Refused as refusal:
         raise Refused(refusal.code, f"{refusal.message} {refusal.details.get('cause', '')}".strip()) from None
     if not can_call:

@@ -23,6 +23,7 @@ from apps.sessions.calls.states import FOR_CLIENT, FOR_TEAMMATE, FOR_VISITOR, An
 from apps.sessions.models import Call, Turn, Verdict
 from apps.sessions.starting import find_session, load_runtime
 from apps.sessions.turns.expiry import find_turn
+from apps.sessions.turns.limits import charge_tokens
 from apps.sessions.turns.run import Run
 from apps.sessions.turns.states import taking_up
 from apps.tenants.audit import Actor, name_actor, record_event
@@ -91,9 +92,11 @@ def _end_waits(turn: Turn, wait: Wait, answers: Mapping[str, Answer], by: str) -
 
 def _send_for_team(call: Call) -> None:
     turn, known = call.turn, len(call.turn.call_list)
+    run = Run(turn, RUNNERS, for_team=call)
     try:
-        send_calls(Run(turn, RUNNERS, for_team=call), [call])
+        send_calls(run, [call])
     except Refused as refusal:
         states.fail(call, refusal.message)
     if outlast_outage(store_outcome, call) and (nested := turn.call_list[known:]):
         outlast_outage(execute_together, states.plan_storing(nested))
+    charge_tokens(turn.session, sum(stage.prompt_tokens + stage.completion_tokens for stage in run.stages))

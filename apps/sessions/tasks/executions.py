@@ -5,6 +5,7 @@ from uuid import UUID, uuid4, uuid5
 
 import msgspec
 from celery import current_app
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
@@ -13,12 +14,14 @@ from apps.core.errors import Refused
 from apps.core.schemas.validation import check_arguments
 from apps.sessions.models import Channel, Execution, ExecutionStatus, Session
 from apps.sessions.starting import load_runtime
+from apps.sessions.turns.limits import admit_task
 
 # A task acts for the visitor who started it, and can do no more than they can.
 INHERITED = (
     *("workspace_id", "agent_id", "release_id", "deployment_id", "environment", "audience", "visitor_id"),
     *("time_zone", "metadata", "fixed_arguments", "sealed_secrets", "withheld", "key_name", "client"),
 )
+VISITOR_QUEUED_TASKS = 20
 
 
 class ExecutionView(msgspec.Struct):
@@ -31,14 +34,35 @@ class ExecutionView(msgspec.Struct):
     error: str
 
 
-@transaction.atomic
 def start_execution(*, session: Session, task: str, arguments: dict[str, Any], idempotency_key: str = "") -> Execution:
     if session.origin_id:
         raise Refused("nested_task", "A task cannot start another task.")
     arguments = check_arguments(find_task(session, task).input, arguments)
     # A retry arrives at the same id, which the database takes only once.
+    own_id = uuid5(session.pk, idempotency_key) if idempotency_key else uuid4()
+    if not (idempotency_key and Session.objects.filter(pk=own_id).exists()):
+        _check_room(session)
+        admit_task(session)
+    return _store_execution(session, own_id, task, arguments)
+
+
+def _check_room(session: Session) -> None:
+    """A rate alone would let the queue grow without end while the tasks are slower than that."""
+    queued = Execution.objects.filter(status=ExecutionStatus.QUEUED)
+    queues = [("This workspace has", queued, settings.WORKSPACE_QUEUED_TASKS)]
+    if session.visitor_id or session.client:
+        own = Q(session__visitor=session.visitor_id) if session.visitor_id else Q(session__client=session.client)
+        queues.append(("You have", queued.filter(own), VISITOR_QUEUED_TASKS))
+    for whose, rows, most in queues:
+        if rows.count() >= most:
+            message = f"{whose} reached the limit of {most:,} tasks waiting to run. Try again shortly."
+            raise Refused("limit_reached", message, status=429, retry_after_seconds=10)
+
+
+@transaction.atomic
+def _store_execution(session: Session, own_id: UUID, task: str, arguments: dict[str, Any]) -> Execution:
     own, is_new = Session.objects.get_or_create(
-        pk=uuid5(session.pk, idempotency_key) if idempotency_key else uuid4(),
+        pk=own_id,
         defaults={"channel": Channel.TASK, "origin_id": session.pk} | {n: getattr(session, n) for n in INHERITED},
     )
     if not is_new:

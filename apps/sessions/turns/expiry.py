@@ -15,6 +15,7 @@ from apps.sessions.calls.notices import store_outcome
 from apps.sessions.calls.states import give_up
 from apps.sessions.models import Call, Session, Turn, TurnStatus
 from apps.sessions.models.calls import UNSETTLED
+from apps.sessions.turns.losses import charge_lost_turn
 from apps.sessions.turns.states import end_unheld
 from apps.tenants.scoping import in_workspace
 
@@ -45,7 +46,8 @@ def expire(turn: Turn) -> Turn:
                 store_outcome(call, status=status)
         if is_dead:
             message = "The server stopped while it was answering. Send the message again."
-            end_unheld(turn, failure=Refused("interrupted", message))
+            if end_unheld(turn, failure=Refused("interrupted", message)):
+                charge_lost_turn(turn)
         elif is_unanswered:
             end_unheld(turn, last_words=NOT_APPROVED if turn.status == TurnStatus.NEEDS_CONFIRMATION else "")
         turn.reload()

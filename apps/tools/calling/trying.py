@@ -9,6 +9,7 @@ from apps.core.concurrency.waiting import release_connection
 from apps.core.secrets.values import OpenSecret
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.secrets import clean_secret_value, open_secrets
+from apps.tenants.metering.editing import metering_test
 from apps.tenants.models import Workspace
 from apps.tools.calling.commands import bind_secrets, call_command
 from apps.tools.calling.context import CallContext
@@ -30,9 +31,10 @@ def try_command(
     tool = replace(tool, commands=(command,))
     check_tool(tool)
     secrets = open_tool_secrets(secret_values or {}, tool)
-    record_event("tool.tested", actor=actor, subject=workspace, tool=tool.name, command=command.name)
-    release_connection()
-    return call_command(tool, command, arguments, CallContext(secrets=secrets, workspace_id=workspace.pk))
+    with metering_test(workspace):
+        record_event("tool.tested", actor=actor, subject=workspace, tool=tool.name, command=command.name)
+        release_connection()
+        return call_command(tool, command, arguments, CallContext(secrets=secrets, workspace_id=workspace.pk))
 
 
 def open_tool_secrets(typed: Mapping[str, str], tool: ToolSpec) -> dict[str, OpenSecret]:
