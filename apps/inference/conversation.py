@@ -79,6 +79,8 @@ class Conversation:
     fixed: Mapping[str, frozenset[str]] = field(default_factory=dict)
     # False once the turn has used its rounds: the model can then only answer.
     may_call: bool = True
+    # True if an answer may hold values from general knowledge. What it says was done is verified all the same.
+    may_generalise: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

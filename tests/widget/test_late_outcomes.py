@@ -106,3 +106,14 @@ def test_leaving_a_conversation_withdraws_its_card(arrive, model_server):
     ask_for_refund(browser, model_server)
     browser.ask("close")
     assert Call.unscoped.get().error == "It was not approved, so nothing was sent. The visitor left the conversation."
+
+
+def test_the_outcome_is_told_in_the_visitors_language(arrive, model_server, customer_api, dashboard):
+    customer_api.answer("POST", "/refunds", {})
+    browser = arrive()
+    model_server.script(calls("refund", cents=450))
+    browser.decide(browser.send("Bitte erstatte mir 450 Cent"))
+
+    approve(dashboard)
+
+    assert list_news(browser) == [("Das Team hat „Refund“ freigegeben, und es ist erledigt.", False)]

@@ -8,23 +8,18 @@ from django.db import transaction
 from django.utils.text import capfirst
 
 from apps.core.database.statements import execute_together, plan_insert
+from apps.inference.answers.phrases import say
 from apps.sessions.calls.repeats import update_repeats
 from apps.sessions.calls.states import store_call
 from apps.sessions.models import Author, Call, CallStatus, Message, Party
 from apps.sessions.models.messages import OutcomePart
 from apps.sessions.models.turns import FIRST_NOTICE
 from apps.sessions.reports.recounts import note_change
+from apps.sessions.turns.history import find_language
 from apps.sessions.visitors.sealed_secrets import forget_if_closed
 
 # "getHTTPOrder_2" is get, HTTP, Order, 2.
 WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-NOTICES = {
-    "done": "The team approved “{}”, and it is done.",
-    "failed": "The team approved “{}”, but it did not work.",
-    "unknown": "The team approved “{}”, but no reply came, so it may or may not have happened.",
-    "rejected": "The team declined “{}”, so nothing was sent.",
-    "expired": "Nobody on the team decided on “{}” in time, so nothing was sent.",
-}
 
 
 def store_outcome(call: Call, **only_if: Any) -> bool:
@@ -32,13 +27,14 @@ def store_outcome(call: Call, **only_if: Any) -> bool:
     decision = next((each for each in call.decision_list if each.party == Party.TEAMMATE), None)
     if not (decision and call.is_settled):
         return store_call(call, **only_if)
+    words = say(f"team_{call.outcome}", find_language(call.turn), title=write_title(call.command))
     notice = Message(
         workspace_id=call.workspace_id,
         session_id=call.turn.session_id,
         turn=call.turn,
         position=FIRST_NOTICE + call.position,
         author=Author.BOT,
-        text=f"{NOTICES[call.outcome].format(write_title(call.command))} {decision.reason}".strip(),
+        text=f"{words} {decision.reason}".strip(),
         attachments=[msgspec.to_builtins(OutcomePart(call.pk, CallStatus(call.status)))],
     )
     with transaction.atomic():

@@ -11,17 +11,18 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from apps.core.errors import Refused
+from apps.inference.answers.phrases import say
 from apps.sessions.calls.notices import store_outcome
 from apps.sessions.calls.states import give_up
 from apps.sessions.models import Call, Session, Turn, TurnStatus
 from apps.sessions.models.calls import UNSETTLED
+from apps.sessions.turns.history import find_language
 from apps.sessions.turns.losses import charge_lost_turn
 from apps.sessions.turns.states import end_unheld
 from apps.tenants.scoping import in_workspace
 
 # A live process marks its turns every few seconds, however long the model takes.
 DEAD_AFTER = timedelta(seconds=settings.RECOVERY_SECONDS)
-NOT_APPROVED = "This was not approved in time, so it has not been done. Ask again if you still want it."
 
 
 def find_turn(session: Session, turn_id: Any) -> Turn:
@@ -49,7 +50,8 @@ def expire(turn: Turn) -> Turn:
             if end_unheld(turn, failure=Refused("interrupted", message)):
                 charge_lost_turn(turn)
         elif is_unanswered:
-            end_unheld(turn, last_words=NOT_APPROVED if turn.status == TurnStatus.NEEDS_CONFIRMATION else "")
+            is_unapproved = turn.status == TurnStatus.NEEDS_CONFIRMATION
+            end_unheld(turn, last_words=say("not_approved", find_language(turn)) if is_unapproved else "")
         turn.reload()
     return turn
 

@@ -13,6 +13,7 @@ from apps.core.fields import write_json
 from apps.inference.answers.fitting import shorten
 from apps.inference.conversation import Exchange, Step
 from apps.inference.text import byte_size, to_json
+from apps.inference.values.language import follow_language
 from apps.sessions.models import Author, Call, CallStatus, Message, Session, Turn
 from apps.sessions.models.turns import QUESTION
 
@@ -44,6 +45,12 @@ def read_history(turn: Turn) -> list[Exchange]:
         elif exchanges:
             exchanges[-1] = replace(exchanges[-1], answer=f"{exchanges[-1].answer}\n\n{text}".strip())
     return exchanges[-REMEMBERED_TURNS:]
+
+
+def find_language(turn: Turn) -> str:
+    """The one that the visitor last wrote in."""
+    said = Message.objects.filter(session=turn.session_id, author=Author.VISITOR).order_by("-id")
+    return follow_language(reversed(list(said.values_list("text", flat=True)[:REMEMBERED_TURNS])))
 
 
 def add_history(session: Session, said: Sequence[tuple[Author, str]]) -> None:

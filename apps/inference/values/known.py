@@ -1,0 +1,227 @@
+"""Every value that a conversation holds, with where it came from."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal
+
+import msgspec
+
+from apps.inference.conversation import Conversation, Step
+from apps.inference.values.language import detect_language, follow_language
+from apps.inference.values.reading import CACHED_CHARACTERS, PHONE, find_values
+from apps.inference.values.value import Form
+
+Origin = Literal["visitor", "instructions", "answer", "argument", "result"]
+Key = int | float | str
+# A node of a JSON value, the key that it is under, and the objects around it from the innermost out.
+Place = tuple[Any, str, tuple[dict[str, Any], ...]]
+
+# What is indexed of one result. The rest is searched only for a value that is not found otherwise.
+INDEXED_VALUES = 5000
+INDEXED_PROSE_CHARACTERS = 40_000
+SEARCHED_PLACES = 20
+NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,29})(?:\.\d{1,20})?")
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]{0,13}(?:Z|[+-]\d\d:?\d\d)?")
+TIME_FIELD = re.compile(r"(?i:time|date|created|updated|expire|start|end|due)|_at$|At$|^ts$")
+PIECE = re.compile(rf"[^\n]{{1,{CACHED_CHARACTERS}}}(?![^\s,])|[^\n]{{1,{CACHED_CHARACTERS}}}")
+CALENDAR_WORD = re.compile(r"(?i)day$|^(?:noon|midnight|tomorrow)$")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    origin: Origin
+    # As a `Value`'s, or "text" for a whole string.
+    kind: str
+    # 0 for this turn, 1 for the one before. The instructions are older than every turn.
+    age: int
+    command: str = ""
+    # The key in a result, or the argument's name.
+    field: str = ""
+    # The objects around it, from the innermost out.
+    records: tuple[dict[str, Any], ...] = ()
+    value: Any = None
+    form: Form = ""
+    # False for a value inside a longer text.
+    is_whole: bool = True
+    step: Step | None = None
+
+    @property
+    def record(self) -> dict[str, Any] | None:
+        return self.records[0] if self.records else None
+
+
+def to_key(value: Any) -> Key:
+    """Equal for two ways of writing one value."""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return value
+    text = str(value).strip().removeprefix("#")
+    if NUMBER.fullmatch(text):
+        return float(text) if "." in text else int(text)
+    if len(text) < 25 and PHONE.fullmatch(text):
+        digits = re.sub(r"\D", "", text)
+        return digits if digits.startswith("0") else int(digits)
+    return text.casefold().rstrip("/") if "://" in text else text.casefold()
+
+
+@dataclass
+class _Part:
+    """One message, or one call's arguments or result."""
+
+    source: Source
+    content: Any
+    now: datetime
+    language: str
+    _found: dict[Key, list[Source]] = field(default_factory=dict)
+    _unread: deque[Place] = field(default_factory=deque)
+
+    @cached_property
+    def index(self) -> dict[Key, list[Source]]:
+        self._unread.append((self.content, "", ()))
+        self._read(self._unread, INDEXED_VALUES, INDEXED_PROSE_CHARACTERS)
+        return self._found
+
+    def search(self, key: Key) -> list[Source]:
+        """In what was too much to index."""
+        if self.index and self._unread:
+            needle = str(int(key) if isinstance(key, float) and key.is_integer() else key).encode(errors="replace")
+            whole = re.compile(rb"(?<![a-z0-9])%b(?![a-z1-9])" % re.escape(needle))
+            hits = (text for text in self._haystack if needle in text and whole.search(text))
+            for text in list(islice(hits, SEARCHED_PLACES)):
+                self._read(deque([self._haystack.pop(text)]), INDEXED_VALUES // 10, CACHED_CHARACTERS * 2)
+        return self.index.get(key, [])
+
+    @cached_property
+    def _haystack(self) -> dict[bytes, Place]:
+        return {_encode(place[0]): place for place in self._unread}
+
+    def _read(self, places: deque[Place], values: int, characters: int) -> None:
+        """Depth first, so that what is left unread is whole rows."""
+        while places and values > 0 and characters > 0:
+            node, name, records = places.popleft()
+            values -= 1
+            if isinstance(node, dict):
+                inside = (node, *records)
+                for key in node:
+                    if isinstance(key, str) and not key.isalpha() and any(map(str.isdigit, key)):
+                        self._add(key, "text", name, (node[key], *inside) if isinstance(node[key], dict) else inside)
+                places.extendleft((each, str(key), inside) for key, each in reversed(node.items()))
+            elif isinstance(node, list | tuple):
+                places.extendleft((each, name, records) for each in reversed(node))
+            elif type(node) is str and (len(node) > CACHED_CHARACTERS or "\n" in node):
+                self._add(node[:CACHED_CHARACTERS], "text", name, records)
+                places.extendleft((_Piece(each), name, records) for each in reversed(PIECE.findall(node)))
+            elif isinstance(node, str):
+                characters -= self._read_string(node, name, records)
+            elif node is not None:
+                self._add(node, "text" if isinstance(node, bool) else "number", name, records)
+                if isinstance(node, int | float) and 1e9 <= node < 4e12 and TIME_FIELD.search(name):
+                    moment = datetime.fromtimestamp(node if node < 4e9 else node / 1000, UTC)
+                    self._add_moment(moment, name, records)
+
+    def _read_string(self, text: str, name: str, records: tuple[dict[str, Any], ...]) -> int:
+        """Returns how many characters had to be read as prose."""
+        is_whole = not isinstance(text, _Piece)
+        if NUMBER.fullmatch(text):
+            self._add(to_key(text), "number", name, records, is_whole=is_whole)
+            return 0
+        if text.startswith(("http://", "https://")) and " " not in text:
+            self._add(text, "link", name, records, is_whole=is_whole)
+            return 0
+        if TIMESTAMP.fullmatch(text):
+            with suppress(ValueError, OverflowError):
+                self._add_moment(datetime.fromisoformat(text), name, records)
+                self._add(text, "text", name, records)
+                return 0
+        is_word = text.isalpha() and text.isascii() and records and not CALENDAR_WORD.search(text)
+        values = () if is_word else find_values(str(text), now=self.now, language=self._find_language(text))
+        for value in values:
+            for reading in value.readings:
+                self._add(reading, value.kind, name, records, value.form, is_whole and value.text == text)
+        if is_whole and text and not any(value.value == text for value in values):
+            self._add(text, "text", name, records)
+        return 0 if is_word else len(text)
+
+    def _find_language(self, text: str) -> str:
+        if self.source.origin == "result":
+            return "en" if text.isascii() else self.language
+        return self.language
+
+    def _add_moment(self, moment: datetime, name: str, records: tuple[dict[str, Any], ...]) -> None:
+        moments = [moment, moment.astimezone(self.now.tzinfo)] if moment.tzinfo else [moment]
+        for day in dict.fromkeys(each.date().isoformat() for each in moments):
+            self._add(day, "date", name, records)
+        for time in dict.fromkeys(f"{each.hour:02}:{each.minute:02}" for each in moments):
+            self._add(time, "time", name, records)
+
+    def _add(
+        self,
+        value: Any,
+        kind: str,
+        name: str,
+        records: tuple[dict[str, Any], ...],
+        form: Form = "",
+        is_whole: bool = True,
+    ) -> None:
+        of = self.source
+        source = Source(of.origin, kind, of.age, of.command, name, records, value, form, is_whole, of.step)
+        self._found.setdefault(to_key(value), []).append(source)
+
+
+class _Piece(str):
+    """A line of a longer text."""
+
+    __slots__ = ()
+
+
+def _encode(node: Any) -> bytes:
+    if isinstance(node, str):
+        return node.casefold().encode(errors="replace")
+    try:
+        return msgspec.json.encode(node).lower()
+    except (TypeError, ValueError, RecursionError):
+        return b""
+
+
+class KnownValues:
+    """Reads nothing until it is asked."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+
+    def find(self, value: Any) -> list[Source]:
+        """Where the whole of this value is held, newest first. A date is also found in a timestamp of its day."""
+        key = to_key(value)
+        found = [source for part in self._parts for source in part.index.get(key, ())]
+        return found or [source for part in self._parts for source in part.search(key)]
+
+    def __iter__(self) -> Iterator[Source]:
+        """Newest first. Of a very large result, only its start."""
+        for part in self._parts:
+            for sources in list(part.index.values()):
+                yield from sources
+
+    @cached_property
+    def _parts(self) -> list[_Part]:
+        conversation, parts = self.conversation, []
+        language, now = detect_language(conversation), conversation.now
+        exchanges = [conversation.current, *reversed(conversation.history)]
+        for age, exchange in enumerate(exchanges):
+            spoken = follow_language([exchange.message], language)
+            if exchange.answer:
+                parts.append(_Part(Source("answer", "", age), exchange.answer, now, spoken))
+            for step in reversed(exchange.steps):
+                source = Source("result", "", age, step.name, step=step)
+                fixed = conversation.fixed.get(step.name, ())
+                arguments = {name: each for name, each in step.arguments.items() if name not in fixed}
+                parts.append(_Part(source, step.value, now, spoken))
+                parts.append(_Part(replace(source, origin="argument"), arguments, now, spoken))
+            parts.append(_Part(Source("visitor", "", age), exchange.message, now, spoken))
+        instructions = conversation.instructions
+        source = Source("instructions", "", len(exchanges))
+        return [*parts, _Part(source, instructions, now, follow_language([instructions]))]
