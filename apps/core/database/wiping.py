@@ -1,9 +1,13 @@
 """Gets deleted text off SQLite's disk. `secure_delete` blanks it in the database, but not in the write-ahead file."""
 
+from itertools import chain
+
 from django.db import connection
 
-# A checkpoint waits for readers, such as a backup, and would hold up the web server meanwhile.
-WAIT_MS = 500
+from apps.core.database.sqlite_waits import pause_for_up_to
+
+# A checkpoint cannot end while anyone reads, such as a backup.
+WAIT_SECONDS = 0.5
 
 
 def wipe_deleted() -> None:
@@ -11,9 +15,7 @@ def wipe_deleted() -> None:
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
     with connection.cursor() as cursor:
-        [usual_ms] = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute(f"PRAGMA busy_timeout = {WAIT_MS}")
-        try:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout = {usual_ms}")
+        for _ in chain([None], pause_for_up_to(WAIT_SECONDS)):
+            is_held_up, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if not is_held_up:
+                return

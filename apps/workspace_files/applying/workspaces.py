@@ -3,10 +3,12 @@
 import msgspec
 from django.db import transaction
 
+from apps.core.database.rehearsals import rehearse
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
+from apps.sessions.models import Call, Message, Session, Turn, Visitor
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.models import Role, Workspace
+from apps.tenants.models import AuditEvent, Role, Workspace
 from apps.tenants.scoping import in_workspace
 from apps.tenants.workspaces import has_role
 from apps.workspace_files.applying.checks import apply_checks
@@ -15,6 +17,9 @@ from apps.workspace_files.applying.documents import apply_documents
 from apps.workspace_files.applying.drafts import Applier
 from apps.workspace_files.applying.report import Report
 from apps.workspace_files.specs import WorkspaceFile, at
+
+# These grow with use, and nothing that a file changes depends on what it writes to them.
+HISTORY = (Visitor, Session, Turn, Call, Message, AuditEvent)
 
 
 class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -27,9 +32,13 @@ class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     override: bool = False
 
 
-@transaction.atomic
 def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
     """All of it or nothing. If checks hold back any release, the report says so and no agent is deployed."""
+    with rehearse(bulky=HISTORY) if options.dry_run else transaction.atomic():
+        return _apply(file, options, actor)
+
+
+def _apply(file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
     report = Report(file.workspace)
     workspace = _apply_workspace_row(file, actor, report)
     with in_workspace(workspace):
@@ -43,7 +52,6 @@ def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor)
             applier.prune()
         if options.deploy:
             deploy_agents(agents, options.deploy, options.override, actor, report)
-    transaction.set_rollback(options.dry_run)
     return report
 
 
