@@ -27,7 +27,7 @@ from apps.sessions.models import CallStatus, Turn
 from apps.sessions.turns.presenting import stream_text
 from apps.tenants.scoping import in_workspace
 from apps.tools.calling.replies import read_json
-from apps.tools.kinds.gptscript import GptScriptKind
+from apps.tools.kinds import KINDS
 from apps.tools.kinds.mcp.headers import SESSION_HEADER, VERSION_HEADER, write_routing_headers
 
 Json = dict[str, Any]
@@ -155,9 +155,8 @@ class Exchange:
                 "name": offer.name,
                 "description": offer.description,
                 "inputSchema": self.endpoint.get_schema(offer),
-                # A script can make a pre-approved write.
                 "annotations": {
-                    "readOnlyHint": not offer.command.is_write and offer.skill.tool.kind != GptScriptKind.name
+                    "readOnlyHint": not (offer.command.is_write or KINDS[offer.skill.tool.kind].calls_other_commands)
                 },
             }
             for offer in offers[int(cursor) : end]

@@ -3,6 +3,7 @@
 Whoever reads a turn does this first, and a job does it for those that nobody reads.
 """
 
+import logging
 from datetime import timedelta
 from typing import Any
 
@@ -23,6 +24,8 @@ from apps.tenants.scoping import in_workspace
 
 # A live process marks its turns every few seconds, however long the model takes.
 DEAD_AFTER = timedelta(seconds=settings.RECOVERY_SECONDS)
+
+logger = logging.getLogger(__name__)
 
 
 def find_turn(session: Session, turn_id: Any) -> Turn:
@@ -62,5 +65,9 @@ def expire_all() -> None:
     dead = Turn.unscoped.filter(status=TurnStatus.RUNNING, alive_at__lte=now - DEAD_AFTER).values_list("pk", flat=True)
     overdue = Call.unscoped.filter(status__in=UNSETTLED, expires_at__lte=now).values_list("turn", flat=True)
     for pk in {*dead, *overdue}:
-        if turn := Turn.unscoped.filter(pk=pk).first():
-            expire(turn)
+        try:
+            if turn := Turn.unscoped.filter(pk=pk).first():
+                expire(turn)
+        except Exception:
+            # One that always fails must not keep the rest, or the queued tasks, waiting for good.
+            logger.exception("Turn %s could not be ended.", pk)

@@ -23,6 +23,8 @@ class ToolKind(ABC):
     entry_keys: ClassVar[tuple[str, ...]] = ()
     # The client runs its commands, and the turn waits for the result.
     runs_in_client: ClassVar[bool] = False
+    # A command of it that is no write may still make a pre-approved one.
+    calls_other_commands: ClassVar[bool] = False
     # Its commands come from `discover`, and not from `compile`.
     discovers_commands: ClassVar[bool] = False
     # A job runs `validate_source` whenever a tool gets a new source.

@@ -49,6 +49,7 @@ class GptScriptKind(HttpKind):
     form = "apps.tools.kinds.gptscript.form.ScriptForm"
     slug = "script"
     tab = "Script"
+    calls_other_commands = True
 
     def compile(self, entry: dict[str, Any], read_file: ReadFile) -> Compiled:
         block = read_block(entry.get(self.name), ScriptBlock, self.name)
