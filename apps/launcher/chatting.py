@@ -15,6 +15,7 @@ from apps.sessions.turns.expiry import find_turn
 from apps.sessions.turns.heartbeat import stop_here
 from apps.sessions.turns.loop import run_turn
 from apps.sessions.turns.states import end_unheld, refuse_as_stopped
+from apps.tenants.audit import name_actor
 from apps.tools.calling.results import Result
 
 
@@ -39,7 +40,7 @@ def answer(session: Session, message: str) -> None:
         waiting = [call for call in turn.call_list if call.status == turn.status]
         if turn.status == TurnStatus.NEEDS_CONFIRMATION:
             approve = _ask_approval(waiting)
-            turn = confirm_calls(turn=find_turn(session, turn.pk), approve=approve)
+            turn = confirm_calls(turn=find_turn(session, turn.pk), approve=approve, by=name_actor(None))
             if turn.status != TurnStatus.RUNNING:
                 say(f"  {waiting[0].command} was not approved in time, so nothing was sent.")
         else:
@@ -71,7 +72,7 @@ def _show_turn(turn: Turn) -> None:
 
 
 def _show_call(call: Call) -> None:
-    if call.is_settled:
+    if call.is_settled or call.is_with_team:
         outcome = [call.method, call.url, call.status_code, f"{call.ms} ms"] if call.url else [call.command]
         say(f"  {call.label}: {' '.join(str(part) for part in [*outcome, call.error] if part)}")
     else:

@@ -131,6 +131,7 @@ class Chat {
     this.clear();
     const { signal } = this.work;
     try {
+      if (this.conversation && !this.visit.token) this.visit.browser ??= makeSecret();
       const { turns } = this.conversation ? await (await this.visit.ask("history", {}, signal)).json() : { turns: [] };
       if (!turns) this.keep(undefined);
       const last = turns?.map((turn) => this.addTurn(turn)).at(-1);
@@ -203,6 +204,7 @@ class Chat {
   }
 
   async advance(view, step, signal) {
+    if (!this.visit.token) this.visit.browser ??= makeSecret();
     if (step.action === "send" && !this.conversation) await this.start(signal);
     const response = await this.visit.ask(step.action, { turn: view.turn.id, ...step.body }, signal);
     for await (const [name, data] of readEvents(response)) {
@@ -216,7 +218,6 @@ class Chat {
   }
 
   async start(signal) {
-    if (!this.visit.token) this.visit.browser ??= makeSecret();
     const response = await this.visit.ask("start", { time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone }, signal);
     this.keep((await response.json()).conversation);
   }
@@ -313,9 +314,12 @@ class Chat {
   }
 
   async refresh(view) {
+    const before = view.turn;
     try {
       for await (const [name, turn] of readEvents(await this.visit.ask("follow", { turn: view.turn.id }, this.work.signal))) {
-        if (name === "ended" && JSON.stringify(turn) !== JSON.stringify(view.turn)) view.show(turn);
+        // The time that a card has left is no change, and drawing it again would take the focus from its buttons.
+        const write = (each) => JSON.stringify(each, (key, value) => (key === "seconds_left" ? undefined : value));
+        if (name === "ended" && view.turn === before && write(turn) !== write(before)) view.show(turn);
       }
     } catch {
       // What is shown stays until the next look.

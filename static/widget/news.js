@@ -20,6 +20,8 @@ class News {
     const look = () => {
       if (document.hidden || chat.panel.isBusy) return;
       this.markRead();
+      // The same write may have been approved elsewhere meanwhile, which the card then says.
+      if (chat.views.at(-1)?.waiting.length) chat.refresh(chat.views.at(-1));
       if (this.isWaiting || chat.views.some((view) => view.isWithTeam)) this.check();
     };
     setInterval(look, TEAM_POLL_MS);

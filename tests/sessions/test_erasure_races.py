@@ -8,7 +8,9 @@ import pytest
 from django.db import connection
 
 from apps.sessions.models import Message, Session, Visitor
+from tests.support.building import deploy
 from tests.support.model_server import calls, pause, says
+from tests.support.use_cases import save_agent
 
 pytestmark = pytest.mark.django_db(transaction=True)
 ANN = {"id": "ann"}
@@ -44,10 +46,13 @@ def test_while_the_model_thinks_nothing_more_is_sent_for_them(api, agent, model_
 
 def test_while_sessions_and_turns_start_for_them_nothing_from_before_is_kept(api, agent, model_server, in_background):
     model_server.otherwise = lambda body: says("Hi.")
+    deploy(save_agent(agent=agent, actor=None, tasks=[{"name": "greet", "steps": [{"prompt": "Greet."}]}]))
 
     def talk():
         for _ in range(3):
-            api.start(visitor=ANN).send("Hello", expect=(200, 404))
+            chat = api.start(visitor=ANN)
+            api("POST", f"sessions/{chat.session['id']}/executions/", {"task": "greet"}, expect=(201, 404))
+            chat.send("Hello", expect=(200, 404))
 
     for _ in range(12):
         before = api.start(visitor=ANN | {"metadata": {"old": True}}).session["id"]

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from apps.sessions.jobs import sweep_turns
 from apps.sessions.models import Call
+from apps.tenants.models import Workspace
 from tests.support.api_client import read_events
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, pause, says
@@ -67,13 +68,13 @@ def test_who_decided_and_why_is_on_record(chat, dashboard, model_server):
 @pytest.mark.parametrize(
     ("ending", "status", "told", "model_hears"),
     [
-        ("approve", "done", "The team approved “Refund”, and it is done.", "R-77"),
-        ("api fails", "failed", "The team approved “Refund”, but it did not work.", "FAILED"),
-        ("decline", "declined", "The team declined “Refund”, so nothing was sent.", "The team declined this call"),
+        ("approve", "done", "The team approved “Refund: N 1”, and it is done.", "R-77"),
+        ("api fails", "failed", "The team approved “Refund: N 1”, but it did not work.", "FAILED"),
+        ("decline", "declined", "The team declined “Refund: N 1”, so nothing was sent.", "The team declined this call"),
         (
             "expire",
             "declined",
-            "Nobody on the team decided on “Refund” in time, so nothing was sent.",
+            "Nobody on the team decided on “Refund: N 1” in time, so nothing was sent.",
             "Nobody decided",
         ),
     ],
@@ -108,16 +109,44 @@ def test_the_team_can_decide_while_a_second_card_of_the_turn_is_left_open(chat, 
 
 
 @on_real_transactions
-def test_a_decision_made_while_the_turn_runs_is_not_undone_when_it_ends(
-    chat, dashboard, model_server, customer_api, in_background
-):
+def test_the_team_decides_only_once_the_visitor_has_been_told_to_wait(chat, dashboard, model_server, in_background):
     model_server.script(calls("refund", n=1), (gate := pause()) + says("Waiting."))
     confirming = in_background(chat.confirm, chat.send("Refund"))
     assert gate.reached.wait(10)
-    decide(dashboard, "approve")
+    assert decide(dashboard, "approve").status_code == 409
     gate.release()
-    assert read_turn(chat, confirming.result())["calls"][0]["status"] == "done"
-    assert ("Nothing is waiting" in dashboard.get("/w/acme/approvals/").text, len(customer_api.received)) == (True, 1)
+    confirming.result()
+    decide(dashboard, "approve")
+    assert "it is done" in last_message(chat)["text"]
+
+
+@on_real_transactions
+def test_a_turn_that_outlived_an_expired_call_is_still_run_by_one_request(chat, api, model_server, customer_api):
+    model_server.script(calls("refund", n=1), calls("cancel", n=2))
+    turn = chat.confirm(chat.send("Refund, then cancel"))
+    Call.unscoped.filter(status="needs_teammate").update(expires_at=timezone.now())
+    first = api.request("POST", f"{chat.turns}{turn['id']}/confirm/", {"approve": True}, Accept="text/event-stream")
+    chat.confirm(turn, expect=409)
+    list(read_events(first))
+    assert [request.path for request in customer_api.received] == ["/cancel"]
+
+
+def test_a_message_that_a_limit_refuses_leaves_the_card_open(api, agent, model_server):
+    Workspace.objects.update(quota_daily_tokens=1)
+    model_server.script(calls("cancel", n=1))
+    turn = (chat := api.start()).send("Cancel")
+    chat.send("Hello?", expect=429)
+    assert chat.confirm(turn)["calls"][0]["status"] == "done"
+
+
+def test_two_open_cards_for_one_write_each_say_what_became_of_the_other(api, agent, model_server):
+    model_server.script(*[calls("cancel", n=1)] * 2)
+    first, second = (api.start(visitor={"id": "ann"}) for _ in range(2))
+    turn = first.send("Cancel")
+    other = second.send("Cancel")
+    assert other["calls"][0]["repeats"]["status"] == "needs_confirmation"
+    second.confirm(other)
+    assert read_turn(first, turn)["calls"][0]["repeats"]["status"] == "done"
 
 
 @pytest.mark.parametrize("noticed_by", ["the sweep", "a reader", "a late approval", "the next message"])
@@ -168,7 +197,7 @@ def test_a_card_says_when_the_same_write_is_waiting_or_done(api, agent, dashboar
     assert [repeats, ask("bob")[2], ask(n=2)[2]] == [None, None, None]
     chat, turn, repeats = ask()
     chat.confirm(turn)
-    assert (repeats, dashboard.get("/w/acme/approvals/").text.count("already waiting")) == ("needs_teammate", 1)
+    assert (repeats, dashboard.get("/w/acme/approvals/").text.count("already waiting")) == ("needs_teammate", 2)
     call = getattr(Call.unscoped.filter(status="needs_teammate"), approved)("created_at")
     dashboard.post(f"/w/acme/approvals/{call.pk}/", {"approve": ""})
     assert "has been done before" in dashboard.get("/w/acme/approvals/").text

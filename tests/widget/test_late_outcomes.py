@@ -10,7 +10,7 @@ from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.model_server import calls, says
 from tests.widget.conftest import Browser, open_skills
 
-DONE = "The team approved “Refund”, and it is done."
+DONE = "The team approved “Refund: Cents 450”, and it is done."
 
 
 @pytest.fixture
@@ -58,7 +58,25 @@ def test_the_outcome_reaches_a_new_chat_until_it_is_read_and_nobody_else(arrive,
     stranger.ask("seen", notices=[Message.unscoped.last().pk])
     assert (list_news(second), list_news(stranger)) == ([(DONE, True)], [])
     second.ask("seen", notices=[Message.unscoped.last().pk])
+    assert list_news(second) == [(DONE, True)]
+    Message.unscoped.exclude(read_at=None).update(read_at=timezone.now() - timedelta(hours=2))
     assert list_news(second) == []
+
+
+def test_what_was_asked_anonymously_is_known_after_signing_in_but_not_the_other_way(embed, sign, model_server):
+    def arrive(identity, secret="a secret of this browser's"):
+        browser = Browser(embed, identity)
+        browser.proofs["browser"] = secret
+        return browser.start()
+
+    # Begun by an earlier release, which knew no such secret.
+    anonymous = arrive("", secret="")
+    anonymous.proofs["browser"] = "a secret of this browser's"
+    anonymous.decide(ask_for_refund(anonymous, model_server))
+    assert "already waiting" in ask_for_refund(arrive(sign()), model_server)["calls"][0]["warning"]
+    signed = arrive(sign("bob"), "another browser's secret")
+    signed.decide(ask_for_refund(signed, model_server))
+    assert not arrive("", "another browser's secret").ask("news")["is_waiting"]
 
 
 def test_a_card_in_a_new_chat_says_that_the_same_write_waits_or_is_done(arrive, dashboard, model_server):
@@ -116,4 +134,4 @@ def test_the_outcome_is_told_in_the_visitors_language(arrive, model_server, cust
 
     approve(dashboard)
 
-    assert list_news(browser) == [("Das Team hat „Refund“ freigegeben, und es ist erledigt.", False)]
+    assert list_news(browser) == [("Das Team hat „Refund: Cents 450“ freigegeben, und es ist erledigt.", False)]

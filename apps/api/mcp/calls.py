@@ -95,7 +95,9 @@ def decide(turn: Turn, *, approve: bool) -> Turn:
     """Only the first answer counts. A later one gets the turn as it stands, and sends nothing."""
     if turn.status != TurnStatus.NEEDS_CONFIRMATION:
         return turn
-    return finish_turn(confirm_calls(turn=turn, approve=approve), work=_send)
+    return finish_turn(
+        confirm_calls(turn=turn, approve=approve, by=f"MCP client ({turn.session.key_name}…)"), work=_send
+    )
 
 
 def watch(turn: Turn) -> Generator[Turn, None, None]:

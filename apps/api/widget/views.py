@@ -6,6 +6,7 @@ Each request is a POST with its tokens in the body. That needs no cookie and no 
 import logging
 from collections.abc import Generator
 from contextlib import suppress
+from datetime import timedelta
 from ipaddress import ip_network
 from typing import Annotated, Any, Literal
 from uuid import UUID
@@ -15,6 +16,7 @@ from allauth.account.adapter import get_adapter
 from django.conf import settings
 from django.db.models import Q
 from django.http.response import HttpResponseBase
+from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
@@ -47,6 +49,7 @@ from apps.sessions.visitors.visits import close_visit, recognise_browser, resume
 from apps.tools.calling.results import Result
 
 SHOWN_TURNS = 50
+NEWS_STAYS = timedelta(hours=1)
 # Refusals whose own words are for the workspace or the operator.
 FOR_THE_TEAM = ("workspace_suspended", "not_deployed", "embed_outdated", "unknown_encryption_key", "bad_encryption_key")
 
@@ -139,9 +142,13 @@ class Widget(ScopedView, ViewSet):
 
     @operation()
     def news(self, key: str, body: Proofs) -> dict:
-        """What came of writes left with the team: all of this conversation's, and other ones' until they are read."""
+        """What came of writes left with the team: all of this conversation's, and other ones' while they are new."""
         here, ids = self._list_own(body)
-        notices = list_notices(ids).filter(Q(session=here) | Q(read_at=None)).reverse()[:SHOWN_TURNS]
+        notices = (
+            list_notices(ids)
+            .filter(Q(session=here) | Q(read_at=None) | Q(read_at__gt=timezone.now() - NEWS_STAYS))
+            .reverse()[:SHOWN_TURNS]
+        )
         return {
             "notices": [show_notice(notice, here) for notice in reversed(notices)],
             "is_waiting": is_waiting_for_team(ids),
@@ -210,7 +217,8 @@ class Widget(ScopedView, ViewSet):
 
     def _resume(self, body: Proofs) -> Session:
         identity = read_identity(self.embed, body.identity)
-        return resume_visit(embed=self.embed, identity=identity, token=body.conversation)
+        browser = recognise_browser(self.embed, body.browser)
+        return resume_visit(embed=self.embed, identity=identity, token=body.conversation, browser=browser)
 
     def _resume_if_open(self, body: Proofs) -> Session | None:
         try:

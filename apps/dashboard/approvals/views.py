@@ -15,8 +15,8 @@ SHOWN = 50
 
 @workspace_view()
 def index(request: MemberRequest, workspace: Workspace) -> HttpResponse:
-    waiting = list_waiting_for_team().select_related("turn__session__agent", "turn__session__visitor", "repeats")
-    calls = waiting.defer("turn__stages", "repeats__result").prefetch_related("turn__messages").order_by("expires_at")
+    waiting = list_waiting_for_team().select_related("turn__session__agent", "turn__session__visitor")
+    calls = waiting.defer("turn__stages").prefetch_related("turn__messages").order_by("expires_at")
     context = {"calls": calls[:SHOWN], "shown": SHOWN, "max_reason": MAX_REASON_CHARACTERS}
     return render(request, "approvals/list.html", context)
 

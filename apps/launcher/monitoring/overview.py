@@ -17,6 +17,7 @@ from apps.core.admin.display import find_page
 from apps.inference.servers.status import LOADING_STATES, model_status
 from apps.launcher.jobs import WORKER_SEEN_KEY
 from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
+from apps.sessions.models.turns import STOPPED
 from apps.tenants.models import Workspace
 
 # Only the newest are read, so that the page is as quick on a busy day.
@@ -38,6 +39,8 @@ class Card:
 
 def add_overview(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     turns, calls = _read_newest(Turn, "workspace", "error_code"), _read_newest(Call)
+    # Stop is the visitor's choice, and no failure.
+    turns = [(TurnStatus.COMPLETED if code == STOPPED else status, pk, code) for status, pk, code in turns]
     causes = Counter(code for status, _, code in turns if status == TurnStatus.FAILED)
     busiest = Counter(workspace for _, workspace, _ in turns).most_common(SHOWN_ROWS)
     workspaces = Workspace.objects.in_bulk([pk for pk, _ in busiest])

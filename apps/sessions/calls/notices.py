@@ -1,15 +1,15 @@
 """Tells a visitor what came of a write that they left with the team, however late that is."""
 
 import re
+from itertools import islice
 from typing import Any
 
 import msgspec
 from django.db import transaction
-from django.utils.text import capfirst
+from django.utils.text import Truncator, capfirst
 
 from apps.core.database.statements import execute_together, plan_insert
 from apps.inference.answers.phrases import say
-from apps.sessions.calls.repeats import update_repeats
 from apps.sessions.calls.states import store_call
 from apps.sessions.models import Author, Call, CallStatus, Message, Party
 from apps.sessions.models.messages import OutcomePart
@@ -27,21 +27,20 @@ def store_outcome(call: Call, **only_if: Any) -> bool:
     decision = next((each for each in call.decision_list if each.party == Party.TEAMMATE), None)
     if not (decision and call.is_settled):
         return store_call(call, **only_if)
-    words = say(f"team_{call.outcome}", find_language(call.turn), title=write_title(call.command))
+    words = say(f"team_{call.outcome}", find_language(call.turn), title=_name_request(call))
     notice = Message(
         workspace_id=call.workspace_id,
         session_id=call.turn.session_id,
         turn=call.turn,
         position=FIRST_NOTICE + call.position,
         author=Author.BOT,
-        text=f"{words} {decision.reason}".strip(),
+        text=f"{words} {decision.reason if call.outcome in ('done', 'rejected') else ''}".strip(),
         attachments=[msgspec.to_builtins(OutcomePart(call.pk, CallStatus(call.status)))],
     )
     with transaction.atomic():
         if not store_call(call, **only_if):
             return False
         execute_together(plan_insert([notice], unique=("turn", "position"), update=("text", "attachments")))
-        update_repeats(call)
         note_change(call.turn)
         forget_if_closed(call.turn.session)
     return True
@@ -51,3 +50,10 @@ def write_title(name: str) -> str:
     """A command's or an argument's name, as a visitor reads it."""
     words = [word if word.isupper() else word.lower() for word in WORD_BREAK.split(name) if word]
     return capfirst(" ".join("ID" if word == "id" else word for word in words)) or name
+
+
+def _name_request(call: Call) -> str:
+    """With the first of the values that the visitor approved, to tell it from another of the same command."""
+    plain = ((name, value) for name, value in call.open_arguments.items() if type(value) in (str, int, float))
+    values = ", ".join(f"{write_title(name)} {Truncator(str(value)).chars(40)}" for name, value in islice(plain, 3))
+    return f"{write_title(call.command)}: {values}".removesuffix(": ")

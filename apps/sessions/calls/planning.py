@@ -5,7 +5,6 @@ from typing import Any
 from apps.agents.releases.offers import Offer
 from apps.core.errors import Refused
 from apps.core.schemas.validation import check_arguments
-from apps.sessions.calls.repeats import find_same_write
 from apps.sessions.calls.states import FOR_VISITOR, begin_wait, fail
 from apps.sessions.models import Call
 from apps.sessions.turns.run import Run
@@ -38,7 +37,6 @@ def plan_call(
         fail(call, refusal.message)
     else:
         if offer.command.needs_approval and not run.replay:
-            call.repeats = find_same_write(call)
             begin_wait(call, FOR_VISITOR)
     turn.call_list.append(call)
     return call

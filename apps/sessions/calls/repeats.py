@@ -4,15 +4,20 @@ from datetime import datetime
 from uuid import UUID
 
 import msgspec
-from django.db.models import QuerySet
 
 from apps.sessions.models import Call, CallStatus
-from apps.sessions.models.calls import WAITING
 from apps.sessions.visitors.conversations import list_own_sessions
+from apps.tenants.scoping import in_workspace
 
-# A write in one of these has happened, or may. The most telling comes first.
-IN_EFFECT = (CallStatus.DONE, CallStatus.UNKNOWN, CallStatus.SENDING, CallStatus.NEEDS_TEAMMATE)
-COMPARED_WRITES = 100
+# By the status of the other call, the most telling first.
+WARNINGS: dict[str, str] = {
+    CallStatus.DONE: "The same request has been done before. Approving does it again.",
+    CallStatus.UNKNOWN: "The same request was sent before, and may have been done. Approving sends it again.",
+    CallStatus.SENDING: "The same request is being sent right now. Approving sends it again.",
+    CallStatus.NEEDS_TEAMMATE: "The same request is already waiting for the team. Approving asks for it twice.",
+    CallStatus.NEEDS_CONFIRMATION: "The same request is open in another chat. Approve only one of them.",
+}
+COMPARED_WRITES = 500
 
 
 class OtherCall(msgspec.Struct):
@@ -21,38 +26,23 @@ class OtherCall(msgspec.Struct):
     created_at: datetime
 
 
-def find_same_write(call: Call) -> Call | None:
-    """In any of the visitor's conversations."""
-    same = [other for other in _list_namesakes(call, IN_EFFECT) if other.arguments == call.arguments]
-    return min(same, key=lambda other: IN_EFFECT.index(CallStatus(other.status)), default=None)
-
-
-def update_repeats(call: Call) -> None:
-    """Once the team has decided on a write, those like it that still wait say so."""
-    for other in _list_namesakes(call, WAITING):
-        if other.arguments == call.arguments:
-            other.repeats = find_same_write(other)
-            other.save(update_fields=["repeats"])
-
-
 def find_repeated(call: Call) -> OtherCall | None:
-    """While a write waits for approval: the same one, if it has been sent before or is waiting too."""
-    other = call.repeats if call.status in WAITING else None
-    if other is None or other.status not in IN_EFFECT:
+    """Looked up each time that a card is shown, since either of the two may be decided first."""
+    if call.status not in (CallStatus.NEEDS_CONFIRMATION, CallStatus.NEEDS_TEAMMATE):
         return None
-    return OtherCall(other.pk, CallStatus(other.status), other.created_at)
+    # A stream shows its card after the view has left the workspace.
+    with in_workspace(call.workspace_id):
+        calls = Call.objects.filter(turn__session__in=list_own_sessions(call.turn.session), command=call.command)
+        # Given a status or an order, SQLite would start from every call in place of this visitor's.
+        calls = calls.only("workspace", "arguments", "status", "created_at", "expires_at").order_by()
+        same = [
+            other
+            for other in calls.exclude(pk=call.pk)[:COMPARED_WRITES]
+            if other.arguments == call.arguments and other.status in WARNINGS and not other.is_overdue
+        ]
+    other = min(same, key=lambda other: list(WARNINGS).index(other.status), default=None)
+    return OtherCall(other.pk, CallStatus(other.status), other.created_at) if other else None
 
 
 def describe_repeated(status: str) -> str:
-    """What an approval card says of another request for the same write, which has this status."""
-    if status == CallStatus.DONE:
-        return "The same request has been done before. Approving does it again."
-    if status == CallStatus.UNKNOWN:
-        return "The same request was sent before, and may have been done. Approving sends it again."
-    return "The same request is already waiting for the team. Approving asks for it twice."
-
-
-def _list_namesakes(call: Call, statuses: tuple[str, ...]) -> QuerySet[Call]:
-    calls = Call.objects.filter(turn__session__in=list_own_sessions(call.turn.session).values("pk"))
-    calls = calls.filter(command=call.command, status__in=statuses).exclude(pk=call.pk).order_by("-created_at")
-    return calls.only("workspace", "turn", "command", "arguments", "status", "created_at")[:COMPARED_WRITES]
+    return WARNINGS[status]

@@ -20,7 +20,7 @@ from apps.sessions.calls.notices import store_outcome
 from apps.sessions.calls.runners import RUNNERS
 from apps.sessions.calls.sending import send_calls
 from apps.sessions.calls.states import FOR_CLIENT, FOR_TEAMMATE, FOR_VISITOR, Answer, Wait
-from apps.sessions.models import Call, Turn, Verdict
+from apps.sessions.models import Call, Party, Turn, TurnStatus, Verdict
 from apps.sessions.starting import find_session, load_runtime
 from apps.sessions.turns.expiry import find_turn
 from apps.sessions.turns.limits import charge_tokens
@@ -38,7 +38,10 @@ def confirm_calls(*, turn: Turn, approve: bool, call_ids: Collection[Any] | None
     waiting = {str(call.id) for call in turn.call_list if call.status == FOR_VISITOR.status}
     named = waiting if call_ids is None else set(map(str, call_ids))
     # Too late is no error: the turn says what became of it.
-    if not waiting and any(c.outcome == "expired" and (call_ids is None or str(c.id) in named) for c in turn.call_list):
+    expired = (
+        call for call in turn.call_list if call.outcome == "expired" and call.decision_list[-1].party == Party.VISITOR
+    )
+    if any(call_ids is None or str(call.id) in named for call in expired):
         return turn
     if waiting and named != waiting:
         raise Refused("other_calls_waiting", "Those are not the calls that are waiting for approval.", status=409)
@@ -63,6 +66,9 @@ def decide_call(*, call: Call, approve: bool, actor: Actor, reason: str = "") ->
     if len(reason := storable(reason).strip()) > MAX_REASON_CHARACTERS:
         raise Refused("invalid", f"A reason has up to {MAX_REASON_CHARACTERS} characters.", field="reason")
     turn = find_turn(find_session(call.workspace_id, call.turn.session_id), call.turn_id)
+    if turn.status == TurnStatus.RUNNING:
+        # Its answer, which says that the team has yet to decide, would come after the decision.
+        raise Refused("turn_running", "The bot is still answering the visitor. Try again in a moment.", status=409)
     answer = Answer(Verdict.APPROVED if approve else Verdict.DECLINED, reason)
     with transaction.atomic():
         [call] = _end_waits(turn, FOR_TEAMMATE, {str(call.pk): answer}, name_actor(actor))
@@ -73,7 +79,8 @@ def decide_call(*, call: Call, approve: bool, actor: Actor, reason: str = "") ->
 
 
 def list_waiting_for_team() -> QuerySet[Call]:
-    return Call.objects.filter(status=FOR_TEAMMATE.status, expires_at__gt=timezone.now())
+    waiting = Call.objects.filter(status=FOR_TEAMMATE.status, expires_at__gt=timezone.now())
+    return waiting.exclude(turn__status=TurnStatus.RUNNING)
 
 
 def _end_waits(turn: Turn, wait: Wait, answers: Mapping[str, Answer], by: str) -> list[Call]:

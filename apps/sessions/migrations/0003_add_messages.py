@@ -73,18 +73,6 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
-            model_name="call",
-            name="repeats",
-            field=models.ForeignKey(
-                blank=True,
-                help_text="The visitor's same write at another time.",
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to="chat.call",
-            ),
-        ),
-        migrations.AddField(
             model_name="execution",
             name="status",
             field=models.CharField(

@@ -73,14 +73,6 @@ class Call(WorkspaceOwned):
     status = models.CharField(max_length=24, choices=CallStatus, default=CallStatus.READY)
     expires_at = models.DateTimeField(null=True, blank=True, help_text="When its wait runs out.")
     decisions = OrderedJSONField(default=list, blank=True, help_text="How each of its waits ended: who, and why.")
-    repeats = models.ForeignKey(
-        "self",
-        models.SET_NULL,
-        null=True,
-        blank=True,
-        related_name="+",
-        help_text="The visitor's same write at another time.",
-    )
     method = models.CharField(max_length=32, blank=True)
     url = ForeignTextField("URL", blank=True)
     request_headers = OrderedJSONField(null=True, blank=True)

@@ -54,6 +54,8 @@ class Turn(WorkspaceOwned):
     feedback = models.CharField(max_length=4, blank=True, choices=[("up", "Thumbs up"), ("down", "Thumbs down")])
 
     parent = "session"
+    # Whether this process has begun it or taken it up, and so is the one to run it.
+    is_held = False
     # What to take off the counts of running turns when it stops.
     admission: Sequence[Addition] = ()
 

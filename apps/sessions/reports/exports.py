@@ -14,14 +14,14 @@ from django.db.models.functions import Cast, Coalesce
 from apps.core.concurrency.waiting import release_connection
 from apps.core.database.versions import DRAFT
 from apps.sessions.models import Call, Session, Turn
-from apps.sessions.turns.presenting import present_turn, to_json
+from apps.sessions.turns.presenting import present_message, present_turn, to_json
 
 SESSIONS_AT_ONCE = 200
 TURNS_AT_ONCE = 100
 SESSION_COLUMNS = ("session", "agent", "release", "environment", "channel", "visitor")
 TURN_COLUMNS = ("number", "created_at", "status", "message", "answer", "error", "feedback", "ms")
 TOKEN_COLUMNS = ("prompt_tokens", "completion_tokens")
-CALL_COLUMNS = ("command", "arguments", "method", "url", "status", "status_code", "ms")
+CALL_COLUMNS = ("command", "arguments", "method", "url", "status", "status_code", "ms", "decisions")
 # Some spreadsheets skip leading space, and read the full-width forms of these signs as the signs.
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
@@ -40,6 +40,7 @@ def export_json_lines(sessions: QuerySet[Session]) -> Iterator[str]:
     """A line for each turn, as the API shows it, with its conversation's details."""
     for about, turn in _read_turns(sessions):
         more = {name: getattr(turn, name) for name in ("number", *TOKEN_COLUMNS)}
+        more["messages"] = [present_message(message) for message in turn.messages.all()]
         yield to_json(about | msgspec.structs.asdict(present_turn(turn)) | more) + "\n"
 
 

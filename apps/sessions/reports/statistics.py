@@ -140,7 +140,11 @@ def list_unanswered(since: datetime, **session_filters: Any) -> list[Question]:
     newest = Turn.objects.filter(created_at__gte=since).order_by("-created_at")
     turns = Turn.objects.filter(pk__in=newest.values("pk")[:READ_QUESTIONS], status=TurnStatus.COMPLETED, rounds=0)
     turns = turns.filter(session__agent__isnull=False, **{f"session__{k}": v for k, v in session_filters.items()})
-    rows = turns.exclude(session__channel=Channel.CHECK).filter(messages__position=QUESTION).order_by("-created_at")
+    rows = (
+        turns.exclude(session__channel__in=(Channel.CHECK, Channel.MCP, Channel.TASK))
+        .filter(messages__position=QUESTION)
+        .order_by("-created_at")
+    )
     questions: dict[str, Question] = {}
     for text, session_id, asked_at in rows.values_list(Left("messages__text", 300), "session", "created_at"):
         words = " ".join(text.casefold().split()).strip(" ?!.")

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from apps.agents.specs import TaskSpec
 from apps.core.errors import Refused
 from apps.core.schemas.validation import check_arguments
-from apps.sessions.models import Channel, Execution, ExecutionStatus, Session
+from apps.sessions.models import Channel, Execution, ExecutionStatus, Session, Visitor
 from apps.sessions.starting import load_runtime
 from apps.sessions.turns.limits import admit_task
 
@@ -61,6 +61,10 @@ def _check_room(session: Session) -> None:
 
 @transaction.atomic
 def _store_execution(session: Session, own_id: UUID, task: str, arguments: dict[str, Any]) -> Execution:
+    # In the order in which erasure locks them, so that it takes this execution too or comes first.
+    list(Visitor.objects.select_for_update(no_key=True).filter(pk=session.visitor_id or 0).values_list("pk"))
+    if not Session.objects.select_for_update(no_key=True).filter(pk=session.pk).values_list("pk"):
+        raise Refused("unknown_session", "There is no such conversation.", status=404)
     own, is_new = Session.objects.get_or_create(
         pk=own_id,
         defaults={"channel": Channel.TASK, "origin_id": session.pk} | {n: getattr(session, n) for n in INHERITED},

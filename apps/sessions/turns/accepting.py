@@ -1,18 +1,15 @@
 """Takes what a visitor sends. A turn that comes back as the caller's to run goes to `run_turn`."""
 
-from contextlib import suppress
-
 from django.conf import settings
-from django.db import IntegrityError
 
 from apps.core.database.statements import fetch_rows, get_stored_id, update_row
 from apps.core.errors import Refused
 from apps.core.fields import storable
-from apps.sessions.models import Session, Turn
+from apps.sessions.models import Session, Turn, TurnStatus
 from apps.sessions.models.turns import FINISHED
 from apps.sessions.starting import find_session
 from apps.sessions.turns.expiry import expire
-from apps.sessions.turns.states import begin, end_unheld
+from apps.sessions.turns.states import begin
 
 LAST_TURN = "SELECT number, status FROM chat_turn WHERE session_id = %s ORDER BY number DESC LIMIT 1"
 
@@ -24,12 +21,12 @@ def accept_message(*, session: Session, message: str, idempotency_key: str = "")
     if turn := _find_repeat(session, message, idempotency_key):
         return turn, False
     [(number, status)] = fetch_rows(LAST_TURN, get_stored_id(session)) or [(0, FINISHED[0])]
-    with suppress(IntegrityError, Turn.DoesNotExist):
-        if status in FINISHED or _make_way(session.turns.get(number=number)):
-            turn = Turn(
-                workspace_id=session.workspace_id, session=session, number=number + 1, idempotency_key=idempotency_key
-            )
-            begin(turn, message)
+    last = None if status in FINISHED else session.turns.filter(number=number).first()
+    if not (last and expire(last).status == TurnStatus.RUNNING):
+        turn = Turn(
+            workspace_id=session.workspace_id, session=session, number=number + 1, idempotency_key=idempotency_key
+        )
+        if begin(turn, message, paused=last if last and last.is_paused else None):
             return turn, True
     # Another request got there first. If that was this same message, its turn is the answer.
     if repeat := _find_repeat(session, message, idempotency_key):
@@ -60,10 +57,3 @@ def _find_repeat(session: Session, message: str, idempotency_key: str) -> Turn |
     if turn and turn.message != message:
         raise Refused("idempotency_key_reused", "That Idempotency-Key was used for another message.", status=409)
     return turn
-
-
-def _make_way(last: Turn) -> bool:
-    """A new message ends a turn that was waiting for the visitor, and whatever it waited to send stays unsent."""
-    if expire(last).is_paused:
-        return end_unheld(last, reason="A new message came first.")
-    return last.status in FINISHED

@@ -4,6 +4,7 @@ Whoever reads a turn does this first, and a job does it for those that nobody re
 """
 
 import logging
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -55,7 +56,8 @@ def expire(turn: Turn) -> Turn:
         elif is_unanswered:
             is_unapproved = turn.status == TurnStatus.NEEDS_CONFIRMATION
             end_unheld(turn, last_words=say("not_approved", find_language(turn)) if is_unapproved else "")
-        turn.reload()
+        with suppress(Turn.DoesNotExist):
+            turn.reload()
     return turn
 
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from apps.core.database.outages import OUTAGE, explain_outage, outlast_outage
 from apps.core.errors import Refused
 from apps.sessions.calls.runners import RUNNERS
-from apps.sessions.models import Turn, TurnStatus
+from apps.sessions.models import Turn
 from apps.sessions.starting import refuse_as_deleted
 from apps.sessions.turns.conversing import converse
 from apps.sessions.turns.events import Ended, Event, Started, wait_for_turn
@@ -55,7 +55,7 @@ def _run(run: Run, work: Work) -> Iterator[Event]:
     turn, failure = run.turn, None
     yield Started(turn)
     # An approval that came too late leaves nothing to run.
-    if turn.status == TurnStatus.RUNNING:
+    if turn.is_held:
         try:
             yield from work(run)
         except Exception as error:

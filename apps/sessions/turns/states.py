@@ -7,10 +7,10 @@ A running turn is held by one process, which keeps it in memory and stores it wh
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import msgspec
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from apps.core.database.outages import outlast_outage
@@ -30,11 +30,17 @@ ENDING_FIELDS = ("status", "error_code", "error")
 OUTCOME_FIELDS = (*ENDING_FIELDS, "rounds", "stages", "prompt_tokens", "completion_tokens", "ms")
 
 
-def begin(turn: Turn, message: str) -> None:
-    """Stores a new turn with the visitor's message. Raises `IntegrityError` if another has its number or key."""
+def begin(turn: Turn, message: str, *, paused: Turn | None) -> bool:
+    """Stores a new turn with the visitor's message. False if another request was first.
+
+    It ends the `paused` turn before it, and whatever that waited to send stays unsent.
+    """
     turn.message, turn.answer, turn.call_list = message, "", []
-    with _admitting(turn, is_resumed=False):
+    with suppress(IntegrityError), _admitting(turn, is_resumed=False):
+        if paused and not end_unheld(paused, reason="A new message came first."):
+            raise IntegrityError
         execute_together(plan_insert([turn]), plan_insert([_make_message(turn, QUESTION, Author.VISITOR, message)]))
+    return turn.is_held
 
 
 @contextmanager
@@ -72,7 +78,7 @@ def store_answer_so_far(turn: Turn) -> None:
 
 def put_down(turn: Turn, *, failure: Refused | None, stages: Sequence[Stage], ms: int) -> None:
     """Stores a turn that this process has run: as waiting, completed or failed."""
-    ms_before = turn.ms
+    turn.is_held, ms_before = False, turn.ms
     turn.ms += ms
     turn.stages += msgspec.to_builtins(stages)
     turn.prompt_tokens += sum(stage.prompt_tokens for stage in stages)
@@ -116,6 +122,7 @@ def _admitting(turn: Turn, *, is_resumed: bool) -> Iterator[None]:
     except BaseException:
         count_finished(turn, tokens=0)
         raise
+    turn.is_held = True
 
 
 def _end(turn: Turn, failure: Refused | None) -> None:

@@ -9,29 +9,31 @@ from django.db.models.functions import Left
 from django.utils import timezone
 
 from apps.agents.models import Embed
-from apps.sessions.models import Author, CallStatus, Channel, Message, Session
+from apps.core.fields import storable
+from apps.sessions.models import Author, Call, CallStatus, Channel, Message, Session, Visitor
 from apps.sessions.models.turns import FIRST_NOTICE
 
 # How far back a visitor's conversations are listed, and searched for news.
 LISTED_SESSIONS = 50
 
 
-def list_own_sessions(session: Session) -> QuerySet[Session]:
-    """This one, and the others that its visitor is known to have had in the same environment."""
-    if session.visitor:
-        return session.visitor.sessions.filter(environment=session.environment).exclude(channel=Channel.CHECK)
-    return Session.objects.filter(**({"browser": session.browser} if session.browser else {"pk": session.pk}))
+def list_own_sessions(session: Session) -> list[UUID]:
+    """This one, and the newest others that its visitor is known to have had in the same environment."""
+    others = _list_newest(
+        session.visitor_id, session.browser, Q(environment=session.environment) & ~Q(channel=Channel.CHECK)
+    )
+    return [session.pk, *(pk for pk, _ in others)]
 
 
 def list_visits(embed: Embed, visitor_id: str, browser: UUID | None) -> list[UUID]:
     """The newest conversations through this widget of a signed visitor, and the anonymous ones of this browser."""
-    visits = Session.objects.filter(agent=embed.agent_id, environment=embed.environment, channel=Channel.WIDGET)
-    owners = []
-    if visitor_id:
-        owners.append(Q(visitor__workspace=embed.workspace_id, visitor__external_id=visitor_id))
-    if browser:
-        owners.append(Q(browser=browser))
-    return [pk for owner in owners for pk in visits.filter(owner).values_list("pk", flat=True)[:LISTED_SESSIONS]]
+    visitor = (
+        Visitor.objects.filter(external_id=storable(visitor_id)).values_list("pk", flat=True).first()
+        if visitor_id
+        else None
+    )
+    visits = _list_newest(visitor, browser, Q(environment=embed.environment, channel=Channel.WIDGET))
+    return [pk for pk, agent_id in visits if agent_id == embed.agent_id]
 
 
 def list_openings(session_ids: Collection[UUID]) -> list[dict[str, Any]]:
@@ -52,4 +54,13 @@ def mark_read(notices: QuerySet[Message]) -> None:
 
 def is_waiting_for_team(session_ids: Collection[UUID]) -> bool:
     with_team = (CallStatus.NEEDS_TEAMMATE, CallStatus.SENDING)
-    return Session.objects.filter(pk__in=session_ids, turns__calls__status__in=with_team).exists()
+    held = Call.objects.filter(turn__session__in=session_ids, expires_at__isnull=False).order_by()
+    return any(status in with_team for status in held.values_list("status", flat=True))
+
+
+def _list_newest(visitor: int | None, browser: UUID | None, condition: Q) -> list[tuple[UUID, int | None]]:
+    """Each with its agent's id. Filtered by that too, SQLite would start from all of the agent's sessions."""
+    sessions = Session.objects.filter(condition).values_list("pk", "agent", "visitor")
+    signed = sessions.filter(visitor=visitor)[:LISTED_SESSIONS] if visitor else []
+    anonymous = sessions.filter(browser=browser)[:LISTED_SESSIONS] if browser else []
+    return [(pk, agent_id) for pk, agent_id, owner in (*signed, *anonymous) if owner in (None, visitor)]

@@ -52,16 +52,19 @@ def start_visit(*, embed: Embed, identity: Identity, client: str, time_zone: str
         time_zone=time_zone if time_zone in _list_time_zones() else "UTC",
         key_name=embed.key[:12],
         client="" if identity.visitor_id else client,
-        browser=None if identity.visitor_id else browser,
+        browser=browser,
     )
     _grant(session, embed, identity)
     return _make_signer(embed).sign(str(session.pk))
 
 
-def resume_visit(*, embed: Embed, identity: Identity, token: str) -> Session:
+def resume_visit(*, embed: Embed, identity: Identity, token: str, browser: UUID | None = None) -> Session:
     session = _find_session(embed, token)
     if (session.visitor.external_id if session.visitor else "") != identity.visitor_id or _has_lapsed(session):
         raise _refuse_as_over()
+    if browser and not session.browser:
+        session.browser = browser
+        update_row(session, ("browser",))
     _grant(session, embed, identity)
     return session
 
