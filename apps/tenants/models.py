@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from hmac import compare_digest
 from typing import Any, ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -224,6 +225,9 @@ class SealedValue(WorkspaceOwned):
 
     def open(self) -> OpenSecret:
         return OpenSecret(decrypt(self.ciphertext), tuple(self.origins), self)
+
+    def holds(self, value: str) -> bool:
+        return compare_digest(decrypt(self.ciphertext).encode(), value.encode())
 
     @property
     def edition(self) -> str:

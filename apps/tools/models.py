@@ -11,7 +11,7 @@ from django.db import models
 from apps.core.database.versions import Draft, Release
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.tenants.models import Workspace, WorkspaceOwned, validate_name
-from apps.tools.specs import Approval, Location, ToolSpec
+from apps.tools.specs import Approval, Credential, Location, ToolSpec
 
 # The fields of a Command that have columns of their own. The others are kept together in `details`.
 COMMAND_COLUMNS = (
@@ -63,6 +63,10 @@ class Tool(WorkspaceOwned, Draft):
         super().clean()
         if Tool.objects.filter(name=self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": f"There is already a tool or function named {self.name}."})
+
+    @property
+    def secret_names(self) -> list[str]:
+        return ToolSpec("", "", credentials=msgspec.convert(self.credentials, tuple[Credential, ...])).secret_names
 
     def read_draft(self, commands: list[str] | None = None) -> ToolSpec:
         """`commands` reads only those named."""

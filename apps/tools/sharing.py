@@ -13,6 +13,14 @@ def list_available_releases() -> QuerySet[ToolRelease]:
     return ToolRelease.unscoped.filter(Q(workspace=get_workspace_id()) | Q(tool__is_global=True)).defer("content")
 
 
+def list_usable_releases() -> QuerySet[ToolRelease]:
+    """The workspace's own, and those of others that its agents pin, whether or not they are still global."""
+    is_usable = Q(workspace=get_workspace_id())
+    for use in ToolRelease.get_uses():
+        is_usable |= Q(pk__in=use.model.objects.filter(**{f"{use.name}__isnull": False}).values(use.name))
+    return ToolRelease.unscoped.filter(is_usable).defer("content")
+
+
 def list_available_tools() -> QuerySet[Any]:
     """The workspace's own, and every workspace's global tools that have a release.
 

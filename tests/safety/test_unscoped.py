@@ -14,7 +14,12 @@ ALLOWED = {
     # A job finds the workspace of its row.
     "apps/tenants/scoping.py": {"in_workspace_of"},
     # Global tools.
-    "apps/tools/sharing.py": {"list_available_releases", "list_available_tools", "find_sharing_workspace"},
+    "apps/tools/sharing.py": {
+        "list_available_releases",
+        "list_usable_releases",
+        "list_available_tools",
+        "find_sharing_workspace",
+    },
     "apps/tools/models.py": {"keep_if_used_elsewhere"},
     "apps/tenants/models.py": {"renew"},
     # The operator's.

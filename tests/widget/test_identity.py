@@ -135,6 +135,18 @@ def test_each_visitor_calls_with_their_own_api_token(own_tokens, sign, model_ser
     assert "hush-" not in f"{list(Session.unscoped.values())} {list(Call.unscoped.values())} {model_server.requests}"
 
 
+def test_a_visitors_token_stands_in_for_a_new_version_of_the_secret(
+    own_tokens, agent, api, sign, model_server, customer_api
+):
+    api("PATCH", "tools/get_order/", {"secrets": {"shop": "hush-the-next"}})
+    api(
+        "PATCH", "agents/support/skills/get_order/", {"version": api("POST", "tools/get_order/releases/", {})["number"]}
+    )
+    assert deploy(agent).spec.skills[0].tool.secret_names == ["shop--2"]
+    look_up(Browser(own_tokens, sign(customer="ann", api_token="hush-ann")).start(), model_server)
+    assert customer_api.last.headers["Authorization"] == "Bearer hush-ann"
+
+
 def test_the_workspaces_secret_never_stands_in(own_tokens, sign, model_server, customer_api):
     browser = Browser(own_tokens, sign(customer="ann", api_token="hush-ann")).start()
     model_server.script(calls("refund", order_id=7), says("Done!"))

@@ -1,5 +1,7 @@
 """Where a skill's calls go, and with which secrets: a release's own, unless its deployment supplies others."""
 
+from collections.abc import Collection
+
 from django.db import transaction
 
 from apps.agents.deployments.environments import lock_deployment
@@ -8,6 +10,7 @@ from apps.agents.specs import SkillSpec
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.values import OpenSecret
+from apps.core.secrets.versions import pick_stand_ins, strip_version
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.secrets import open_secrets, seal_secret
 from apps.tenants.scoping import in_workspace
@@ -27,8 +30,14 @@ def resolve_endpoint(
     own = {}
     if deployment:
         tool = as_deployed(tool, deployment)
-        own = {secret.name: secret.open() for secret in deployment.secrets.filter(name__in=names)} if names else {}
+        own = {name: secret.open() for name, secret in find_own_secrets(deployment, names).items()}
     return tool, own | open_secrets([name for name in names if name not in own])
+
+
+def find_own_secrets(deployment: Deployment, names: Collection[str]) -> dict[str, DeploymentSecret]:
+    """The deployment's value for each of these secrets that it has one for."""
+    rows = deployment.secrets.filter(name__in={*names, *map(strip_version, names)}) if names else ()
+    return pick_stand_ins(names, {secret.name: secret for secret in rows})
 
 
 def list_deployed_skills(deployment: Deployment) -> list[SkillSpec]:
@@ -61,7 +70,8 @@ def set_deployment_secret(*, agent: Agent, environment: str, name: str, value: s
     """Saves a value for the hosts that the environment sends this secret to now, so set its URLs first."""
     deployment = lock_deployment(agent, environment)
     tools = [as_deployed(skill.tool, deployment) for skill in list_deployed_skills(deployment)]
-    if not (origins := {origin for tool in tools for origin in secret_origins(tool).get(name, ())}):
+    uses = (use for tool in tools for use in secret_origins(tool).items())
+    if not (origins := {origin for used, found in uses if name in (used, strip_version(used)) for origin in found}):
         raise Refused("unknown_secret", f"No skill of {agent} uses a secret named {name}.", field="name")
     secret = deployment.secrets.filter(name=name).first() or DeploymentSecret(
         workspace_id=agent.workspace_id, deployment=deployment, name=name

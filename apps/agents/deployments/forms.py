@@ -7,6 +7,7 @@ from django.http import QueryDict
 from apps.agents.deployments.endpoints import list_deployed_skills, set_base_url, set_deployment_secret
 from apps.agents.models import Deployment
 from apps.core.errors import Refused
+from apps.core.secrets.versions import strip_version
 from apps.tenants.audit import Actor
 
 
@@ -26,7 +27,7 @@ class EndpointsForm(forms.Form):
                 initial=deployment.base_urls.get(skill, ""),
                 widget=forms.TextInput({"placeholder": url}),
             )
-        for name in sorted({name for tool in tools for name in tool.secret_names}):
+        for name in sorted({strip_version(name) for tool in tools for name in tool.secret_names}):
             hint = "Saved. Type a new value to replace it." if name in self.secrets else "The workspace's value"
             self.fields[f"secret-{name}"] = forms.CharField(
                 label=f"Secret {name}",

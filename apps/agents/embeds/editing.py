@@ -14,6 +14,7 @@ from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.encryption import encrypt
+from apps.core.secrets.versions import strip_version
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.workspaces import refuse_if_suspended
 from apps.tools.auth.credentials import OAUTH_KINDS
@@ -70,7 +71,7 @@ def list_replaceable_secrets(deployment: Deployment) -> dict[str, list[str]]:
         origins = secret_origins(as_deployed(skill.tool, deployment))
         for credential in skill.tool.credentials:
             if credential.secret and credential.kind not in OAUTH_KINDS:
-                found.setdefault(credential.secret, set()).update(origins[credential.secret])
+                found.setdefault(strip_version(credential.secret), set()).update(origins[credential.secret])
     return {name: sorted(origins) for name, origins in found.items()}
 
 

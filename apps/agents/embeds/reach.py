@@ -6,6 +6,7 @@ from functools import lru_cache
 from apps.agents.models import Embed
 from apps.agents.releases.runtime import Runtime
 from apps.core.errors import Refused
+from apps.core.secrets.versions import pick_stand_ins
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +58,13 @@ def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secrets:
             mismatch = mismatch or ("claims", f"No command of the deployed release has an argument named {target}.")
         for command, argument in takers:
             claims.setdefault(command, {})[argument] = claim
-    if unused := secrets.difference(*(skill.tool.secret_names for skill in runtime.spec.skills)):
+    replaced = {
+        s.name: pick_stand_ins(s.tool.secret_names, {name: name for name in secrets}) for s in runtime.spec.skills
+    }
+    if unused := secrets.difference(*(names.values() for names in replaced.values())):
         mismatch = mismatch or (
             "visitor_secrets",
             f"No skill of the deployed release uses a secret named {min(unused)}.",
         )
-    users = (offer.name for offer in runtime.offers.values() if secrets.intersection(offer.skill.tool.secret_names))
+    users = (offer.name for offer in runtime.offers.values() if replaced[offer.skill.name])
     return Needs(claims, frozenset(users), mismatch=mismatch)

@@ -8,6 +8,7 @@ from apps.agents.models import Embed
 from apps.agents.releases.offers import Offer
 from apps.agents.releases.runtime import Runtime
 from apps.agents.specs import SkillSpec
+from apps.core.secrets.versions import pick_stand_ins
 
 MAX_SHOWN_COMMANDS = 25
 
@@ -44,7 +45,7 @@ def list_reach(embed: Embed, runtime: Runtime) -> list[SkillReach]:
             skill,
             commands[skill.name][:MAX_SHOWN_COMMANDS],
             len(commands[skill.name][MAX_SHOWN_COMMANDS:]),
-            [name for name in skill.tool.secret_names if name not in embed.visitor_secrets],
+            [name for name in skill.tool.secret_names if not pick_stand_ins([name], embed.visitor_secrets)],
         )
         for skill in runtime.spec.skills
     ]

@@ -12,6 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from apps.core.errors import Refused
 from apps.core.formats.diffs import find_changes
+from apps.core.secrets.versions import strip_version
 from apps.dashboard.access import MemberRequest
 from apps.sessions.starting import start_trial_session
 from apps.tenants.models import Workspace
@@ -57,15 +58,27 @@ def refusals_shown(form: Any) -> Iterator[None]:
 
 
 def save_built(request: MemberRequest, form: Any, built: Compiled, **source: Any) -> Tool:
-    return save_tool(
-        # Read again, so that a refused name does not show in the page's heading.
-        tool=find_tool(request.membership.workspace, form.tool.name),
-        spec=built.tool,
-        actor=request.user,
-        revision=form.cleaned_data["revision"],
-        secret_values=built.secret_values,
-        **source,
-    )
+    with saving_draft(request, form.tool) as tool:
+        return save_tool(
+            tool=tool,
+            spec=built.tool,
+            actor=request.user,
+            revision=form.cleaned_data["revision"],
+            secret_values=built.secret_values,
+            **source,
+        )
+
+
+@contextmanager
+def saving_draft(request: MemberRequest, shown: Tool) -> Iterator[Tool]:
+    """Gives the row to save, read again so that a refused name does not show in the page's heading."""
+    tool = find_tool(request.membership.workspace, shown.name)
+    before = tool.secret_names
+    yield tool
+    for old in before:
+        if any(new not in before and strip_version(new) == strip_version(old) for new in tool.secret_names):
+            message = f"Releases keep the value of {old} that they have, so visitors get this one once you deploy."
+            messages.info(request, f"{message} To change it for them now, replace {old} under Secrets.")
 
 
 def warn_of_problems(request: MemberRequest, problems: Sequence[Problem]) -> None:

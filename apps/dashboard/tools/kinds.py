@@ -8,7 +8,14 @@ from heroicons import IconDoesNotExist
 from heroicons.templatetags.heroicons import heroicon_outline
 
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.dashboard.tools.editing import find_tool, leave_saved, refusals_shown, render_tool, warn_of_problems
+from apps.dashboard.tools.editing import (
+    find_tool,
+    leave_saved,
+    refusals_shown,
+    render_tool,
+    saving_draft,
+    warn_of_problems,
+)
 from apps.tenants.models import Role, Workspace
 from apps.tools.editing.forms.kinds import KindForm
 from apps.tools.kinds import KINDS
@@ -43,9 +50,7 @@ def edit_tool(request: MemberRequest, workspace: Workspace, name: str, tab: str)
 def _save_or_show(request: MemberRequest, form_class: type[KindForm], tool: Tool, **chosen: str) -> HttpResponse:
     form = form_class(request.POST or None, request.FILES or None, tool=tool, **chosen)
     if form.is_valid():
-        with refusals_shown(form):
-            # Read again, so that a refused name does not show in the page's heading.
-            saved = find_tool(request.membership.workspace, tool.name)
+        with refusals_shown(form), saving_draft(request, tool) as saved:
             warn_of_problems(request, form.save(saved, request.user))
             return leave_saved(request, saved.name, "dashboard:tool", saved.name)
     return render_tool(request, form.page, tool, {"form": form})

@@ -14,6 +14,7 @@ from apps.core.concurrency.waiting import release_connection
 from apps.core.database.outages import outlast_outage
 from apps.core.database.statements import execute_together
 from apps.core.errors import Refused
+from apps.core.secrets.versions import pick_stand_ins
 from apps.sessions.calls import states
 from apps.sessions.calls.notices import store_outcome
 from apps.sessions.models import Call, CallStatus
@@ -96,7 +97,7 @@ def _build_request(run: Run, call: Call, offer: Offer) -> Request:
         global_tool_id=run.access.runtime.global_tool_ids.get(offer.skill.sha256),
     )
     context = CallContext(
-        secrets=secrets | open_sealed_secrets(session),
+        secrets=secrets | pick_stand_ins(tool.secret_names, open_sealed_secrets(session)),
         workspace_id=call.workspace_id,
         conversation_id=str(session.pk),
         idempotency_key=str(call.id),

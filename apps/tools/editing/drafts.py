@@ -9,12 +9,9 @@ from msgspec.structs import replace
 
 from apps.core.database.saving import delete_unused, save_valid
 from apps.core.errors import Refused
-from apps.core.names import find_free_name
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.credentials.secrets import save_secret
-from apps.tenants.models import Secret
-from apps.tools.calling.commands import secret_origins
 from apps.tools.definitions.compiling import check_tool
+from apps.tools.editing.secrets import store_secrets
 from apps.tools.importing.findings import request_findings
 from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
 from apps.tools.specs import Command, ToolSpec
@@ -36,7 +33,8 @@ def save_tool(
 ) -> Tool:
     """Makes `spec` the draft of `tool`, which may be a new `Tool(workspace=...)`.
 
-    `secret_values` are keyed by the names in the spec's credentials. `source` left as None stays as it is.
+    `secret_values` are keyed by the names in the spec's credentials, and may be saved under others.
+    `source` left as None stays as it is.
     """
     check_tool(spec)
     is_new = tool.pk is None
@@ -44,7 +42,7 @@ def save_tool(
         tool.begin_edit(revision)
         tool.lock()
     before = ToolSpec(spec.name, spec.kind) if is_new else tool.read_draft()
-    spec = _store_secrets(tool, before, spec, secret_values or {}, actor)
+    spec = store_secrets(workspace=tool.workspace, before=before, spec=spec, values=secret_values or {}, actor=actor)
     for name, value in msgspec.structs.asdict(spec).items():
         if name != "commands":
             setattr(tool, name, msgspec.to_builtins(value))
@@ -111,31 +109,6 @@ def read_command(tool: Tool, name: str) -> Command:
 def _next_position(tool: Tool) -> int:
     last = tool.commands.last()
     return last.position + 1 if last else 0
-
-
-def _store_secrets(tool: Tool, before: ToolSpec, spec: ToolSpec, values: Mapping[str, str], actor: Actor) -> ToolSpec:
-    stored = dict(Secret.objects.values_list("name", "origins"))
-    renamed = {}
-    for name, origins in secret_origins(spec).items():
-        is_for_these_hosts = name in stored and set(origins) <= set(stored[name])
-        if name not in values:
-            if name in stored and not is_for_these_hosts:
-                message = f"The secret {name} was saved for another host. Enter it again for {', '.join(origins)}."
-                raise Refused("secret_origin", message, field="credentials", secret=name)
-        elif is_for_these_hosts and name in before.secret_names:
-            save_secret(workspace=tool.workspace, name=name, value=values[name], origins=stored[name], actor=actor)
-        else:
-            # A name that is taken stays with its value: deployed releases and other tools may depend on it.
-            renamed[name] = find_free_name(name, stored.keys())
-            save_secret(workspace=tool.workspace, name=renamed[name], value=values[name], origins=origins, actor=actor)
-            stored[renamed[name]] = origins
-    credentials = tuple(
-        replace(
-            c, secret=renamed.get(c.secret, c.secret), refresh_secret=renamed.get(c.refresh_secret, c.refresh_secret)
-        )
-        for c in spec.credentials
-    )
-    return replace(spec, credentials=credentials)
 
 
 def _store_commands(tool: Tool, before: tuple[Command, ...], after: tuple[Command, ...]) -> None:

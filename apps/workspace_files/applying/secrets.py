@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from hmac import compare_digest
 
 from django.db import transaction
 
@@ -10,6 +9,7 @@ from apps.agents.deployments.endpoints import set_deployment_secret
 from apps.agents.models import Agent, DeploymentSecret
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
+from apps.core.secrets.versions import strip_version
 from apps.tenants.audit import Actor
 from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import SealedValue, Secret, Workspace
@@ -34,7 +34,7 @@ def apply_secrets(
     for name, entry in file.secrets.items():
         old, origins = stored.get(name), needed[name]
         is_bound = old is not None and origins <= set(old.origins)
-        is_same = old is not None and _holds(old, entry.value)
+        is_same = old is not None and old.holds(entry.value)
         if is_bound and (is_same or _keeps_refresh_token(name, tools, report)):
             continue
         # Deployed releases may still call the old hosts. A new value for a new host, though, is not for them.
@@ -53,7 +53,7 @@ def apply_deployment_secret(
     with transaction.atomic():
         saved = set_deployment_secret(agent=agent, environment=environment, name=name, value=value, actor=actor)
         is_bound = old is not None and set(saved.origins) <= set(old.origins)
-        is_same = old is not None and _holds(old, value)
+        is_same = old is not None and old.holds(value)
         if is_bound and (is_same or _keeps_refresh_token(name, (s.tool for s in agent.read_draft().skills), report)):
             transaction.set_rollback(True)
         else:
@@ -64,8 +64,9 @@ def check_secrets_known(file: WorkspaceFile, tool: ToolSpec) -> None:
     """Call it after `apply_secrets`. A secret may also have a value in deployments alone."""
     known = {name for agent in file.agents for deployment in agent.deployments.values() for name in deployment.secrets}
     for name in tool.secret_names:
-        rows = (secrets.filter(name=name) for secrets in (Secret.objects, DeploymentSecret.objects))
-        if name not in known and not any(row.exists() for row in rows):
+        names = {name, strip_version(name)}
+        rows = (Secret.objects.filter(name=name), DeploymentSecret.objects.filter(name__in=names))
+        if not (names & known or any(row.exists() for row in rows)):
             raise refuse_unknown_secret(name)
 
 
@@ -74,13 +75,10 @@ def refuse_unknown_secret(name: str) -> Refused:
     return Refused("unknown_secret", message)
 
 
-def _holds(secret: SealedValue, value: str) -> bool:
-    return compare_digest(secret.open().value.encode(), value.encode())
-
-
 def _keeps_refresh_token(name: str, tools: Iterable[ToolSpec], report: Report) -> bool:
     """Providers replace a refresh token as it is used, so the file's is likely to be spent."""
-    if is_kept := any(credential.refresh_secret == name for tool in tools for credential in tool.credentials):
+    names = {credential.refresh_secret for tool in tools for credential in tool.credentials}
+    if is_kept := name in names | set(map(strip_version, names)):
         report.notes.append(f"The refresh token {name} keeps its stored value. To replace it, use the dashboard.")
     return is_kept
 

@@ -8,6 +8,7 @@ from apps.agents.models import Agent, Skill
 from apps.agents.specs import TaskSpec
 from apps.core.database.versions import hash_spec
 from apps.core.names import find_free_name
+from apps.core.secrets.versions import strip_version
 from apps.inference.models import HostedModel
 from apps.sessions.visitors.documents import list_shared
 from apps.tenants.models import Secret, Workspace
@@ -59,8 +60,9 @@ class _Exporter:
         entries = [self.describe_agent(agent) for agent in agents]
         per_deployment = {s.name for agent in agents for d in agent.deployments.all() for s in d.secrets.all()}
         stored = Secret.objects.values_list("name", flat=True)
+        needed = {name for name in self.needed_secrets if not {name, strip_version(name)} & per_deployment}
         # The workspace's secrets come first, so that they get the plain names.
-        secrets = {name: self.name_variable(name) for name in sorted({*stored, *self.needed_secrets - per_deployment})}
+        secrets = {name: self.name_variable(name) for name in sorted({*stored, *needed})}
         for agent, entry in zip(agents, entries, strict=True):
             entry.deployments = self.describe_deployments(agent)
         models = HostedModel.objects.select_related("secret")
