@@ -5,8 +5,11 @@ from importlib import import_module
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
+from apps.core.outbound.networks import begin_serving
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings.site")
 application = get_wsgi_application()
+begin_serving()
 
 # Loaded now rather than by the first request, and then kept out of the garbage collector's rounds.
 import_module(settings.ROOT_URLCONF)

@@ -48,7 +48,7 @@ def workspace_view(
             if request.method not in ("GET", "HEAD"):
                 require_role(member, post)
             is_metered = imports and request.method == "POST"
-            with in_workspace(member.workspace), metering_import(member.workspace_id) if is_metered else nullcontext():
+            with in_workspace(member.workspace), metering_import(member.workspace) if is_metered else nullcontext():
                 return view(request, member.workspace, **kwargs)
 
         return login_required(shows_refusals(enter))

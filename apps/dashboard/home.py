@@ -14,6 +14,7 @@ from apps.dashboard.onboarding.creating import load_templates
 from apps.inference.servers.status import LOADING_STATES, model_status
 from apps.sessions.reports.statistics import regroup, tally
 from apps.tenants.models import Workspace
+from apps.tenants.people.addresses import PLACEHOLDER_DOMAIN
 
 SHOWN_AGENTS = 10
 SHOWN_DAYS = 7
@@ -22,7 +23,8 @@ SHOWN_DAYS = 7
 @login_required
 def start(request: SignedInRequest) -> HttpResponse:
     # Single sign-on makes an account without accepting the invitation that led to it.
-    if get_opened_invitation(request):
+    # So does signing up with an address that another account gave, which has to be confirmed first.
+    if get_opened_invitation(request) and not request.user.email.endswith(PLACEHOLDER_DOMAIN):
         return redirect("open_invitation", request.session.pop(INVITATION_KEY))
     member = request.user.memberships.select_related("workspace").order_by("workspace__is_suspended", "-pk").first()
     if member is None:

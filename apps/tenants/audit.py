@@ -7,7 +7,7 @@ Actor = User | ApiKey | None
 
 
 def name_actor(actor: Actor) -> str:
-    return str(actor or "command line")
+    return actor.shown_name if isinstance(actor, User) else str(actor or "command line")
 
 
 def record_event(action: str, *, actor: Actor, subject: Workspace | WorkspaceOwned, **details: Any) -> None:

@@ -1,12 +1,15 @@
 from collections.abc import Callable
+from dataclasses import dataclass
 from hmac import compare_digest
 from typing import Any, ClassVar, Self
 
+from allauth.account.models import EmailAddress
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import PermissionsMixin
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
 
@@ -24,14 +27,25 @@ MAX_RETENTION_DAYS = 32_767
 validate_name = RegexValidator(r"\A[A-Za-z0-9_-]{1,64}\Z", "Use up to 64 letters, digits, underscores and hyphens.")
 
 
+def is_local() -> bool:
+    """Without a public URL, everyone who reaches the site is at the operator's own machine."""
+    return not settings.PUBLIC_URL
+
+
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(email__iexact=username)
 
+    @transaction.atomic
     def create_user(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        """For the operator, who vouches for the address. Signing up goes another way."""
+        if EmailAddress.objects.is_verified(email):
+            raise Refused("email_taken", f"Someone already has an account with the address {email}.", field="email")
         user = self.model(email=email.lower(), **fields)
         user.set_password(password)
         user.save()
+        EmailAddress.objects.lookup([email]).delete()
+        EmailAddress.objects.create(user=user, email=user.email, verified=True, primary=True)
         return user
 
     def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "User":
@@ -51,13 +65,23 @@ class User(AbstractBaseUser, PermissionsMixin):
     class Meta:
         constraints = [models.UniqueConstraint(Lower("email"), name="user_email_in_any_case")]
 
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether a mailed link, the sign-on provider or the operator has shown that the address is theirs."""
+        return EmailAddress.objects.filter(user=self, email=self.email.lower(), verified=True).exists()
+
+    @property
+    def shown_name(self) -> str:
+        """For others to read, who would take a bare address at its word."""
+        return self.email if is_local() or self.is_confirmed else f"{self.email[:240]} (unconfirmed)"
+
 
 class Installation(models.Model):
     """The operator's switches. There is one row, or none while they are all at their defaults."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
     is_sign_up_open = models.BooleanField(
-        "open sign-up", default=True, help_text="When off, only people with an invitation can make an account."
+        "open sign-up", default=is_local, help_text="When off, only people with an invitation can make an account."
     )
 
     class Meta:
@@ -79,6 +103,19 @@ def limit_field(name: str, help_text: str, default: int | None = None) -> Any:
     )
 
 
+@dataclass(frozen=True, slots=True)
+class Quotas:
+    turns_per_minute: int
+    concurrent_turns: int
+    daily_tokens: int
+    queued_tasks: int
+    import_seconds: int
+
+    def __str__(self) -> str:
+        rate, running, tokens = self.turns_per_minute, self.concurrent_turns, self.daily_tokens
+        return f"{rate:,} messages a minute, {running:,} answers at a time and {tokens:,} tokens a day"
+
+
 class Workspace(models.Model):
     name = models.CharField(max_length=64, unique=True, validators=[validate_name], help_text="Used in URLs and files.")
     title = models.CharField(max_length=100, blank=True)
@@ -86,6 +123,11 @@ class Workspace(models.Model):
         "suspended", default=False, help_text="Its pages and keys are refused, and its data is kept."
     )
     # The operator's to set.
+    is_trusted = models.BooleanField(
+        "trusted",
+        default=is_local,
+        help_text="Its tools may reach the private networks that you allow, and its default quotas are the large ones.",
+    )
     quota_turns_per_minute = limit_field("quota of messages a minute", "Blank for the installation's default.")
     quota_concurrent_turns = limit_field("quota of answers at a time", "Blank for the installation's default.")
     quota_daily_tokens = limit_field("quota of tokens a day", "Blank for the installation's default.")
@@ -109,6 +151,20 @@ class Workspace(models.Model):
 
     def __str__(self) -> str:
         return self.title or self.name
+
+    @property
+    def quotas(self) -> Quotas:
+        defaults = [
+            settings.WORKSPACE_TURNS_PER_MINUTE,
+            settings.WORKSPACE_CONCURRENT_TURNS,
+            settings.WORKSPACE_DAILY_TOKENS,
+            settings.WORKSPACE_QUEUED_TASKS,
+            settings.WORKSPACE_IMPORT_SECONDS,
+        ]
+        if not self.is_trusted:
+            defaults = list(map(min, defaults, settings.UNTRUSTED_QUOTAS))
+        own = (self.quota_turns_per_minute, self.quota_concurrent_turns, self.quota_daily_tokens, None, None)
+        return Quotas(*(quota or default for quota, default in zip(own, defaults, strict=True)))
 
 
 class Role(models.TextChoices):
@@ -196,6 +252,14 @@ class ApiKey(WorkspaceOwned):
     role = models.CharField(max_length=10, choices=Role, default=Role.EDITOR)
     prefix = models.CharField(max_length=12, editable=False, help_text="The key's first characters.")
     sha256 = models.CharField(max_length=64, unique=True, editable=False)
+    maker = models.ForeignKey(
+        User,
+        models.SET_NULL,
+        null=True,
+        editable=False,
+        related_name="+",
+        help_text="The key ends when they lose its role.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True, editable=False)
     revoked_at = models.DateTimeField(null=True, editable=False)

@@ -1,14 +1,20 @@
-"""Keeps every query inside one workspace, on django-scopes.
+"""Keeps every query inside one workspace, on django-scopes, and every request to the networks that it may reach.
 
 Each entry point enters a workspace once: a view, an admin page, a job, a command. Use cases take that for granted.
 """
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from django.apps import apps
 from django.db import models
 from django.db.models.lookups import Exact
 from django_scopes import ScopeError, get_scope, scope
+
+from apps.core.concurrency.waiting import release_connection
+from apps.core.outbound.networks import on_behalf_of
 
 if TYPE_CHECKING:
     from apps.tenants.models import Workspace, WorkspaceOwned
@@ -19,9 +25,20 @@ M = TypeVar("M", bound=models.Model)
 NO_WORKSPACE = 0
 
 
-def in_workspace(workspace: "Workspace | int") -> AbstractContextManager[None]:
+@contextmanager
+def in_workspace(workspace: "Workspace | int") -> Iterator[None]:
     """Enters a workspace, given it or its id. A stream runs after its view has left, and has to enter again."""
-    return scope(workspace=getattr(workspace, "pk", workspace))
+    with scope(workspace=getattr(workspace, "pk", workspace)), on_behalf_of(partial(_is_trusted, workspace)):
+        yield
+
+
+def _is_trusted(workspace: "Workspace | int") -> bool:
+    if not isinstance(workspace, int):
+        return workspace.is_trusted
+    is_trusted = apps.get_model("tenants", "Workspace").objects.filter(pk=workspace, is_trusted=True).exists()
+    # A request is about to leave, and would hold the connection for as long as it takes.
+    release_connection()
+    return is_trusted
 
 
 def in_workspace_of(model: "type[WorkspaceOwned]", pk: Any) -> AbstractContextManager[None]:

@@ -1,5 +1,6 @@
 import logging
 
+from django.conf import settings
 from django.db import transaction
 from django.utils.crypto import get_random_string
 from django.utils.text import slugify
@@ -7,20 +8,48 @@ from django.utils.text import slugify
 from apps.core.database.saving import delete_unused
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, name_actor, record_event
-from apps.tenants.models import ApiKey, Membership, Role, User, Workspace
+from apps.tenants.metering.allowances import DAY, enforce, limit_per
+from apps.tenants.models import ApiKey, Membership, Role, User, Workspace, is_local
 
 logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
-def create_workspace(*, title: str, owner: User) -> Workspace:
+def create_workspace(*, title: str, owner: User, is_trusted: bool | None = None) -> Workspace:
+    """Only an operator gives `is_trusted`. On a public server, anyone else's workspace starts untrusted."""
+    if is_trusted is None and not (is_trusted := is_local() or owner.is_superuser):
+        _check_stranger(owner)
+    fields = {"title": title, "is_trusted": is_trusted}
     name = slugify(title)[:50] or "workspace"
-    workspace, is_new = Workspace.objects.get_or_create(name=name, defaults={"title": title})
+    workspace, is_new = Workspace.objects.get_or_create(name=name, defaults=fields)
     if not is_new:
-        workspace = Workspace.objects.create(name=f"{name}-{get_random_string(6).lower()}", title=title)
+        workspace = Workspace.objects.create(name=f"{name}-{get_random_string(6).lower()}", **fields)
     workspace.memberships.create(user=owner, role=Role.OWNER)
     record_event("workspace.created", actor=owner, subject=workspace)
     return workspace
+
+
+def _check_stranger(owner: User) -> None:
+    if not owner.is_confirmed:
+        raise Refused("unconfirmed_address", "Confirm your email address before you create a workspace.", status=403)
+    # Each workspace brings quotas of its own. The lock keeps requests that come at once from all being the last.
+    User.objects.select_for_update(no_key=True).get(pk=owner.pk)
+    most = settings.UNTRUSTED_WORKSPACES
+    if owner.memberships.filter(role=Role.OWNER, workspace__is_trusted=False).count() >= most:
+        message = f"You own as many workspaces as one person may create here, {most}. Ask the operator for another."
+        raise Refused("too_many_workspaces", message, status=403)
+    # Or deleting one and making it again would start its budget afresh.
+    enforce(limit_per(DAY, f"workspaces:{owner.pk}", most, f"You can create {most} workspaces a day. Try tomorrow."))
+
+
+def refuse_if_strangers(name: str) -> None:
+    """Whoever signs up first gets a name, and with it whatever the operator later applies under that name."""
+    if Workspace.objects.filter(name=name, is_trusted=False).exists():
+        message = (
+            f"Someone else made the workspace {name}, and you have not marked it as trusted. Its members would get "
+            f"this file and the use of its secrets. Choose another name, or if you mean it, add --workspace {name}."
+        )
+        raise Refused("untrusted_workspace", message, status=409)
 
 
 @transaction.atomic

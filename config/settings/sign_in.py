@@ -23,12 +23,14 @@ ACCOUNT_FORMS = {
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+# Not "mandatory": a link confirms an address only for someone who is signed in to the account that gave it.
 ACCOUNT_EMAIL_VERIFICATION = "optional" if SENDS_MAIL else "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_MAX_EMAIL_ADDRESSES = 3
 ACCOUNT_SESSION_REMEMBER = True
-ACCOUNT_RATE_LIMITS = {"invite": "100/d/user"}
+# More than one confirmation, so that someone who typed another's address does not use up its owner's.
+ACCOUNT_RATE_LIMITS = {"invite": "100/d/user", "confirm_email": "3/10m/key"}
 # HTTPS means a proxy in front. Taking its address for everyone's would let one person's guesses throttle all.
 ALLAUTH_TRUSTED_PROXY_COUNT = env.int(
     "CALLBOARD_PROXY_COUNT", int(env.str("CALLBOARD_PUBLIC_URL", "").startswith("https://"))

@@ -1,6 +1,5 @@
 """A workspace with a row of every model, and every kind of secret."""
 
-from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.apps import apps
@@ -52,7 +51,6 @@ def fill_workspace(name):
 
 
 def _add_sign_in_methods(user):
-    EmailAddress.objects.create(user=user, email=user.email, primary=True)
     Authenticator.objects.create(user=user, type="totp", data={"secret": f"{HUSH}totp"})
     account = SocialAccount.objects.create(user=user, provider="sso", uid=user.email, extra_data={"t": f"{HUSH}claim"})
     app = SocialApp.objects.create(provider="openid_connect", name="sso", secret=f"{HUSH}app")

@@ -9,7 +9,7 @@ from django.core.management import call_command
 
 from apps.tenants.models import Workspace
 from tests.dashboard.accounts.test_two_factor import make_code
-from tests.formats.released import Released
+from tests.formats.released import Released, connect
 from tests.formats.upgraded import Browser
 from tests.support.api_client import ApiClient
 from tests.support.model_server import calls
@@ -97,6 +97,14 @@ def test_keys_and_invitations_open_what_they_did(upgraded):
     assert upgraded.request("POST", "sessions/", {"agent": "support"}, key=proofs["viewer_key"]).status_code == 403
     assert upgraded.request("GET", "agents/", key=proofs["revoked_key"]).status_code == 401
     assert "new@acme.example" in Browser(upgraded.url).get(f"/accounts/invitation/{proofs['invitation']}/").text
+
+
+def test_workspaces_stay_trusted_keys_have_makers_and_only_the_operator_is_confirmed(upgraded):
+    with connect(upgraded.callboard) as database:
+        assert database.execute("SELECT name FROM tenants_workspace WHERE NOT is_trusted").fetchall() == []
+        confirmed = database.execute("SELECT email FROM account_emailaddress WHERE verified").fetchall()
+    assert confirmed == [("operator@callboard.example",)]
+    assert "by owner@acme.example" in upgraded.dashboard.get("/w/acme/keys/").text
 
 
 def test_a_password_and_a_second_factor_still_sign_in(upgraded):

@@ -57,6 +57,7 @@ WIDGET_ACTIONS += ("news", "seen", "earlier", "recall")
 OPEN = """
     dashboard:start dashboard:model_banner dashboard:new_workspace sign_in_link open_invitation
     api:schema api:docs api/ widget:script
+    accounts/confirm-email/<key>/
     accounts/email/ accounts/2fa/totp/activate/ accounts/password/reset/ accounts/oidc/<provider_id>/login/
     accounts/social/login/cancelled/ accounts/social/login/error/ accounts/social/signup/ accounts/social/connections/
 """.split()  # noqa: SIM905

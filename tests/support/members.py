@@ -1,3 +1,5 @@
+import re
+
 from django.test import Client
 
 from apps.tenants.models import User
@@ -26,3 +28,14 @@ def sign_up(client, email, password=PASSWORD, **fields):
 
 def is_signed_in(client):
     return "_auth_user_id" in client.session
+
+
+def sign_up_stranger(email, **fields):
+    """Returns their browser."""
+    sign_up(client := Client(), email, **fields)
+    assert is_signed_in(client)
+    return client
+
+
+def find_link(mail):
+    return re.search(r"http://\S+", mail.body)[0]

@@ -83,7 +83,7 @@ class ApiViewSet(ScopedView, GenericViewSet):
         self.key, self.workspace = request.auth, request.auth.workspace
         self.enter(self.workspace)
         if self.action in self.imports:
-            self._scope.enter_context(metering_import(self.workspace.pk))
+            self._scope.enter_context(metering_import(self.workspace))
 
     @property
     def revision(self) -> int | None:

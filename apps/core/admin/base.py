@@ -44,6 +44,8 @@ class Admin(ModelAdmin):
     icon = "table"
     # The foreign keys that its list shows.
     related: tuple[str, ...] = ()
+    # What else deleting a row does, for the page that asks.
+    deletion_note = ""
 
     # Deleting in bulk would go around the use cases.
     actions: Any = None
@@ -129,7 +131,8 @@ class Admin(ModelAdmin):
                 if count := rows.order_by()[: MAX_COUNTED + 1].count():
                     name = relation.related_model._meta.verbose_name_plural
                     counts[name] = count if count <= MAX_COUNTED else f"over {MAX_COUNTED:,}"
-        return [f"{capfirst(self.opts.verbose_name)}: {row}, and all that belongs to it"], counts, set(), []
+        lines = [f"{capfirst(self.opts.verbose_name)}: {row}, and all that belongs to it", self.deletion_note]
+        return list(filter(None, lines)), counts, set(), []
 
     def find_row(self, request: HttpRequest, object_id: str) -> Any:
         if row := self.get_object(request, unquote(object_id)):

@@ -10,12 +10,12 @@ from typing import Any
 
 import requests
 import urllib3
-from django.conf import settings
 from requests.adapters import HTTPAdapter
 
 from apps.core.outbound.addresses import origin_of, target_of
 from apps.core.outbound.connections import TARGET, get_pool
 from apps.core.outbound.messages import Failed, Request
+from apps.core.outbound.networks import get_allowed_networks
 
 DEFAULT_HEADERS = {"User-Agent": f"Callboard/{version('callboard')}", "Accept-Encoding": "gzip, deflate"}
 
@@ -47,7 +47,7 @@ class _GuardedAdapter(HTTPAdapter):
         self._is_trusted = is_trusted
 
     def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> urllib3.HTTPConnectionPool:
-        return get_pool(origin_of(request.url), self._is_trusted, tuple(settings.ALLOWED_NETWORKS))
+        return get_pool(origin_of(request.url), self._is_trusted, () if self._is_trusted else get_allowed_networks())
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """A guarded connection always checks the certificate, against authorities of its own."""

@@ -8,11 +8,11 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import quote
 
-from django.conf import settings
 from urllib3.exceptions import LocationParseError
 from urllib3.util import parse_url
 
 from apps.core.outbound.messages import Failed
+from apps.core.outbound.networks import get_allowed_networks
 
 Address = IPv4Address | IPv6Address
 
@@ -79,14 +79,14 @@ def choose_addresses(host: str, port: int, timeout_seconds: float) -> list[str]:
         raise Failed(
             "address_refused",
             f"{host}:{port} is a private or local address, which tools may not reach. "
-            "An operator can allow it with CALLBOARD_ALLOWED_NETWORKS.",
+            "An operator can allow it with CALLBOARD_ALLOWED_NETWORKS, for the workspaces that they trust.",
             never_left=True,
         )
     return addresses
 
 
 def is_permitted(address: Address, host: str, port: int) -> bool:
-    return is_public(address) or any(_allows(entry, address, host, port) for entry in settings.ALLOWED_NETWORKS)
+    return is_public(address) or any(_allows(entry, address, host, port) for entry in get_allowed_networks())
 
 
 def is_public(address: Address) -> bool:

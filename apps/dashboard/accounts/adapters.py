@@ -1,22 +1,31 @@
 """Where Callboard's rules meet django-allauth."""
 
 import logging
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.models import EmailAddress
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest
 
+from apps.core.errors import Refused
 from apps.core.secrets import encryption
-from apps.tenants.models import Installation, Invitation, User
+from apps.tenants.models import Installation, Invitation, User, is_local
+from apps.tenants.people.addresses import confirm_address, drop_additions, signs_in_with
 from apps.tenants.people.invitations import find_invitation
+from apps.tenants.workspaces import create_workspace
 
 logger = logging.getLogger(__name__)
 
 INVITATION_KEY = "invitation"
+# The name that someone chose for their workspace, which waits until their address is confirmed.
+TITLE_KEY = "workspace_title"
 
 
 def get_opened_invitation(request: HttpRequest) -> Invitation | None:
@@ -24,9 +33,48 @@ def get_opened_invitation(request: HttpRequest) -> Invitation | None:
     return find_invitation(request.session.get(INVITATION_KEY, ""))
 
 
+def admits_strangers(request: HttpRequest, *, can_confirm: bool) -> bool:
+    if not Installation.load().is_sign_up_open:
+        return False
+    # A server may listen on every address without having been given a public URL.
+    return _is_from_loopback(request) if is_local() else can_confirm
+
+
+def _is_from_loopback(request: HttpRequest) -> bool:
+    try:
+        address = ip_address(request.META.get("REMOTE_ADDR", ""))
+    except ValueError:
+        return False
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
 class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
-        return Installation.load().is_sign_up_open or get_opened_invitation(request) is not None
+        return admits_strangers(request, can_confirm=settings.SENDS_MAIL) or get_opened_invitation(request) is not None
+
+    def authenticate(self, request: HttpRequest, **credentials: Any) -> Any:
+        user = super().authenticate(request, **credentials)
+        return user if user and signs_in_with(user, credentials.get("email", "")) else None
+
+    def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
+        if EmailAddress.objects.filter(user=user, email=email.lower(), verified=True).exists():
+            super().send_password_reset_mail(user, email, context)
+        elif user.email.lower() == email.lower():
+            self.send_mail("account/email/unconfirmed", email, {})
+
+    def confirm_email(self, request: HttpRequest, email_address: EmailAddress) -> bool:
+        user = email_address.user
+        confirm_address(user=user, email=email_address.email, actor=user)
+        if title := request.session.pop(TITLE_KEY, ""):
+            # They then come to the form for a new workspace, which says why.
+            with suppress(Refused):
+                create_workspace(title=title, owner=user)
+        email_address.refresh_from_db()
+        return super().confirm_email(request, email_address)
+
+    def can_delete_email(self, email_address: EmailAddress) -> bool:
+        """django-allauth would name the user by whichever address is left, confirmed or not."""
+        return email_address.email != email_address.user.email.lower() and super().can_delete_email(email_address)
 
     def clean_email(self, email: str) -> str:
         return User._meta.get_field("email").clean(email, None)
@@ -42,7 +90,22 @@ class AccountAdapter(DefaultAccountAdapter):
 class SingleSignOnAdapter(DefaultSocialAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest, sociallogin: SocialLogin) -> bool:
         invitation = get_opened_invitation(request)
-        return Installation.load().is_sign_up_open or bool(invitation and invitation.is_for(sociallogin.user.email))
+        can_confirm = settings.SENDS_MAIL or bool(_list_confirmed(sociallogin))
+        is_invited = bool(invitation and invitation.is_for(sociallogin.user.email))
+        return is_invited or admits_strangers(request, can_confirm=can_confirm)
+
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
+        """The provider's word confirms an address as a mailed link does."""
+        user = sociallogin.user
+        for email in _list_confirmed(sociallogin):
+            if not sociallogin.is_existing:
+                drop_additions(email)
+            elif user.email.lower() == email and not EmailAddress.objects.is_verified(email):
+                confirm_address(user=user, email=email, actor=user)
+
+
+def _list_confirmed(sociallogin: SocialLogin) -> list[str]:
+    return [address.email.lower() for address in sociallogin.email_addresses if address.verified]
 
 
 class TwoFactorAdapter(DefaultMFAAdapter):

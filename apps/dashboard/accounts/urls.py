@@ -12,6 +12,7 @@ urlpatterns = [
     path("accounts/link/<str:token>/", views.sign_in_by_link, name="sign_in_link"),
     path("accounts/invitation/<slug:token>/", views.open_invitation, name="open_invitation"),
     path("accounts/email/", views.manage_email),
+    path("accounts/confirm-email/<str:key>/", views.confirm_email),
     path("accounts/2fa/totp/activate/", views.activate_two_factor),
     path("accounts/password/reset/", views.reset_password),
     path("accounts/oidc/<slug:provider_id>/login/", views.start_single_sign_on),

@@ -1,4 +1,5 @@
 from allauth.account import views as allauth_views
+from allauth.account.models import EmailAddress, EmailConfirmationHMAC
 from allauth.account.utils import perform_login
 from allauth.mfa.totp.views import activate_totp
 from allauth.socialaccount.providers.openid_connect import views as oidc_views
@@ -14,6 +15,8 @@ from apps.core.errors import Refused
 from apps.dashboard.access import SignedInRequest
 from apps.dashboard.accounts.adapters import INVITATION_KEY
 from apps.dashboard.refusals import render_refusal, shows_refusals
+from apps.tenants.models import User, is_local
+from apps.tenants.people.addresses import PLACEHOLDER_DOMAIN, record_change_of_address
 from apps.tenants.people.invitations import GONE, accept_invitation, find_invitation
 from apps.tenants.people.sign_in_links import redeem_sign_in_token
 
@@ -49,10 +52,38 @@ def reset_password(request: HttpRequest) -> HttpResponse:
 
 
 @login_required
-def manage_email(request: HttpRequest) -> HttpResponse:
-    if settings.SENDS_MAIL:
-        return allauth_views.email(request)
-    return render(request, "account/email_without_mail.html")
+def manage_email(request: SignedInRequest) -> HttpResponse:
+    if not settings.SENDS_MAIL:
+        return render(request, "account/email_without_mail.html")
+    confirmed = EmailAddress.objects.filter(user=request.user, verified=True)
+    if "action_primary" in request.POST and not confirmed.filter(email=request.POST.get("email", "").lower()).exists():
+        messages.error(request, "Confirm that address first. Your primary address is your name to your team.")
+        return redirect("account_email")
+    former, response = request.user.email, allauth_views.email(request)
+    record_change_of_address(request.user, former, request.user)
+    return response
+
+
+@login_required
+@shows_refusals
+def confirm_email(request: SignedInRequest, key: str) -> HttpResponse:
+    """Takes the account as well as the mailbox, or the owner of an address could confirm it for a stranger."""
+    confirmation = EmailConfirmationHMAC.from_key(key)
+    if confirmation and confirmation.email_address.user_id != request.user.pk:
+        message = "Another account asked for this link. If it is yours, sign in to it and open the link again."
+        raise Refused("wrong_account", message, status=403)
+    return allauth_views.confirm_email(request, key=key)
+
+
+def ask_to_confirm(request: SignedInRequest) -> HttpResponse | None:
+    """The page for someone who cannot go on until their address is confirmed."""
+    user: User = request.user
+    is_contested = user.email.endswith(PLACEHOLDER_DOMAIN)
+    if (is_local() and not is_contested) or user.is_confirmed:
+        return None
+    address = EmailAddress.objects.get_primary_email(user)
+    context = {"address": address, "is_contested": is_contested, "sends_mail": settings.SENDS_MAIL}
+    return render(request, "account/unconfirmed.html", context | {"is_lost": address.endswith(PLACEHOLDER_DOMAIN)})
 
 
 @login_required

@@ -20,7 +20,7 @@ def api_keys(request: MemberRequest, workspace: Workspace) -> HttpResponse:
         # Shown in this response, since a redirect would have to store the key somewhere on the way.
         token = create_api_key(workspace=workspace, actor=request.user, **form.cleaned_data)
         form = ApiKeyForm(own_role=own_role)
-    context = {"form": form, "token": token, "page": paginate(request, ApiKey.objects.all())}
+    context = {"form": form, "token": token, "page": paginate(request, ApiKey.objects.select_related("maker"))}
     return render(request, "team/keys.html", context)
 
 

@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -14,7 +15,8 @@ from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.refusals import refusals_on
 from apps.dashboard.team.forms import InvitationForm
-from apps.tenants.models import Invitation, Role, Workspace
+from apps.tenants.models import ApiKey, Invitation, Role, Workspace, is_local
+from apps.tenants.people.addresses import is_confirmed
 from apps.tenants.people.invitations import invite, withdraw_invitation
 from apps.tenants.people.members import change_role, remove_member
 
@@ -28,13 +30,18 @@ def team(request: MemberRequest, workspace: Workspace) -> HttpResponse:
             invited = _invite(request, workspace, **form.cleaned_data)
             form = InvitationForm()
     has_two_factor = Exists(Authenticator.objects.filter(user=OuterRef("user")))
-    members = workspace.memberships.select_related("user").annotate(has_two_factor=has_two_factor)
+    members = workspace.memberships.select_related("user").annotate(
+        has_two_factor=has_two_factor,
+        is_confirmed=is_confirmed("user__email"),
+        has_keys=Exists(ApiKey.objects.filter(maker=OuterRef("user"), revoked_at=None)),
+    )
     context = {
         "form": form,
         "invited": invited,
         "members": members.order_by("user__email"),
         "invitations": Invitation.objects.all(),
         "roles": Role.choices,
+        "marks_unconfirmed": settings.SENDS_MAIL or not is_local(),
     }
     return render(request, "team/members.html", context)
 
@@ -65,8 +72,9 @@ def set_role(request: MemberRequest, workspace: Workspace, pk: int) -> HttpRespo
     member = get_object_or_404(workspace.memberships, pk=pk)
     if request.POST.get("role") not in Role.values:
         raise Refused("unknown_role", "Choose owner, editor or viewer.")
-    change_role(member=member, role=Role(request.POST["role"]), actor=request.user)
-    messages.success(request, f"{member.user} now has the {member.role} role.")
+    role, keep_keys = Role(request.POST["role"]), "keep_keys" in request.POST
+    revoked = change_role(member=member, role=role, actor=request.user, keep_keys=keep_keys)
+    _tell(request, f"{member.user} now has the {member.role} role.", revoked)
     return redirect("dashboard:team", workspace.name)
 
 
@@ -74,14 +82,20 @@ def set_role(request: MemberRequest, workspace: Workspace, pk: int) -> HttpRespo
 @require_POST
 def remove(request: MemberRequest, workspace: Workspace, pk: int) -> HttpResponse:
     member = get_object_or_404(workspace.memberships, pk=pk)
-    remove_member(member=member, actor=request.user)
-    messages.success(request, f"{member.user} is no longer in {workspace}.")
+    revoked = remove_member(member=member, actor=request.user, keep_keys="keep_keys" in request.POST)
+    _tell(request, f"{member.user} is no longer in {workspace}.", revoked)
     return redirect("dashboard:team", workspace.name)
 
 
 @workspace_view(post=Role.VIEWER)
 @require_POST
 def leave(request: MemberRequest, workspace: Workspace) -> HttpResponse:
-    remove_member(member=request.membership, actor=request.user)
-    messages.success(request, f"You have left {workspace}.")
+    # Anyone else could leave the list of members and keep their access, without an owner's say.
+    keep_keys = "keep_keys" in request.POST and request.membership.role == Role.OWNER
+    revoked = remove_member(member=request.membership, actor=request.user, keep_keys=keep_keys)
+    _tell(request, f"You have left {workspace}.", revoked)
     return redirect("dashboard:start")
+
+
+def _tell(request: MemberRequest, text: str, revoked: int) -> None:
+    messages.success(request, f"{text} Revoked {revoked} API key{pluralize(revoked)}." if revoked else text)

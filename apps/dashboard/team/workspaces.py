@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.dashboard.access import MemberRequest, SignedInRequest, workspace_view
+from apps.dashboard.accounts.views import ask_to_confirm
 from apps.dashboard.refusals import refusals_on
 from apps.dashboard.team.forms import DeleteWorkspaceForm, WorkspaceForm
 from apps.tenants.models import Role, Workspace
@@ -12,9 +13,12 @@ from apps.tenants.workspaces import create_workspace, delete_workspace, retitle_
 
 @login_required
 def create(request: SignedInRequest) -> HttpResponse:
+    if page := ask_to_confirm(request):
+        return page
     form = WorkspaceForm(request.POST or None)
     if form.is_valid():
-        return redirect("dashboard:home", create_workspace(owner=request.user, **form.cleaned_data).name)
+        with refusals_on(form):
+            return redirect("dashboard:home", create_workspace(owner=request.user, **form.cleaned_data).name)
     return render(request, "team/new_workspace.html", {"form": form})
 
 

@@ -21,6 +21,7 @@ from apps.launcher.demo.folder import allow_sample_api, demo_lock, demo_path
 from apps.launcher.demo.sample_api import SampleApi, read_sample_file
 from apps.launcher.demo.storefront import Widget
 from apps.tenants.models import Role, User, Workspace
+from apps.tenants.people.addresses import refuse_if_unconfirmed
 from apps.tenants.people.sign_in_links import make_sign_in_path
 from apps.tenants.scoping import in_workspace
 from apps.tenants.workspaces import find_workspace
@@ -52,6 +53,7 @@ def running_sample_api() -> Iterator[SampleApi]:
 def make_sample_workspace(api: SampleApi) -> User:
     """Returns the demo's user, an operator who has no password."""
     user = User.objects.filter(email=EMAIL).first() or User.objects.create_superuser(EMAIL)
+    refuse_if_unconfirmed(user)
     if not Workspace.objects.filter(name=WORKSPACE).exists():
         for name in ("shop.yaml", "workspace.yaml"):
             demo_path(name).write_text(read_sample_file(name, api.url))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 
@@ -109,7 +110,7 @@ def _make_requests(requests: list[Request]) -> list[Result]:
     if len(requests) < 2:
         return [request() for request in requests]
     with ThreadPoolExecutor(MAX_PARALLEL_CALLS) as pool:
-        return list(pool.map(_run_on_thread, requests))
+        return list(pool.map(_run_on_thread, [partial(copy_context().run, request) for request in requests]))
 
 
 def _run_here(runner: Runner, run: Run, call: Call, offer: Offer) -> Result:

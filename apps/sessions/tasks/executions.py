@@ -5,7 +5,6 @@ from uuid import UUID, uuid4, uuid5
 
 import msgspec
 from celery import current_app
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
@@ -49,7 +48,7 @@ def start_execution(*, session: Session, task: str, arguments: dict[str, Any], i
 def _check_room(session: Session) -> None:
     """A rate alone would let the queue grow without end while the tasks are slower than that."""
     queued = Execution.objects.filter(status=ExecutionStatus.QUEUED)
-    queues = [("This workspace has", queued, settings.WORKSPACE_QUEUED_TASKS)]
+    queues = [("This workspace has", queued, session.workspace.quotas.queued_tasks)]
     if session.visitor_id or session.client:
         own = Q(session__visitor=session.visitor_id) if session.visitor_id else Q(session__client=session.client)
         queues.append(("You have", queued.filter(own), VISITOR_QUEUED_TASKS))

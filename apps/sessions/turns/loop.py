@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 def run_turn(turn: Turn, *, replay: Replay | None = None, work: Work = converse) -> Generator[Event, None, None]:
     """Runs a turn until it ends or has to wait. Closing the generator early still finishes and stores it."""
     # In a context of its own, because between steps the thread belongs to whoever reads the stream.
-    with in_workspace(turn.workspace_id):
+    with in_workspace(turn.session.workspace):
         advance = partial(copy_context().run, next, _run(Run(turn, RUNNERS, replay=replay), work), None)
     with keep_alive(turn):
         try:

@@ -1,7 +1,6 @@
 from typing import Any
 
 from allauth.account.models import EmailAddress
-from allauth.account.utils import filter_users_by_email
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django import forms
@@ -19,7 +18,14 @@ from apps.core.errors import Refused
 from apps.tenants.admin.workspaces import Members
 from apps.tenants.audit import record_event
 from apps.tenants.models import User
-from apps.tenants.people.members import remove_member
+from apps.tenants.people.addresses import (
+    change_address,
+    confirm_address,
+    find_holder,
+    is_confirmed,
+    refuse_if_unconfirmed,
+)
+from apps.tenants.people.members import end_access, remove_member
 
 # Their own pages show tokens and two-factor secrets. What an operator needs of them is on the user's page.
 admin.site.unregister([Authenticator, EmailAddress, Group, SocialAccount, SocialApp, SocialToken])
@@ -48,11 +54,15 @@ class UserForm(forms.ModelForm):
     )
 
     class Meta:
-        help_texts = {"is_staff": "Can see and change everything here.", "is_active": "When off, they cannot sign in."}
+        help_texts = {
+            "email": "By typing it, you vouch that it is theirs.",
+            "is_staff": "Can see and change everything here.",
+            "is_active": "When off, they cannot sign in. Turning it off revokes the API keys that they made.",
+        }
 
     def clean_email(self) -> str:
         email = self.cleaned_data["email"].lower()
-        if filter_users_by_email(email):
+        if find_holder(email) not in (None, self.instance):
             raise forms.ValidationError("Someone already has an account with this address.")
         return email
 
@@ -61,20 +71,29 @@ class UserForm(forms.ModelForm):
 class UserAdmin(Admin):
     icon = "person"
     form = UserForm
-    list_display = ("email", "is_active", "is_staff", "has_two_factor", "last_login", "created_at")
+    list_display = ("email", "confirmed", "is_active", "is_staff", "has_two_factor", "last_login", "created_at")
     list_filter = ("is_active", "is_staff")
     search_fields = ordering = ("email",)
     add_fieldsets = [(None, {"fields": ("email", "new_password", "is_staff")})]
-    fields = ("email", "new_password", "is_active", "is_staff", "has_two_factor", "last_login", "created_at")
-    actions_detail = ("reset_two_factor",)
+    fields = (
+        "email",
+        "confirmed",
+        "new_password",
+        "is_active",
+        "is_staff",
+        "has_two_factor",
+        "last_login",
+        "created_at",
+    )
+    actions_detail = ("reset_two_factor", "confirm")
+    deletion_note = "The API keys that they made are revoked. To keep one, first choose Keep on its page."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return (
-            super().get_queryset(request).annotate(is_guarded=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
-        )
+        is_guarded = Exists(Authenticator.objects.filter(user=OuterRef("pk")))
+        return super().get_queryset(request).annotate(is_guarded=is_guarded, has_proof=is_confirmed("email"))
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return ("email", "has_two_factor", "last_login", "created_at") if obj else ()
+        return ("confirmed", "has_two_factor", "last_login", "created_at") if obj else ()
 
     def get_inlines(self, request: HttpRequest, obj: Any) -> Any:
         return [Members, Addresses, SingleSignOns] if obj else []
@@ -83,14 +102,29 @@ class UserAdmin(Admin):
     def has_two_factor(self, user: Any) -> bool:
         return user.is_guarded
 
+    @display(description="confirmed", boolean=True)
+    def confirmed(self, user: Any) -> bool:
+        return user.has_proof
+
     def save(self, request: Any, form: Any, formsets: list[Any]) -> User:
         user, password = form.instance, form.cleaned_data["new_password"]
+        if user.pk is None:
+            return User.objects.create_user(
+                user.email, password or None, is_staff=user.is_staff, is_superuser=user.is_staff
+            )
+        if "email" in form.changed_data:
+            user.email = form.initial["email"]
+            change_address(user=user, email=form.cleaned_data["email"], actor=request.user)
         if not (user.is_active and user.is_staff):
             _refuse_if_oneself(request, user)
         if "is_staff" in form.changed_data:
             user.is_superuser = user.is_staff
-        if password or user.pk is None:
-            user.set_password(password or None)
+            if user.is_staff:
+                refuse_if_unconfirmed(user, field="is_staff")
+        if "is_active" in form.changed_data and not user.is_active:
+            end_access(user=user, actor=request.user)
+        if password:
+            user.set_password(password)
         user.save()
         if password and user == request.user:
             update_session_auth_hash(request, user)
@@ -102,6 +136,21 @@ class UserAdmin(Admin):
         for member in obj.memberships.all():
             remove_member(member=member, actor=request.user)
         obj.delete()
+
+    @action(description="Confirm address", icon="verified", permissions=["change"])
+    def confirm(self, request: Any, object_id: str) -> HttpResponse:
+        user = self.find_row(request, object_id)
+
+        @transaction.atomic
+        def confirm() -> str:
+            confirm_address(user=user, email=user.email, actor=request.user)
+            self.log_change(request, user, "Confirmed the address.")
+            return f"Confirmed {user}."
+
+        explanation = (
+            f"Anyone can sign up with any address. First ask the owner of {user} whether they made this account."
+        )
+        return self.ask(request, user, "Confirm address", confirm, explanation=explanation)
 
     @action(description="Turn off two-factor", icon="lock_reset", permissions=["change"])
     def reset_two_factor(self, request: Any, object_id: str) -> HttpResponse:

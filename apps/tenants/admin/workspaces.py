@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.admin.widgets import AutocompleteSelect
 from django.http import HttpRequest, HttpResponse
@@ -8,9 +9,11 @@ from django.shortcuts import redirect
 
 from apps.core.admin.base import Admin, Listed, ReadOnly
 from apps.core.admin.display import find_page
+from apps.core.errors import Refused
 from apps.tenants.admin.owned import OwnedAdmin, ScopedAdmin
 from apps.tenants.audit import record_event
-from apps.tenants.models import Installation, Invitation, Membership, User, Workspace
+from apps.tenants.models import Installation, Invitation, Membership, User, Workspace, is_local
+from apps.tenants.people.addresses import refuse_if_unconfirmed
 from apps.tenants.people.invitations import withdraw_invitation
 from apps.tenants.people.members import add_member, change_role, remove_member
 from apps.tenants.workspaces import create_workspace, delete_workspace
@@ -33,6 +36,11 @@ class InstallationAdmin(Admin):
         return False
 
     def save(self, request: Any, form: Any, formsets: list[Any]) -> Installation:
+        if form.instance.is_sign_up_open and not (
+            is_local() or settings.SENDS_MAIL or settings.SOCIALACCOUNT_PROVIDERS
+        ):
+            message = "A stranger has to confirm their address, so set EMAIL_URL or single sign-on first."
+            raise Refused("cannot_confirm", message, field="is_sign_up_open")
         return form.save()
 
 
@@ -54,8 +62,8 @@ class NewWorkspaceForm(forms.ModelForm):
 class WorkspaceAdmin(ScopedAdmin):
     section = ""
     icon = "workspaces"
-    list_display: tuple[Any, ...] = ("name", "title", "is_suspended", "created_at")
-    list_filter = ("is_suspended",)
+    list_display: tuple[Any, ...] = ("name", "title", "is_trusted", "is_suspended", "created_at")
+    list_filter = ("is_trusted", "is_suspended")
     search_fields = ("name", "title")
     add_fieldsets = [(None, {"fields": ("title", "owner")})]
     readonly_fields: tuple[Any, ...] = ("name", "created_at")
@@ -63,7 +71,7 @@ class WorkspaceAdmin(ScopedAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj is None:
             return self.add_fieldsets
-        about = (*self.readonly_fields, "title", "is_suspended")
+        about = (*self.readonly_fields, "title", "is_trusted", "is_suspended")
         limits = [f.name for f in self.opts.fields if f.editable and not f.primary_key and f.name not in about]
         return [(None, {"fields": about}), ("Quotas and limits", {"fields": limits})]
 
@@ -76,7 +84,8 @@ class WorkspaceAdmin(ScopedAdmin):
     def save(self, request: Any, form: Any, formsets: list[Any]) -> Workspace:
         workspace = form.instance
         if workspace.pk is None:
-            workspace = create_workspace(**form.cleaned_data)
+            refuse_if_unconfirmed(form.cleaned_data["owner"], field="owner")
+            workspace = create_workspace(is_trusted=True, **form.cleaned_data)
         else:
             workspace.save(update_fields=form.changed_data)
         changes = {name: str(form.cleaned_data[name]) for name in form.changed_data}
@@ -87,22 +96,33 @@ class WorkspaceAdmin(ScopedAdmin):
         delete_workspace(workspace=obj, actor=request.user)
 
 
+class MembershipForm(forms.ModelForm):
+    keep_keys = forms.BooleanField(
+        label="Keep their API keys",
+        required=False,
+        help_text="Otherwise those that can do more than the new role are revoked.",
+    )
+
+
 @admin.register(Membership)
 class MembershipAdmin(OwnedAdmin):
     icon = "group"
+    form = MembershipForm
+    deletion_note = "The API keys that they made are revoked. To keep one, first choose Keep on its page."
     list_display = ("user", "workspace", "role")
     related = ("user", "workspace")
     list_filter = ("role",)
     search_fields = ("user__email",)
-    fields = ("workspace", "user", "role")
+    add_fieldsets = [(None, {"fields": ("workspace", "user", "role")})]
+    fields = ("workspace", "user", "role", "keep_keys")
     autocomplete_fields = fixed_fields = ("workspace", "user")
 
     def save(self, request: Any, form: Any, formsets: list[Any]) -> Membership:
         member = form.instance
-        if member.pk:
-            change_role(member=member, role=member.role, actor=request.user)
-        else:
+        if member.pk is None:
             add_member(member=member, actor=request.user)
+        elif "role" in form.changed_data:
+            change_role(member=member, role=member.role, actor=request.user, keep_keys=form.cleaned_data["keep_keys"])
         return member
 
     def delete_model(self, request: Any, obj: Membership) -> None:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from apps.core.database.statements import Select, update_row
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.tokens import hash_token
-from apps.tenants.models import ApiKey, Role, Workspace
+from apps.tenants.models import ApiKey, Role, User, Workspace
 from apps.tenants.workspaces import refuse_if_suspended
 
 # Recording every use would add a write to every request.
@@ -18,7 +18,8 @@ _keys = Select(ApiKey, by=("sha256",), related=("workspace",))
 def create_api_key(*, workspace: Workspace, actor: Actor, name: str = "", role: str = Role.EDITOR) -> str:
     """Returns the key itself. Only its hash is stored, so it cannot be shown again."""
     token = "cb_" + secrets.token_urlsafe(32)
-    key = workspace.apikey_set.create(name=name, role=role, prefix=token[:9], sha256=hash_token(token))
+    maker = actor if isinstance(actor, User) else None
+    key = workspace.apikey_set.create(name=name, role=role, maker=maker, prefix=token[:9], sha256=hash_token(token))
     record_event("key.created", actor=actor, subject=key, role=role)
     return token
 
@@ -29,6 +30,13 @@ def revoke_api_key(*, key: ApiKey, actor: Actor) -> None:
     key.revoked_at = timezone.now()
     key.save(update_fields=["revoked_at"])
     record_event("key.revoked", actor=actor, subject=key)
+
+
+def detach_api_key(*, key: ApiKey, actor: Actor) -> None:
+    """Makes it the workspace's own, like one from the command line, so that it outlasts its maker."""
+    record_event("key.kept", actor=actor, subject=key, maker=str(key.maker or ""))
+    key.maker = None
+    key.save(update_fields=["maker"])
 
 
 def authenticate_key(token: str) -> ApiKey | None:

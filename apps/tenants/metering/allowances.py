@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.conf import settings
-
 from apps.core.concurrency.counters import Addition, add_to_counters
 from apps.core.errors import Refused
 from apps.tenants.models import Workspace
@@ -34,14 +32,9 @@ class Limit:
 
 
 def get_allowance(workspace: Workspace) -> Allowance:
-    daily_tokens = workspace.quota_daily_tokens or settings.WORKSPACE_DAILY_TOKENS
-    return Allowance(
-        "This workspace has",
-        str(workspace.pk),
-        workspace.quota_turns_per_minute or settings.WORKSPACE_TURNS_PER_MINUTE,
-        workspace.quota_concurrent_turns or settings.WORKSPACE_CONCURRENT_TURNS,
-        min(daily_tokens, workspace.daily_tokens or daily_tokens),
-    )
+    quotas = workspace.quotas
+    tokens = min(quotas.daily_tokens, workspace.daily_tokens or quotas.daily_tokens)
+    return Allowance("This workspace has", str(workspace.pk), quotas.turns_per_minute, quotas.concurrent_turns, tokens)
 
 
 def admit(allowances: Iterable[Allowance], *others: Limit) -> list[Addition]:

@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from django.conf import settings
-
 from apps.core.concurrency.counters import Addition, add_to_counters
 from apps.tenants.metering.allowances import HOUR, MINUTE, admit, count, enforce, get_allowance, limit_per, settle, undo
 from apps.tenants.models import Workspace
@@ -17,12 +15,12 @@ DEPOSIT_MS = 60_000
 
 
 @contextmanager
-def metering_import(workspace_id: int) -> Iterator[None]:
+def metering_import(workspace: Workspace) -> Iterator[None]:
     """By its time rather than one for each, since one document can cost as much as a thousand others."""
-    seconds = settings.WORKSPACE_IMPORT_SECONDS
+    seconds = workspace.quotas.import_seconds
     message = f"This workspace has used its {seconds:,} seconds an hour for importing tools. Try again later."
-    deposit = enforce(limit_per(HOUR, f"imports:{workspace_id}", seconds * 1000, message, amount=DEPOSIT_MS))
-    with timing_import(workspace_id, refund=undo(deposit)):
+    deposit = enforce(limit_per(HOUR, f"imports:{workspace.pk}", seconds * 1000, message, amount=DEPOSIT_MS))
+    with timing_import(workspace.pk, refund=undo(deposit)):
         yield
 
 

@@ -8,6 +8,7 @@ from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.tokens import hash_token
 from apps.tenants.models import Invitation, User, Workspace
+from apps.tenants.people.addresses import confirm_address
 
 LIFETIME = timedelta(days=7)
 GONE = "This invitation has been used, was withdrawn or has expired. Ask for a new one."
@@ -38,6 +39,9 @@ def accept_invitation(*, invitation: Invitation, user: User) -> None:
     deleted, _ = invitation.workspace.invitation_set.filter(sha256=invitation.sha256).delete()
     if not deleted:
         raise Refused("invitation_gone", GONE, status=404)
+    # An inviter could have opened the link themselves, so only an operator's shows whose address it is.
+    if invitation.invited_by.is_superuser:
+        confirm_address(user=user, email=invitation.email, actor=invitation.invited_by)
     invitation.workspace.memberships.get_or_create(user=user, defaults={"role": invitation.role})
     record_event("invitation.accepted", actor=user, subject=invitation, role=invitation.role)
 

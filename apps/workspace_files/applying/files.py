@@ -6,6 +6,7 @@ from pathlib import Path
 
 from apps.checks.outcomes import write_result
 from apps.core.errors import Refused
+from apps.tenants.workspaces import refuse_if_strangers
 from apps.workspace_files.applying.report import Report
 from apps.workspace_files.applying.workspaces import ApplyOptions
 from apps.workspace_files.installations import Installation, Local
@@ -27,6 +28,8 @@ def apply_file(
     installation = installation or Local()
     options = ApplyOptions(deploy=deploy, **flags)
     file, notes = read_file(Path(path), environ, workspace)
+    if isinstance(installation, Local) and not workspace:
+        refuse_if_strangers(file.workspace)
     with at(str(path)):
         report = installation.apply(file, options)
     report.notes[:0] = notes

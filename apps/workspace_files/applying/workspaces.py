@@ -58,7 +58,7 @@ def _apply(file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
 def _apply_workspace_row(file: WorkspaceFile, actor: Actor, report: Report) -> Workspace:
     rows = Workspace.objects.filter(name=file.workspace)
     # Two files are applied one after the other. This kind of lock does not hold up conversations.
-    workspace = rows.select_for_update(no_key=True).first() or Workspace(name=file.workspace)
+    workspace = rows.select_for_update(no_key=True).first() or Workspace(name=file.workspace, is_trusted=True)
     if workspace.pk is None and (twin := Workspace.objects.filter(name__iexact=file.workspace).first()):
         raise Refused("invalid", f"workspace: There is one named {twin.name}. Write it in the same letter case.")
     if file.title not in ("", workspace.title) and not has_role(actor, workspace.pk, Role.OWNER):

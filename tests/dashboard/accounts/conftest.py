@@ -1,14 +1,13 @@
 import runpy
 
 import pytest
-from django.core.cache import cache
 
 from apps.tenants.models import Installation
 
 
 @pytest.fixture(autouse=True)
-def forget_throttling(db):
-    cache.clear()
+def use_database(db):
+    """Every page here reads the session."""
 
 
 @pytest.fixture
@@ -33,3 +32,13 @@ def set_environment(settings, monkeypatch):
 @pytest.fixture
 def with_mail(set_environment):
     set_environment(EMAIL_URL="smtp://127.0.0.1:2525")
+
+
+@pytest.fixture
+def public(settings):
+    settings.PUBLIC_URL = "http://bots.example"
+
+
+@pytest.fixture
+def open_to_strangers(public, with_mail):
+    Installation(is_sign_up_open=True).save()

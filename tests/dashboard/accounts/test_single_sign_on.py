@@ -6,8 +6,9 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
+from django.test import Client
 
-from apps.tenants.models import User
+from apps.tenants.models import Installation, User
 from apps.tenants.people.invitations import invite
 from tests.support.members import is_signed_in
 
@@ -91,3 +92,27 @@ def test_a_provider_that_is_down_is_named_as_the_cause(client, provider):
 def test_it_is_off_until_configured(client):
     assert "Continue with" not in client.get("/accounts/login/").text
     assert client.post("/accounts/oidc/sso/login/").status_code == 404
+
+
+@pytest.mark.parametrize("is_verified", [True, False])
+def test_a_public_server_without_mail_takes_only_an_address_that_the_provider_has_verified(
+    client, provider, public, is_verified
+):
+    provider.person["email_verified"] = is_verified
+    assert "by invitation" in provider.sign_in(client).text
+    Installation(is_sign_up_open=True).save()
+    provider.sign_in(client)
+    assert [user.is_confirmed for user in User.objects.all()] == [True] * is_verified
+
+
+def test_an_address_that_another_account_added_keeps_nobody_out(client, owner, provider):
+    owner.emailaddress_set.create(email="pat@acme.example")
+    provider.sign_in(client)
+    assert User.objects.get(pk=client.session["_auth_user_id"]).email == "pat@acme.example"
+
+
+def test_the_provider_confirms_the_address_of_an_account_that_it_opens(provider):
+    for is_verified in (False, True):
+        provider.person["email_verified"] = is_verified
+        provider.sign_in(Client())
+        assert User.objects.get().is_confirmed == is_verified

@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
+from apps.core.outbound.networks import begin_serving
 from apps.launcher.processes.working import work
 
 
@@ -15,4 +16,5 @@ class Command(BaseCommand):
         parser.add_argument("--threads", type=int, default=settings.WORKER_THREADS, help="How many jobs run at once.")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        begin_serving()
         sys.exit(work(threads=options["threads"]))
