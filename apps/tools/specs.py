@@ -8,6 +8,7 @@ from apps.core.outbound import SAFE_METHODS
 
 Location = Literal["path", "query", "querystring", "header", "cookie", "body"]
 Approval = Literal["by_method", "required", "teammate", "read_only", "pre_approved"]
+PagingStyle = Literal["auto", "off", "link", "cursor", "page", "offset"]
 CredentialKind = Literal["bearer", "basic", "header", "query", "cookie", "oauth2_client", "oauth2_refresh"]
 
 
@@ -51,6 +52,22 @@ class Credential(Spec, frozen=True):
         return [name for name in (self.secret, self.refresh_secret) if name]
 
 
+class Paging(Spec, frozen=True):
+    """An editor's corrections to how a command's list is paged. Whatever is left out is recognised."""
+
+    style: PagingStyle = "auto"
+    # The arguments that take the cursor, page number or offset, and the size of a page.
+    parameter: str = ""
+    size: str = ""
+    # JMESPath over the reply's `headers` (in lower case) and `body`: to the list, the next link or cursor, the total.
+    rows: str = ""
+    next: str = ""
+    total: str = ""
+    # The number of the first page or row: 0 or 1.
+    first: int | None = None
+    max_pages: int | None = None
+
+
 class Command(Spec, frozen=True):
     name: str
     description: str = ""
@@ -87,6 +104,7 @@ class Command(Spec, frozen=True):
     examples: tuple[str, ...] = ()
     # Whatever else the tool's kind needs to run it.
     options: dict[str, Any] = {}
+    paging: Paging | None = None
 
     @property
     def is_write(self) -> bool:

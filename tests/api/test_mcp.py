@@ -65,6 +65,13 @@ def test_commands_are_listed_without_their_fixed_arguments(use):
     assert not Session.unscoped.exists()
 
 
+@pytest.mark.parametrize("mode", ["auto"])
+def test_a_client_is_told_when_it_has_a_part_of_a_list(use, customer_api):
+    customer_api.answer("GET", "/orders/42", [1, 2], headers={"X-Total-Count": "9"})
+    content = use(lambda client: client.call_tool("order_status", {"id": "42"})).content
+    assert [block.text for block in content] == ["[1, 2]", "Only a part of the list: 2 rows of 9."]
+
+
 @both_revisions
 def test_a_call_is_bound_validated_and_traced(use, customer_api):
     assert use(lambda c: c.call_tool("order_status", {"id": "42", "region": "us"})).structured_content == {"ok": True}

@@ -17,9 +17,11 @@ def define(url, method="GET", properties=None, *, block=None, **entry):
     return compile_entry({"name": "fn", "api_call": api_call, "parameters": parameters, **entry}, no_files)
 
 
-def call(compiled, arguments=None, *, secrets=None, **context):
+def call(compiled, arguments=None, *, secrets=None, is_whole=False, **context):
     tool = compiled.tool
     origins = secret_origins(tool)
     values = {**compiled.secret_values, **(secrets or {})}
     opened = {name: OpenSecret(value, tuple(origins[name])) for name, value in values.items()}
-    return call_command(tool, tool.commands[0], arguments or {}, CallContext(secrets=opened, **context))
+    return call_command(
+        tool, tool.commands[0], arguments or {}, CallContext(secrets=opened, **context), is_whole=is_whole
+    )

@@ -12,6 +12,7 @@ from apps.core.errors import Refused
 from apps.tools.editing.advice import advise
 from apps.tools.importing.tool_files import read_tool_file
 from tests.support.manual import read_examples
+from tests.tools.paging.lists import LINKED, ROWS
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKSPACE = """
@@ -37,6 +38,13 @@ def tool(tmp_path, monkeypatch, capsys, settings):
         return capsys.readouterr().out
 
     return run
+
+
+def test_whole_reads_every_page(tool, customer_api):
+    LINKED.serve(customer_api)
+    Path("rows.yaml").write_text(f"{{name: rows, api_call: {{url: '{customer_api.url}'}}}}")
+    assert json.loads(tool("call rows.yaml rows --json"))["page"]["has_more"]
+    assert json.loads(tool("call rows.yaml rows --whole")) == ROWS
 
 
 def test_the_manuals_commands_print_what_it_shows(tool):

@@ -49,6 +49,15 @@ def test_an_export_names_secrets_and_holds_no_value(apply, file):
     assert staging == {"secrets": {"shop_token": {"env": "SUPPORT_STAGING_SHOP_TOKEN"}}}
 
 
+def test_an_export_carries_corrected_paging(apply, file):
+    file["tools"][0]["paging"] = {"style": "link", "max_pages": 3}
+    apply(file)
+    text = command("export", "acme")
+    commands = [each for tool in load_document(text)["tools"] for each in tool["compiled"]["commands"]]
+    assert [each["paging"] for each in commands if "paging" in each] == [{"style": "link", "max_pages": 3}]
+    assert apply(text).changes == []
+
+
 def test_applying_a_workspaces_own_export_changes_nothing(apply, file):
     file["agents"][0]["checks"] = [order_check()]
     apply(file, deploy="staging")

@@ -14,6 +14,7 @@ from apps.agents.specs import AUDIENCES, AgentSpec
 from apps.core.database.versions import to_canonical_json
 from apps.inference.conversation import Function
 from apps.inference.routing.catalogue import Catalogue
+from apps.tools.calling.paging.parameters import list_paging_parameters
 
 
 class Runtime:
@@ -84,8 +85,8 @@ def _find_global_tools(uses: QuerySet[Skill] | QuerySet[Pin], workspace_id: int)
 
 
 def _to_function(offer: Offer) -> Function:
-    command = offer.command
-    return Function(offer.name, offer.description, command.parameters, command.examples, is_write=command.is_write)
+    command, paging = offer.command, list_paging_parameters(offer.command)
+    return Function(offer.name, offer.description, command.parameters, command.examples, paging, command.is_write)
 
 
 def _write_instructions(spec: AgentSpec) -> str:

@@ -239,6 +239,8 @@ def _present(turn: Turn) -> Json:
     error = (call and (UNSETTLED.get(call.status) or call.error)) or turn.error
     value = call.result if call else None
     texts = [error, value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)]
+    if call and (page := call.read_page()) and page.has_more:
+        texts.append(str(page))
     is_done = bool(call and call.ok)
     return {
         "resultType": "complete",

@@ -3,12 +3,14 @@
 import re
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from apps.core.names import find_free_name
 from apps.inference.conversation import Function
 from apps.inference.routing.grammar import simplify
 from apps.inference.servers.protocols.messages import Tool
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 # Past this, a model is shown the outline of a schema. Some APIs' schemas refer to a hundred others.
 MAX_SCHEMA_CHARACTERS = 6000
 MAX_DESCRIPTION_CHARACTERS = 2000
+WHOLE_LIST = {"type": "boolean", "description": "Reads all pages. Use it to count, rank or search the whole list."}
 
 
 class Listing:
@@ -47,6 +50,18 @@ class Listing:
     def strict_tool(self) -> Tool:
         """For SGLang, which then holds the arguments to the schema as they are written."""
         return self._as_tool(self.outline, strict=True)
+
+    @cached_property
+    def whole_argument(self) -> str:
+        return find_free_name("whole_list", self.function.parameters.get("properties", {}).keys())
+
+    @cached_property
+    def with_whole_argument(self) -> "Listing":
+        """With one more argument, by which a model that calls functions itself asks for all the pages."""
+        parameters = self.function.parameters
+        properties = parameters.get("properties", {}) | {self.whole_argument: WHOLE_LIST}
+        function = replace(self.function, parameters=parameters | {"properties": properties})
+        return Listing(function, self.alias, self.fixed)
 
     def _as_tool(self, parameters: dict[str, Any], **options: Any) -> Tool:
         description = self.function.description[:MAX_DESCRIPTION_CHARACTERS]

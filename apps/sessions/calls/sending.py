@@ -102,8 +102,10 @@ def _build_request(run: Run, call: Call, offer: Offer) -> Request:
         workspace_id=call.workspace_id,
         conversation_id=str(session.pk),
         idempotency_key=str(call.id),
+        fixed=frozenset(call.fixed_by),
+        is_stopped=lambda: run.turn.is_stop_requested,
     )
-    return partial(call_command, tool, offer.command, call.arguments, context)
+    return partial(call_command, tool, offer.command, call.arguments, context, is_whole=call.is_whole)
 
 
 def _make_requests(requests: list[Request]) -> list[Result]:

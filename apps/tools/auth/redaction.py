@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from apps.tools.calling.results import Result
+from apps.tools.calling.results import PageRequest, Result
 
 REDACTED = "REDACTED"
 # Every authentication header is stored as a secret, even a version such as "2". Hiding each "2" in a reply would
@@ -19,6 +19,7 @@ MIN_LENGTH = 4
 MIN_LENGTH_INSIDE_WORDS = 8
 # A token URL can hand out megabytes, and a pattern for that would take minutes to build.
 MAX_PATTERN_LENGTH = 4096
+SHOWN_FIELDS = ("value", "error", "url", "request_headers", "request_body", "headers", "page_requests")
 URL_SAFE_BASE64 = str.maketrans("+/", "-_")
 
 
@@ -43,9 +44,11 @@ def redact(result: Result, secrets: Iterable[str]) -> Result:
             return [hide_within(item) for item in value]
         if isinstance(value, str):
             return hide(value)
+        if isinstance(value, PageRequest):
+            return replace(value, url=hide(value.url), body=hide(value.body), error=hide(value.error))
         return REDACTED if type(value) in (int, float) and hide(str(value)) != str(value) else value
 
-    shown = {name: getattr(result, name) for name in ("value", "error", "url", "request_headers", "request_body")}
+    shown = {name: getattr(result, name) for name in SHOWN_FIELDS}
     # Nearly every result is clean, and one look at the whole text is far quicker than a walk.
     text = msgspec.json.encode(shown).decode()
     return result if hide(text) == text else replace(result, **hide_within(shown))

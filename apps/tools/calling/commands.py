@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
@@ -15,23 +15,44 @@ from apps.tools.auth.credentials import OAUTH_KINDS
 from apps.tools.auth.redaction import redact
 from apps.tools.calling.context import CallContext
 from apps.tools.calling.filtering import filter_result
+from apps.tools.calling.headers import pick_headers
+from apps.tools.calling.paging.following import read_whole_list
+from apps.tools.calling.paging.parameters import can_be_followed
+from apps.tools.calling.paging.reading import read_page, recount
 from apps.tools.calling.results import Result
 from apps.tools.kinds import KINDS
 from apps.tools.specs import Command, ToolSpec
 
 
-def call_command(tool: ToolSpec, command: Command, arguments: Any, context: CallContext) -> Result:
-    """A call that fails is a result like any other. Whether a switched-off command may run is the caller's to say."""
+def call_command(
+    tool: ToolSpec, command: Command, arguments: Any, context: CallContext, *, is_whole: bool = False
+) -> Result:
+    """A call that fails is a result like any other. Whether a switched-off command may run is the caller's to say.
+
+    `is_whole` asks for all the pages of a list. A write is sent once all the same.
+    """
     started = time.perf_counter()
     context = replace(context, revealed=[])
-    try:
-        result = KINDS[tool.kind].call(tool, command, check_call(command, arguments), context)
-    except Refused as refusal:
-        result = Result(outcome="failed", error=refusal.message, method=command.method)
+
+    def send(command: Command, arguments: Any) -> Result:
+        try:
+            return KINDS[tool.kind].call(tool, command, check_call(command, arguments), context)
+        except Refused as refusal:
+            return Result(outcome="failed", error=refusal.message, method=command.method)
+
+    if is_whole and can_be_followed(command):
+        result = read_whole_list(send, command, arguments, context)
+    else:
+        result = send(command, arguments)
+        if reading := read_page(command, arguments, result):
+            result = replace(result, page=reading.page)
     ms = round((time.perf_counter() - started) * 1000)
+    result = replace(result, headers=pick_headers(result, command, context.fixed), ms=ms)
     # Before the JMESPath, which could otherwise cut a secret into pieces that are no longer recognised.
     result = redact(result, [*(secret.value for secret in context.secrets.values()), *context.revealed])
-    return replace(filter_result(result, command), ms=ms)
+    # On the joined pages, so that one which counts, sorts or picks the least does so over them all.
+    filtered = filter_result(result, command)
+    return replace(filtered, page=recount(result.page, result.value, filtered.value))
 
 
 def check_call(command: Command, arguments: Any) -> dict[str, Any]:
@@ -54,6 +75,9 @@ def describe_call(call_id: Any, command: str, arguments: Any, result: Result) ->
         "ms": result.ms,
         "status": result.outcome,
         "error": result.error,
+        "headers": result.headers,
+        "page": to_builtins(result.page),
+        "page_requests": to_builtins(result.page_requests),
     }
 
 

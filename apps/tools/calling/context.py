@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from apps.core.secrets.values import Secrets
@@ -12,5 +13,9 @@ class CallContext:
     conversation_id: str = ""
     # Sent with a write, so that the API can tell a repeat from a new request.
     idempotency_key: str = ""
+    # The arguments that the workspace has fixed, which no page of a list may change.
+    fixed: frozenset[str] = frozenset()
+    # Asked between the pages of a list.
+    is_stopped: Callable[[], bool] = lambda: False
     # Secret values that came to light during the call, such as access tokens. They are kept out of its result.
     revealed: list[str] = field(default_factory=list, repr=False)

@@ -36,7 +36,8 @@ class Result:
     request_body: str = ""
     status_code: int | None = None
     ms: int = 0
-    # Those of the reply that carry meaning, by their names in lower case.
+    was_redirected: bool = False
+    # The reply's, by their names in lower case. A kind gives them all, and `call_command` keeps those with meaning.
     headers: Mapping[str, str] = field(default_factory=dict)
     # None for a reply that is no paged list.
     page: Page | None = None

@@ -12,11 +12,12 @@ from apps.core.secrets.values import Secrets
 from apps.tools.auth.entries import read_auth
 from apps.tools.calling.commands import bind_secrets
 from apps.tools.calling.context import CallContext
+from apps.tools.calling.paging.corrections import fits
 from apps.tools.definitions.entries import Block, check_keys, read_block, refuse
 from apps.tools.definitions.validation import check_tool
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.base import ReadFile, ToolKind
-from apps.tools.specs import Approval, Command, Compiled, Credential, ToolSpec
+from apps.tools.specs import Approval, Command, Compiled, Credential, Paging, ToolSpec
 
 __all__ = ["check_tool", "compile_entry", "write_entry"]
 
@@ -31,6 +32,8 @@ class CommandSettings(Block):
     result_path: str | None = None
     examples: tuple[str, ...] | None = None
     approval: Approval | None = None
+    # A `Paging`, or only its style.
+    paging: Any = None
 
 
 class ExplicitForm(Block):
@@ -42,7 +45,7 @@ class ExplicitForm(Block):
 
 
 # Beside `name`, these apply to every command. Under `commands`, they apply to one.
-SETTING_KEYS = ("enabled", "timeout", "result_path", "examples", "approval")
+SETTING_KEYS = ("enabled", "timeout", "result_path", "examples", "approval", "paging")
 COMMON_KEYS = ("auth", "commands", "compiled", *SETTING_KEYS)
 
 
@@ -105,13 +108,31 @@ def _apply_settings(entry: dict[str, Any], commands: tuple[Command, ...]) -> tup
     by_name = read_block(entry.get("commands") or {}, dict[str, Any], "commands")
     check_keys(by_name, dict.fromkeys(command.name for command in commands), "commands")
     own = {name: _read_settings(settings, f"commands.{name}") for name, settings in by_name.items()}
+    # A tool's paging is for the commands that it fits. If it fits none, their check says why.
+    unpaged = {c.name for c in commands if shared.get("paging") and not fits(c, shared["paging"])}
+    if len(unpaged) == len(commands):
+        unpaged.clear()
 
     def apply(command: Command) -> Command:
         settings = {**shared, "enabled": False} if command.unsupported_reason else shared
+        if command.name in unpaged:
+            settings = {name: value for name, value in settings.items() if name != "paging"}
         return replace(command, **settings | own.get(command.name, {}))
 
     return tuple(map(apply, commands))
 
 
 def _read_settings(settings: Any, where: str) -> dict[str, Any]:
-    return {name: v for name, v in asdict(read_block(settings, CommandSettings, where)).items() if v is not None}
+    given = {name: v for name, v in asdict(read_block(settings, CommandSettings, where)).items() if v is not None}
+    if "paging" in given:
+        given["paging"] = _read_paging(given["paging"], f"{where}.paging".lstrip("."))
+    return given
+
+
+def _read_paging(value: Any, where: str) -> Paging | None:
+    if isinstance(value, bool):
+        value = "auto" if value else "off"
+    fields = read_block({"style": value} if isinstance(value, str) else value, dict[str, Any], where)
+    check_keys(fields, Paging.__struct_fields__, where)
+    paging = read_block({name: v for name, v in fields.items() if v is not None}, Paging, where)
+    return None if paging == Paging() else paging

@@ -13,6 +13,7 @@ from apps.tools.auth.credentials import OAUTH_KINDS
 from apps.tools.calling.building.request import HTTP_TOKEN, METHOD, TRANSPORT_HEADERS
 from apps.tools.calling.building.styles import CONTROL_CHARACTER, STYLES
 from apps.tools.calling.building.url import list_placeholders
+from apps.tools.calling.paging.corrections import check_paging
 from apps.tools.calling.result_paths import check_result_path
 from apps.tools.kinds import KINDS
 from apps.tools.specs import Command, Credential, ToolSpec
@@ -54,6 +55,8 @@ def check_command(command: Command, credentials: tuple[Credential, ...] = ()) ->
         return
     _require(command.parameters.get("type") == "object", "parameters", "The parameters must have `type: object`.")
     check_schema(command.parameters)
+    if command.paging:
+        check_paging(command, command.paging)
     if command.method:
         _check_request(command, {credential.name for credential in credentials if credential.location == "path"})
 

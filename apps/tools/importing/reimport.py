@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from apps.tools.calling.paging.corrections import fits
 from apps.tools.specs import Command
 
 
@@ -45,6 +46,9 @@ def _apply_edits(old: Command, ours: Command, fresh: Command) -> Command:
     edits["parameters"] = _merge(old.parameters, ours.parameters, fresh.parameters)
     edits["placements"] = _merge(old.placements, ours.placements, fresh.placements)
     command = replace(fresh, **edits)
+    # The source may have dropped a parameter that it names.
+    if command.paging and not fits(command, command.paging):
+        command = replace(command, paging=fresh.paging)
     return replace(command, enabled=False) if command.unsupported_reason else command
 
 

@@ -59,7 +59,10 @@ class HttpKind(ToolKind):
             if may_have_acted and isinstance(refusal, outbound.Failed) and not refusal.never_left:
                 return report(shown, "unknown", f"{refusal.message} {MAYBE_DONE}")
             return report(shown, "failed", refusal.message)
-        return self.judge(tool, command, arguments, response, _report_reply(shown, command, response))
+        result = replace(_report_reply(shown, command, response), was_redirected=response.url != request.url)
+        if command.options.get("include_response_content", True):
+            result = replace(result, headers={name.lower(): response.headers[name] for name in response.headers})
+        return self.judge(tool, command, arguments, response, result)
 
     def build(
         self, tool: ToolSpec, command: Command, arguments: dict[str, Any], proofs: Sequence[Proof], key: str = ""

@@ -32,6 +32,16 @@ def test_every_page_is_imported_under_valid_distinct_names(scripted):
     assert [(c.name, c.path) for c in commands] == [("a_b", "a.b"), ("a_b_2", "a_b"), ("x" * 64, "x" * 128)]
 
 
+def test_a_read_only_tools_list_is_read_whole(scripted):
+    def respond(message, handler):
+        page = {"rows": [2]} if message["params"]["arguments"] else {"rows": [1], "nextCursor": "a"}
+        answer(handler, message, {"content": [], "structuredContent": page})
+
+    scripted.pages, scripted.on_call = [[list_tool("rows", cursor={"type": "string"})]], respond
+    assert call(define(scripted), is_whole=True).value["rows"] == [1]
+    assert call(define(scripted, approval="read_only"), is_whole=True).value == {"rows": [1, 2], "nextCursor": None}
+
+
 def test_a_list_over_the_limit_is_refused(scripted, settings):
     settings.MAX_OPERATIONS = 2
     scripted.pages = [[list_tool(f"t{number}")] for number in range(50)]

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from apps.core.errors import Refused
 from apps.tools.calling.building.url import list_placeholders, list_query_names, split_template
 from apps.tools.editing.forms.fields import LinesField, RevisionField, TextField, keep_if_same
+from apps.tools.editing.forms.paging import PagingForm
 from apps.tools.editing.forms.parameter_rows import ParameterRows
 from apps.tools.editing.forms.parameters import BODY_MEDIA_TYPES
 from apps.tools.editing.forms.refusals import show_refusal
@@ -70,9 +71,10 @@ class CommandEditor(CommandForm):
             del self.fields["method"], self.fields["path"]
         is_locked = not (command.method or KINDS[tool.kind].runs_in_client)
         self.parameters = ParameterRows(data, command, test_values, is_locked=is_locked)
+        self.paging = PagingForm(data, command.paging)
 
     def is_valid(self) -> bool:
-        return all([super().is_valid(), self.parameters.is_valid()])
+        return all([super().is_valid(), self.parameters.is_valid(), not self.paging.errors])
 
     def build_command(self, **changes: Any) -> Command:
         old = self.command
@@ -81,6 +83,7 @@ class CommandEditor(CommandForm):
         typed["examples"] = tuple(typed["examples"])
         # msgspec tells a default by identity, and would otherwise show this one as a change.
         typed["approval"] = sys.intern(typed["approval"])
+        typed["paging"] = self.paging.read()
         command = self.parameters.apply(replace(old, **typed | changes))
         is_same_request = (command.method, command.path, command.placements) == (old.method, old.path, old.placements)
         return command if is_same_request else _settle_request(command, old)

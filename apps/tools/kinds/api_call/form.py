@@ -107,6 +107,7 @@ class FunctionForm(EndpointFields, CommandEditor):
         }
         form = FunctionForm(None, tool=self.tool, start=start, test_values=samples)
         form.initial.update({name: self.data[name] for name in KEPT_ON_IMPORT if self.data.get(name)})
+        form.paging.initial = {field.name: field.value() for field in self.paging}
         form.initial["imported"] = encrypt(msgspec.json.encode(start).decode())
         return form
 

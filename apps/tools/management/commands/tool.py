@@ -37,6 +37,7 @@ class Command(BaseCommand):
         call.add_argument("command", metavar="COMMAND", help="Its name, or TOOL.NAME where two tools share it.")
         call.add_argument("--args", dest="arguments", default="{}", metavar="JSON", help="The arguments.")
         call.add_argument("--base-url", metavar="URL", help="Call this endpoint URL, which may be a private one.")
+        call.add_argument("--whole", action="store_true", help="Read all the pages of a list.")
         call.add_argument("--dry-run", action="store_true", help="Print the request and send nothing.")
         call.add_argument("--json", action="store_true", help="Print the call as the API does.")
 
@@ -78,12 +79,15 @@ class Command(BaseCommand):
                 message = f"The secret {name} has no value. Set the environment variable {file.find_variable(name)}."
                 raise Refused("secret_missing", message)
         call_id = str(uuid.uuid4())
-        result = call_command(tool, command, arguments, CallContext(secrets=secrets, idempotency_key=call_id))
+        context = CallContext(secrets=secrets, idempotency_key=call_id)
+        result = call_command(tool, command, arguments, context, is_whole=options["whole"])
         if options["json"]:
             self.stdout.write(json.dumps(describe_call(call_id, command.name, arguments, result)))
         else:
             if result.status_code:
                 self.stderr.write(f"{result.method} {result.url} -> {result.status_code} in {result.ms} ms", str)
+            if result.page:
+                self.stderr.write(str(result.page), str)
             if (value := result.value) is not None:
                 self.show(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
         if not result.ok:
