@@ -52,7 +52,7 @@ class Command(BaseCommand):
                 try:
                     if needs_model:
                         choices = choose_calls(installation_model(), record.catalogue, record.conversation, stages)
-                        line["calls"] = list(map(asdict, choices))
+                        line["calls"] = [{"name": each.name, "arguments": each.arguments} for each in choices]
                 except Refused as refusal:
                     if refusal.code in ("model_unavailable", "model_key_refused"):
                         raise
