@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 from importlib import import_module
 
 from django.conf import settings
@@ -16,3 +17,5 @@ import_module(settings.ROOT_URLCONF)
 gc.freeze()
 # A turn makes thousands of objects that counting frees by itself, so a round after every 700 finds next to nothing.
 gc.set_threshold(20_000)
+# While a thread computes, the event loop waits this long for the GIL after each of a turn's many system calls.
+sys.setswitchinterval(0.0002)

@@ -4,6 +4,7 @@ from config.logs import JsonFormatter, prepare_record
 from config.settings.base import env
 
 WEB_WORKERS = env.int("CALLBOARD_WEB_WORKERS", 1)
+SIDE_PROCESSES = max(env.int("CALLBOARD_SIDE_PROCESSES", 12), 1)
 WORKER_THREADS = env.int("CALLBOARD_WORKER_THREADS", 4)
 SHUTDOWN_SECONDS = env.int("CALLBOARD_SHUTDOWN_SECONDS", 120)
 METRICS_TOKEN = env.str("CALLBOARD_METRICS_TOKEN", "")

@@ -4,7 +4,7 @@ import pytest
 
 from apps.agents.deployments.environments import point_canary, point_deployment, roll_back
 from apps.agents.drafts.editing import remove_skill
-from apps.agents.releases.runtime import _load_release
+from apps.core.concurrency.caches import forget_all
 from apps.core.errors import Refused
 from tests.support.building import deploy, function_entry, make_tool
 from tests.support.model_server import says
@@ -30,7 +30,7 @@ def test_editing_drafts_changes_nothing_that_a_deployed_bot_sends(
     make_tool(workspace, entry, tool=tool, secrets={"token": "token-for-elsewhere"})
     save_agent(agent=agent, actor=None, instructions="Speak like a pirate.", constraints=["Be brief"])
     remove_skill(skill=agent.skills.get(), actor=None)
-    _load_release.cache_clear()
+    forget_all()
 
     assert observe() == before
     assert elsewhere.received == []

@@ -22,6 +22,7 @@ ALLOWED = {
     },
     "apps/tools/models.py": {"keep_if_used_elsewhere"},
     "apps/tenants/models.py": {"renew"},
+    "apps/launcher/heavy_requests/weighing.py": {"_holds_much"},
     # The operator's.
     "apps/core/admin/base.py": {"get_deleted_objects"},
     "apps/launcher/monitoring/overview.py": {"_read_newest"},

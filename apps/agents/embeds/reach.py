@@ -1,7 +1,7 @@
 """Which of an agent's commands a visitor of its widget can use."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from apps.agents.models import Embed
 from apps.agents.releases.runtime import Runtime
@@ -22,6 +22,10 @@ class Needs:
     mismatch: tuple[str, str] | None = None
 
 
+# Each embed's settings and what they need, for as long as the runtime itself is remembered.
+_matches: WeakKeyDictionary[Runtime, dict[int, tuple[tuple, Needs]]] = WeakKeyDictionary()
+
+
 def find_needs(embed: Embed, runtime: Runtime) -> Needs:
     """Refuses a setting that matches nothing: after a rename, it would leave a command open to anyone's data."""
     needs = _match(embed, runtime)
@@ -39,10 +43,13 @@ def find_outlived_needs(embed: Embed, runtime: Runtime, live: Runtime) -> Needs:
 
 
 def _match(embed: Embed, runtime: Runtime) -> Needs:
-    return _find_needs(runtime, tuple(embed.claims.items()), frozenset(embed.visitor_secrets))
+    key = tuple(embed.claims.items()), frozenset(embed.visitor_secrets)
+    known = _matches.setdefault(runtime, {})
+    if known.get(embed.pk, (None,))[0] != key:
+        known[embed.pk] = key, _find_needs(runtime, *key)
+    return known[embed.pk][1]
 
 
-@lru_cache(maxsize=256)
 def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secrets: frozenset[str]) -> Needs:
     claims: dict[str, dict[str, str]] = {}
     mismatch = None

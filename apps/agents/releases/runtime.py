@@ -1,30 +1,46 @@
 """What a turn needs of an agent, worked out once for each version and kept in the process."""
 
 import json
+import threading
 from datetime import datetime
-from functools import lru_cache
+from functools import partial
 
 import msgspec
+from django.db import connection
 from django.db.models import QuerySet
+from django.db.models.functions import Length
 
 from apps.agents.models import Agent, AgentRelease, Pin, Skill
 from apps.agents.releases.fixed_arguments import index_targets
 from apps.agents.releases.offers import Offer, list_offers
 from apps.agents.specs import AUDIENCES, AgentSpec
+from apps.core.concurrency.aside import run_aside
+from apps.core.concurrency.caches import remember
+from apps.core.concurrency.waiting import release_connection, run_off_loop
 from apps.core.database.versions import to_canonical_json
 from apps.inference.conversation import Function
 from apps.inference.routing.catalogue import Catalogue
+from apps.tenants.scoping import in_workspace
 from apps.tools.calling.paging.parameters import list_paging_parameters
+from apps.tools.models import ToolCommand
+
+MANY_COMMANDS = 100
+LONG_CONTENT_BYTES = 100_000
+# What a byte of JSON takes as objects, and what the shortlist's vectors and words take for each command.
+GROWTH, COMMAND_BYTES = 6, 8_000
+
+_locks: dict[int, threading.Lock] = {}
 
 
 class Runtime:
-    def __init__(self, spec: AgentSpec, global_tool_ids: dict[str, int]) -> None:
+    def __init__(self, spec: AgentSpec, global_tool_ids: dict[str, int], content_bytes: int) -> None:
         self.spec = spec
         # For the skills whose tool belongs to another workspace. By hash, since any draft can take another's name.
         self.global_tool_ids = global_tool_ids
         self.instructions = _write_instructions(spec)
         self.offers = list_offers(spec)
         offers = self.offers.values()
+        self.size = GROWTH * content_bytes + COMMAND_BYTES * len(offers)
         self._catalogues: dict[tuple[str, ...], Catalogue] = {}
         self.catalogue = self.get_catalogue(tuple(o.name for o in offers if not o.command.is_internal))
         self.fixed_targets = index_targets(offers)
@@ -58,25 +74,62 @@ class Runtime:
 
 def load_release(release: AgentRelease) -> Runtime:
     """Reads the release's content only the first time, so the row can come with that column deferred."""
-    return _load_release(release.pk, release.created_at)
+    with _get_lock(release.workspace_id):
+        return _load_release(release.pk, release.created_at)
 
 
 def load_draft(agent: Agent) -> Runtime:
-    global_tool_ids = tuple(_find_global_tools(agent.skills.all(), agent.workspace_id).items())
-    return load_spec(agent.workspace_id, to_canonical_json(agent.read_draft()), global_tool_ids)
+    """Reads the draft again only once it, or one of its tools, has been edited."""
+    skills = tuple(agent.skills.values_list("pk", "release__tool", "tool__revision", "tool__updated_at"))
+    with _get_lock(agent.workspace_id):
+        return _load_draft(agent.workspace_id, agent.pk, (agent.revision, agent.updated_at, skills))
 
 
-@lru_cache(maxsize=16)
-def load_spec(workspace_id: int, content: str, global_tool_ids: tuple[tuple[str, int], ...] = ()) -> Runtime:
+@remember(lambda runtime, workspace_id, content: runtime.size + len(content))
+def load_spec(workspace_id: int, content: str) -> Runtime:
     """`workspace_id` is there to key the cache, so that no two workspaces share a shortlist."""
-    return Runtime(msgspec.convert(json.loads(content), AgentSpec), dict(global_tool_ids))
+    return _build(content, {})
 
 
 # The time is in the key because an id can come round again, after a rollback or a restored backup.
-@lru_cache(maxsize=256)
+@remember(lambda runtime, *key: runtime.size)
 def _load_release(release_id: int, created_at: datetime) -> Runtime:
     release = AgentRelease.objects.get(pk=release_id)
-    return Runtime(release.spec, _find_global_tools(release.pins.all(), release.workspace_id))
+    return _build(release.content, _find_global_tools(release.pins.all(), release.workspace_id))
+
+
+@remember(lambda runtime, *key: runtime.size)
+def _load_draft(workspace_id: int, agent_id: int, edits: tuple) -> Runtime:
+    skills = Skill.objects.filter(agent=agent_id)
+    is_large = ToolCommand.objects.filter(tool__skills__agent=agent_id)[MANY_COMMANDS:].exists() or (
+        skills.alias(size=Length("release__content")).filter(size__gt=LONG_CONTENT_BYTES).exists()
+    )
+    write = partial(_write_draft, workspace_id, agent_id)
+    # Another process would not see what a transaction has changed.
+    content = run_aside(workspace_id, write) if is_large and not connection.in_atomic_block else write()
+    return _build(content, _find_global_tools(skills, workspace_id))
+
+
+def _write_draft(workspace_id: int, agent_id: int) -> str:
+    with in_workspace(workspace_id):
+        return to_canonical_json(Agent.objects.get(pk=agent_id).read_draft())
+
+
+def _build(content: str, global_tool_ids: dict[str, int]) -> Runtime:
+    def build() -> Runtime:
+        # With a hook in Python, the parser lets go of the GIL as it goes.
+        fields = json.loads(content, object_hook=lambda members: members)
+        return Runtime(msgspec.convert(fields, AgentSpec), global_tool_ids, len(content))
+
+    return run_off_loop(build) if len(content) > LONG_CONTENT_BYTES else build()
+
+
+def _get_lock(workspace_id: int) -> threading.Lock:
+    """Or each turn that came during the first reading would make a copy of its own."""
+    lock = _locks.get(workspace_id) or _locks.setdefault(workspace_id, threading.Lock())
+    if lock.locked():
+        release_connection()
+    return lock
 
 
 def _find_global_tools(uses: QuerySet[Skill] | QuerySet[Pin], workspace_id: int) -> dict[str, int]:

@@ -21,8 +21,9 @@ from rest_framework.viewsets import GenericViewSet
 
 from apps.api.base.errors import ErrorReply
 from apps.core import names
+from apps.core.concurrency.waiting import run_off_loop
 from apps.core.errors import Refused
-from apps.core.formats.documents import nests_past
+from apps.core.formats.documents import check_value_count, nests_past
 from apps.tenants.metering.editing import metering_import
 from apps.tenants.models import ApiKey, Workspace
 from apps.tenants.scoping import in_workspace
@@ -30,6 +31,7 @@ from apps.tenants.scoping import in_workspace
 NAME = names.NAME.pattern
 Name = Annotated[str, msgspec.Meta(pattern=f"^{NAME}$")]
 MAX_BODY_BYTES = 2**20
+LONG_BODY_BYTES = 2**15
 
 IF_MATCH = OpenApiParameter(
     "If-Match", str, OpenApiParameter.HEADER, description="The draft's `revision`. If it has moved on, you get a 409."
@@ -145,6 +147,11 @@ def read_bytes(request: Request, max_bytes: int = MAX_BODY_BYTES) -> bytes:
 
 def read_body(request: Request, body_type: Any, max_bytes: int = MAX_BODY_BYTES) -> Any:
     data = read_bytes(request, max_bytes)
+    return run_off_loop(_decode, data, body_type) if len(data) > LONG_BODY_BYTES else _decode(data, body_type)
+
+
+def _decode(data: bytes, body_type: Any) -> Any:
+    check_value_count(data)
     try:
         levels = settings.MAX_DOCUMENT_DEPTH
         if data.count(b"[") + data.count(b"{") > levels and nests_past(msgspec.json.decode(data), levels):

@@ -2,6 +2,8 @@
 
 import select
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
@@ -12,6 +14,13 @@ from django.db import DEFAULT_DB_ALIAS, connections
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+SLICE_SECONDS = 0.002
+# Not zero, after which gevent would go on without looking at its sockets.
+BREAK_SECONDS = 0.0001
+
+_turnstile = threading.Lock()
+_slice_ends_at = 0.0
 
 
 def release_connection() -> None:
@@ -44,10 +53,22 @@ def find_unpatched(module: str, name: str) -> Any:
     return monkey.get_original(module, name) if monkey else getattr(import_module(module), name)
 
 
+_get_thread = find_unpatched("_thread", "get_ident")
+_loop_thread = _get_thread()
+
+
+def give_way() -> None:
+    """Call it at each step of long work. All such work together gets one slice of time in each round of the loop."""
+    global _slice_ends_at
+    if time.monotonic() > _slice_ends_at and _is_on_loop():
+        with _turnstile:
+            time.sleep(BREAK_SECONDS)
+        _slice_ends_at = time.monotonic() + SLICE_SECONDS
+
+
 def run_off_loop(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs CPU-bound work, which must not use the database or the network, on a real thread."""
-    # The command line has no event loop, and is spared loading gevent.
-    if not ((monkey := sys.modules.get("gevent.monkey")) and monkey.is_module_patched("socket")):
+    if not _is_on_loop():
         return function(*args, **kwargs)
     # Without this, gevent prints the traceback of a refusal that the caller goes on to handle.
     quiet = import_module("gevent.util").wrap_errors(Exception, function)
@@ -55,3 +76,9 @@ def run_off_loop(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) ->
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
+
+
+def _is_on_loop() -> bool:
+    # The command line has no event loop, and is spared loading gevent.
+    monkey = sys.modules.get("gevent.monkey")
+    return bool(monkey and monkey.is_module_patched("socket") and _get_thread() == _loop_thread)

@@ -21,6 +21,7 @@ JSON_START = re.compile(r'\s*(?:/[/*]|[\[{][\s\[{]*["\]}/])')
 COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 # A string, to be kept; or what people add to JSON by hand: a comment, or a comma after the last member.
 STRING_OR_EXTRA = re.compile(rf'("(?:[^"\\]++|\\.)*+"?)|{COMMENT}|,(?=(?:\s++|{COMMENT})*+[\]}}])', re.DOTALL)
+STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 CONSTANTS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -83,6 +84,17 @@ def decode_document(data: bytes | str) -> str:
     except UnicodeDecodeError as error:
         line = encoded.count(b"\n", 0, error.start) + 1
         raise Refused("bad_document", f"Line {line} is not UTF-8 text. Save the file with UTF-8 encoding.") from None
+
+
+def check_value_count(data: bytes) -> None:
+    """Before parsing JSON, in which three bytes can become seventy in memory."""
+    limit = settings.MAX_DOCUMENT_BYTES // NODE_BYTES
+    if len(data) > limit and _count_values(data) > limit and _count_values(STRING.sub(b"", data)) > limit:
+        raise Refused("body_too_large", f"The body holds more than {limit:,} values, lists and objects.", status=413)
+
+
+def _count_values(data: bytes) -> int:
+    return sum(map(data.count, (b",", b"[", b"{")))
 
 
 def nests_past(value: Any, levels: int) -> bool:

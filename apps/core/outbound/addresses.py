@@ -16,6 +16,7 @@ from apps.core.outbound.networks import get_allowed_networks
 
 Address = IPv4Address | IPv6Address
 
+MAX_ORIGIN_CHARACTERS = 2000
 DEFAULT_PORTS = {"http": 80, "https": 443}
 URL_PARTS = re.compile(r"([^/?#]*(?://[^/\\?#]*)?)([^#]*)")
 STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
@@ -43,6 +44,9 @@ def _split(url: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def _read_origin(url: str) -> str:
+    # It is the key of this cache and of a pool.
+    if len(url) > MAX_ORIGIN_CHARACTERS:
+        raise Failed("bad_url", "The URL's host is too long.", never_left=True)
     try:
         parts = parse_url(url)
     except LocationParseError:

@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 import re2
 from jsonschema_rs import Draft202012Validator, FancyRegexOptions, ValidationError
 
+from apps.core.concurrency.caches import remember
 from apps.core.errors import Refused
 from apps.core.schemas.cost import check_cost
 
@@ -101,7 +101,7 @@ def _write_escape_for_re2(escape: re.Match[str]) -> str:
     return rf"\x{{{escape[1]}}}" if escape[1] else escape[0]
 
 
-@lru_cache(maxsize=1024)
+@remember(lambda validator, schema_json: 30 * len(schema_json))
 def _compile_once(schema_json: bytes) -> Draft202012Validator:
     return _compile(msgspec.json.decode(schema_json))
 

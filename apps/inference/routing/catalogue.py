@@ -83,6 +83,9 @@ class Catalogue:
 
     def get_listing(self, name: str, fixed: frozenset[str] = frozenset()) -> Listing:
         if (name, fixed) not in self._listings:
+            # Each session can fix another set of arguments.
+            if len(self._listings) > 4 * len(self.functions):
+                self._listings.clear()
             self._listings[name, fixed] = Listing(self.functions[name], self._aliases[name], fixed)
         return self._listings[name, fixed]
 

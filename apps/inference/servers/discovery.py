@@ -17,6 +17,7 @@ from apps.inference.text import from_json
 ENGINES = {"sglang": "sglang", "local": "sglang", "llamacpp": "llamacpp", "vllm": "vllm"}
 HOSTED_CONTEXT_TOKENS = 32_768
 REMEMBERED_SECONDS = 3600
+MAX_NAME_CHARACTERS = 1000
 TRIAL_FUNCTION = Function(
     "get_order", "Looks up an order.", {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}
 )
@@ -62,7 +63,7 @@ def _ask_server(model: Model, period: int) -> Model:
     stated = entry.get("max_model_len") or (meta.get("n_ctx") if isinstance(meta, dict) else None)
     model = replace(
         model,
-        name=model.name or str(entry.get("id", "callboard")),
+        name=model.name or str(entry.get("id", "callboard"))[:MAX_NAME_CHARACTERS],
         engine=ENGINES.get(str(entry.get("owned_by")), ""),
         context_tokens=model.context_tokens or (stated if isinstance(stated, int) else HOSTED_CONTEXT_TOKENS),
     )

@@ -10,6 +10,7 @@ from ipaddress import ip_address
 from django.conf import settings
 from django.db import connection
 
+from apps.core.concurrency.aside import ADDRESS_VARIABLE
 from apps.launcher.processes.supervisor import Child, Supervisor
 from apps.launcher.terminal import say
 
@@ -27,9 +28,12 @@ def serve(listener: socket.socket, *, workers: int, runs_jobs: bool) -> None:
     if connection.vendor == "postgresql":
         connection.close()
         connection.close_pool()  # type: ignore[attr-defined]
-    with tempfile.TemporaryDirectory(prefix="callboard-metrics-") as metrics_folder:
-        environment = os.environ | {"PROMETHEUS_MULTIPROC_DIR": metrics_folder}
-        supervisor = Supervisor(_plan_children(listener, workers, runs_jobs, environment))
+    # Only this user can enter the folder, and so reach the socket.
+    with tempfile.TemporaryDirectory(prefix="callboard-") as folder, socket.socket(socket.AF_UNIX) as side:
+        side.bind(f"{folder}/side")
+        side.listen(socket.SOMAXCONN)
+        environment = os.environ | {"PROMETHEUS_MULTIPROC_DIR": folder}
+        supervisor = Supervisor(_plan_children(listener, side, workers, runs_jobs, environment))
         try:
             supervisor.run()
             say("Stopping once running turns have finished. Press Ctrl-C to stop now.")
@@ -38,7 +42,9 @@ def serve(listener: socket.socket, *, workers: int, runs_jobs: bool) -> None:
             supervisor.stop(settings.SHUTDOWN_SECONDS + EXIT_SECONDS)
 
 
-def _plan_children(listener: socket.socket, workers: int, runs_jobs: bool, environment: dict[str, str]) -> list[Child]:
+def _plan_children(
+    listener: socket.socket, side: socket.socket, workers: int, runs_jobs: bool, environment: dict[str, str]
+) -> list[Child]:
     manage = [sys.executable, str(settings.BASE_DIR / "manage.py")]
     options = (listener.fileno(), max(workers, 1), settings.SHUTDOWN_SECONDS)
     import_path = os.pathsep.join(filter(None, [str(settings.BASE_DIR), environment.get("PYTHONPATH")]))
@@ -47,10 +53,18 @@ def _plan_children(listener: socket.socket, workers: int, runs_jobs: bool, envir
             "web server",
             [sys.executable, "-P", "-m", "config.gunicorn", *map(str, options)],
             # With one heap, what a helper thread has freed is used again. glibc would give each thread its own.
-            {"MALLOC_ARENA_MAX": "1"} | environment | {"PYTHONPATH": import_path},
+            {"MALLOC_ARENA_MAX": "1"} | environment | {"PYTHONPATH": import_path, ADDRESS_VARIABLE: side.getsockname()},
             pass_fds=[listener.fileno()],
             is_essential=True,
-        )
+        ),
+        Child(
+            "parent of side processes",
+            [sys.executable, "-P", "-m", "apps.launcher.processes.forking", str(side.fileno())],
+            os.environ | {"PYTHONPATH": import_path},
+            pass_fds=[side.fileno()],
+            is_depended_on=True,
+            waits_for_fd=side.fileno(),
+        ),
     ]
     if not settings.MODEL_URL:
         children.append(Child("model", [*manage, "model", "serve"], environment, is_depended_on=True))

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from apps.core.concurrency.waiting import is_readable
 from apps.core.errors import Refused
 from apps.launcher.terminal import say
 
@@ -34,6 +35,8 @@ class Child:
     is_essential: bool = False
     # Stopped only once the others have finished their work.
     is_depended_on: bool = False
+    # Started only once someone connects to this listening socket.
+    waits_for_fd: int | None = None
 
     process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     starts_at: float = field(default=0, init=False)
@@ -103,7 +106,7 @@ class Supervisor:
     def _keep_running(self, child: Child) -> None:
         now = time.monotonic()
         if child.process is None:
-            if now >= child.starts_at:
+            if now >= child.starts_at and (child.waits_for_fd is None or is_readable(child.waits_for_fd)):
                 child.start()
         elif (status := child.process.poll()) is not None:
             child.kill()

@@ -1,12 +1,12 @@
 """Texts that an agent can search: the team's, which all its visitors see, and each visitor's own."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 
+from apps.core.concurrency.caches import remember
 from apps.core.concurrency.waiting import run_off_loop
 from apps.core.database.saving import save_valid
 from apps.core.embeddings.lexical import WordIndex
@@ -64,7 +64,7 @@ def search_documents(documents: QuerySet[Document], text: str) -> list[dict[str,
     return [passages[row] for row in best if scores[row] > 0]
 
 
-@lru_cache(maxsize=16)
+@remember(lambda indexed, documents: 12 * sum(len(content) for _, _, content in documents))
 def _index_passages(documents: tuple[tuple[int, str, str], ...]) -> tuple[list[dict[str, Any]], WordIndex | None]:
     passages = [
         {"id": pk, "title": title, "text": passage.strip()}

@@ -4,12 +4,13 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
 
+from apps.core.concurrency.caches import remember
 from apps.tools.calling.results import PageRequest, Result
 
 REDACTED = "REDACTED"
@@ -54,7 +55,7 @@ def redact(result: Result, secrets: Iterable[str]) -> Result:
     return result if hide(text) == text else replace(result, **hide_within(shown))
 
 
-@lru_cache(maxsize=1024)
+@remember(lambda hider, secret: 1000 * len(secret))
 def _make_hider(secret: str) -> Callable[[str], str]:
     spellings = {secret, *_list_base64(secret)}
     clues = {max(re.split("[^A-Za-z0-9]", spelling), key=len) for spelling in spellings}

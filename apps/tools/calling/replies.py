@@ -5,12 +5,12 @@ import html
 import re
 from contextlib import suppress
 from email.message import Message
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 import nh3
 
+from apps.core.concurrency.caches import remember
 from apps.core.formats.documents import nests_past
 from apps.core.outbound import Response
 from apps.tools.calling.building.styles import is_json
@@ -57,7 +57,7 @@ def _decode(text: str) -> Any:
         return msgspec.json.decode(SURROGATE.sub(lambda found: found[1] or "\ufffd", text))
 
 
-@lru_cache(maxsize=256)
+@remember(lambda found, header: 2 * len(header))
 def _read_content_type(header: str) -> tuple[str, str]:
     message = Message()
     message.set_default_type("application/octet-stream")

@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +46,7 @@ class Index:
         self._vectors: dict[Encoder, Vectors] = {}
         self._lock = threading.Lock()
         # Each round of a turn, and the turn after it, asks about the same message.
-        self._score = lru_cache(REMEMBERED_MESSAGES)(self._score_afresh)
+        self._scores: dict[str, np.ndarray] = {}
 
     def rank(self, message: str, context: str, count: int) -> dict[str, float]:
         """The names and scores of the `count` best functions, best first."""
@@ -59,6 +58,14 @@ class Index:
             joined[own] = np.maximum(joined[own], np.sort(joined)[-2:][0])
             scores = joined
         return {self._functions[row].name: float(scores[row]) for row in np.argsort(-scores, kind="stable")[:count]}
+
+    def _score(self, message: str) -> np.ndarray:
+        # Not `lru_cache`, whose cycle would keep a dropped index's vectors until the collector's next full round.
+        if (scores := self._scores.get(message)) is None:
+            scores = self._scores[message] = self._score_afresh(message)
+            if len(self._scores) > REMEMBERED_MESSAGES:
+                del self._scores[next(iter(self._scores))]
+        return scores
 
     def _score_afresh(self, message: str) -> np.ndarray:
         scores = WORDS_WEIGHT * self._words.score(message)

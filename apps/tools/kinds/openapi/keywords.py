@@ -2,12 +2,12 @@
 
 import json
 import re
-from functools import lru_cache
 from typing import Any
 
 import re2
 from jsonschema_rs import Draft202012Validator
 
+from apps.core.concurrency.caches import remember
 from apps.core.schemas.validation import RE2_OPTIONS
 from apps.tools.kinds.openapi.document import Node, as_list, as_text, is_true
 
@@ -100,7 +100,7 @@ def _read_bounds(source: Node) -> Node:
     return bounds
 
 
-@lru_cache(maxsize=2048)
+@remember(lambda found, pattern: 2 * len(pattern))
 def read_pattern(pattern: str) -> str:
     """The pattern if it can match, runs in linear time and is valid in JavaScript and Python alike, else nothing."""
     if slashed := SLASHED.fullmatch(pattern):

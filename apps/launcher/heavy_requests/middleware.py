@@ -1,0 +1,95 @@
+"""Keeps what is large out of the web process, where it would hold up everyone's conversations."""
+
+from contextlib import suppress
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import Resolver404, ResolverMatch, resolve
+
+from apps.api.base.errors import Error, ErrorReply
+from apps.core.concurrency.aside import has_side_processes, wake_side_processes
+from apps.core.database.outages import OUTAGE
+from apps.core.errors import Refused
+from apps.dashboard.refusals import render_refusal
+from apps.launcher.heavy_requests.forwarding import forward
+from apps.launcher.heavy_requests.weighing import CONVERSING, HEAVY_TO_CHANGE, LARGE_BODY_BYTES, is_heavy
+from apps.launcher.monitoring.probes import View
+from apps.sessions.turns.presenting import to_json
+from apps.tenants.credentials.keys import authenticate_key
+from apps.tenants.models import Membership
+
+MAX_CHAT_FORM_BYTES = 2**20
+# In the place of a workspace's id, for admin's pages.
+OPERATOR = 0
+
+
+def divert_heavy_requests(get_response: View) -> View:
+    """It goes after authentication, and before anything that reads a body."""
+
+    def divert(request: HttpRequest) -> HttpResponseBase:
+        try:
+            match = request.resolver_match = resolve(request.path_info)
+        except Resolver404:
+            return get_response(request)
+        try:
+            return _answer_if_heavy(request, match) or get_response(request)
+        except Refused as refusal:
+            return _refuse(request, match, refusal)
+
+    return divert
+
+
+def _answer_if_heavy(request: HttpRequest, match: ResolverMatch) -> HttpResponseBase | None:
+    length = request.META.get("CONTENT_LENGTH") or ""
+    route, body_bytes = match.view_name, int(length[:20]) if length.isdecimal() else 0
+    if body_bytes <= LARGE_BODY_BYTES and not has_side_processes():
+        return None
+    # The view reports an outage or a suspension, each in its own way.
+    with suppress(*OUTAGE):
+        workspace_id = _find_sender(request, match)
+        _check_size(match, body_bytes, is_known=workspace_id is not None)
+        if workspace_id is None or not has_side_processes():
+            return None
+        if is_heavy(route, request.method or "", body_bytes, workspace_id):
+            return forward(request, workspace_id)
+        if route in HEAVY_TO_CHANGE and match.namespace == "dashboard":
+            wake_side_processes()
+    return None
+
+
+def _find_sender(request: HttpRequest, match: ResolverMatch) -> int | None:
+    """The workspace whose share the request takes. None for a stranger, who takes nobody's."""
+    if match.namespace == "api":
+        with suppress(Refused):
+            key = authenticate_key(request.headers.get("Authorization", "").strip().partition(" ")[2].strip())
+            return key.workspace_id if key else None
+    elif match.namespace == "admin":
+        return OPERATOR if request.user.is_staff else None
+    elif match.namespace == "dashboard" and "workspace" in match.kwargs and request.user.is_authenticated:
+        memberships = Membership.objects.filter(user=request.user, workspace__name=match.kwargs["workspace"])
+        return memberships.values_list("workspace", flat=True).first()
+    return None
+
+
+def _check_size(match: ResolverMatch, body_bytes: int, *, is_known: bool) -> None:
+    """Django reads a whole form to find its CSRF token, whoever sent it. The API's routes read only what they take."""
+    if match.view_name in CONVERSING and is_known:
+        limit = MAX_CHAT_FORM_BYTES
+    elif is_known or getattr(match.func, "csrf_exempt", False):
+        limit = 4 * settings.MAX_DOCUMENT_BYTES
+    else:
+        limit = LARGE_BODY_BYTES
+    if body_bytes > limit:
+        hint = " If you were signed out, sign in and send it again." if limit == LARGE_BODY_BYTES else ""
+        raise Refused("body_too_large", f"The body is over the limit of {limit:,} bytes.{hint}", status=413)
+
+
+def _refuse(request: HttpRequest, match: ResolverMatch, refusal: Refused) -> HttpResponse:
+    if getattr(match.func, "csrf_exempt", False):
+        reply = to_json(ErrorReply(Error(refusal.code, refusal.message, details=refusal.details)))
+        response = HttpResponse(reply, content_type="application/json", status=refusal.status)
+    else:
+        response = render_refusal(request, refusal)
+    if wait := refusal.details.get("retry_after_seconds"):
+        response["Retry-After"] = wait
+    return response
