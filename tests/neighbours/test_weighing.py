@@ -38,10 +38,12 @@ def test_a_workspace_is_heavy_while_a_draft_or_a_release_of_its_own_is_large(wor
 
 @pytest.mark.parametrize("path", ["/accounts/login/", "/admin/", "/w/acme/tools/~new/yaml/"])
 def test_a_strangers_long_form_is_refused_unread(workspace, other_workspace, path):
-    client = Client()
+    client = Client(enforce_csrf_checks=True)
+    client.cookies["csrftoken"] = "a" * 32
     client.force_login(other_workspace.memberships.get().user)
     reply = client.post(path, "a=" + "%41" * 30_000, "application/x-www-form-urlencoded")
     assert reply.status_code == 413
+    assert "sign in and send it again" in reply.text
     assert len(reply.wsgi_request.read()) == 90_002
 
 

@@ -1,9 +1,13 @@
 """Keeps what is large out of the web process, where it would hold up everyone's conversations."""
 
 from contextlib import suppress
+from typing import Any
 
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.template.loader import render_to_string
 from django.urls import Resolver404, ResolverMatch, resolve
 
 from apps.api.base.errors import Error, ErrorReply
@@ -16,7 +20,7 @@ from apps.launcher.heavy_requests.weighing import CONVERSING, HEAVY_TO_CHANGE, L
 from apps.launcher.monitoring.probes import View
 from apps.sessions.turns.presenting import to_json
 from apps.tenants.credentials.keys import authenticate_key
-from apps.tenants.models import Membership
+from apps.tenants.models import Membership, User
 
 MAX_CHAT_FORM_BYTES = 2**20
 # In the place of a workspace's id, for admin's pages.
@@ -24,7 +28,7 @@ OPERATOR = 0
 
 
 def divert_heavy_requests(get_response: View) -> View:
-    """It goes after authentication, and before anything that reads a body."""
+    """It goes before anything that reads a body or acts on a form, since a side process does all of that."""
 
     def divert(request: HttpRequest) -> HttpResponseBase:
         try:
@@ -64,11 +68,16 @@ def _find_sender(request: HttpRequest, match: ResolverMatch) -> int | None:
             key = authenticate_key(request.headers.get("Authorization", "").strip().partition(" ")[2].strip())
             return key.workspace_id if key else None
     elif match.namespace == "admin":
-        return OPERATOR if request.user.is_staff else None
-    elif match.namespace == "dashboard" and "workspace" in match.kwargs and request.user.is_authenticated:
-        memberships = Membership.objects.filter(user=request.user, workspace__name=match.kwargs["workspace"])
+        return OPERATOR if User.objects.filter(pk=_find_user_id(request), is_staff=True).exists() else None
+    elif match.namespace == "dashboard" and "workspace" in match.kwargs and (user_id := _find_user_id(request)):
+        memberships = Membership.objects.filter(user=user_id, workspace__name=match.kwargs["workspace"])
         return memberships.values_list("workspace", flat=True).first()
     return None
+
+
+def _find_user_id(request: HttpRequest) -> Any:
+    """Good enough to give out places. Whether the sign-in still holds is for the site to say."""
+    return SessionStore(request.COOKIES.get(settings.SESSION_COOKIE_NAME)).get(SESSION_KEY)
 
 
 def _check_size(match: ResolverMatch, body_bytes: int, *, is_known: bool) -> None:
@@ -88,8 +97,11 @@ def _refuse(request: HttpRequest, match: ResolverMatch, refusal: Refused) -> Htt
     if getattr(match.func, "csrf_exempt", False):
         reply = to_json(ErrorReply(Error(refusal.code, refusal.message, details=refusal.details)))
         response = HttpResponse(reply, content_type="application/json", status=refusal.status)
-    else:
+    elif "HX-Request" in request.headers:
         response = render_refusal(request, refusal)
+    else:
+        # There is no session yet, to leave a message in or to draw the menu from.
+        response = HttpResponse(render_to_string("refused.html", {"refusal": refusal}), status=refusal.status)
     if wait := refusal.details.get("retry_after_seconds"):
         response["Retry-After"] = wait
     return response
