@@ -7,11 +7,12 @@ from django.http import QueryDict
 from apps.agents.deployments.endpoints import list_deployed_skills, set_base_url, set_deployment_secret
 from apps.agents.models import Deployment
 from apps.core.errors import Refused
+from apps.core.forms import Merging
 from apps.core.secrets.versions import strip_version
 from apps.tenants.audit import Actor
 
 
-class EndpointsForm(forms.Form):
+class EndpointsForm(Merging, forms.Form):
     def __init__(self, data: QueryDict | None, deployment: Deployment) -> None:
         super().__init__(data)
         self.deployment = deployment

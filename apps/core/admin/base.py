@@ -21,6 +21,7 @@ from unfold.paginator import InfinitePaginator
 from apps.core.admin.display import find_page, list_shown_fields, show_link, slim
 from apps.core.admin.forms import Dressed, PostedRows, ask_for_secrets_again, dress, show_refusal
 from apps.core.errors import Refused
+from apps.core.forms import Merging
 
 MAX_COUNTED = 1_000
 
@@ -55,6 +56,7 @@ class Admin(ModelAdmin):
     show_facets = ModelAdmin.show_facets.NEVER
     list_per_page = 50
     list_filter_submit = True
+    change_form_before_template = "admin/opened.html"
     formfield_overrides = {models.JSONField: {"widget": forms.Textarea({"rows": 4})}}
 
     def get_queryset(self, request: HttpRequest) -> models.QuerySet:
@@ -76,7 +78,7 @@ class Admin(ModelAdmin):
         def is_valid(form: forms.BaseForm) -> bool:
             return shared.is_valid(form) and not getattr(request, "saves_nothing", False)
 
-        return type(shared.__name__, (Dressed, shared), {"is_valid": is_valid})
+        return type(shared.__name__, (Dressed, shared, Merging) if obj else (Dressed, shared), {"is_valid": is_valid})
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -146,12 +148,19 @@ class Admin(ModelAdmin):
         title: str,
         act: Callable[..., str],
         form: forms.BaseForm | None = None,
+        edition: Any = None,
         **context: Any,
     ) -> HttpResponse:
-        """An action's page. `act` takes the form's values, and returns a message that says what it did."""
+        """An action's page. `act` takes the form's values, and returns a message that says what it did.
+
+        It does not act if the row has been updated, or `edition` has changed, since the page was opened.
+        """
         form = form or forms.Form(request.POST if request.method == "POST" else None)
         back = find_page(self.model, "change", row.pk)
         dress(form)
+        edition = str(edition or getattr(row, "updated_at", ""))
+        if request.POST.get("edition", edition) != edition:
+            form.add_error(None, f"Someone changed {row} after you opened this page. Read it again before you go on.")
         if form.is_valid():
             try:
                 with as_refusals():
@@ -160,7 +169,7 @@ class Admin(ModelAdmin):
             except Refused as refusal:
                 show_refusal(form, refusal)
         ask_for_secrets_again(form)
-        context |= {"title": title, "opts": self.opts, "original": row, "form": form, "back": back}
+        context |= {"title": title, "opts": self.opts, "original": row, "form": form, "back": back, "edition": edition}
         return TemplateResponse(request, "admin/action.html", self.admin_site.each_context(request) | context)
 
 

@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.agents.drafts.editing import find_agent
+from apps.core.forms import Merging
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
@@ -14,7 +15,7 @@ from apps.tenants.models import Workspace
 from apps.tools.editing.forms.fields import TextField
 
 
-class DocumentForm(forms.ModelForm):
+class DocumentForm(Merging, forms.ModelForm):
     title = forms.CharField()
     content = TextField(rows=16, help_text="Plain text, up to 100,000 characters.")
 

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.core.forms import Merging
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.refusals import refusals_on
 from apps.sessions.turns.presenting import to_json
@@ -16,7 +17,7 @@ from apps.tenants.models import Role, Workspace
 from apps.tenants.workspaces import set_limits
 
 
-class LimitsForm(forms.ModelForm):
+class LimitsForm(Merging, forms.ModelForm):
     class Meta:
         model = Workspace
         fields = [

@@ -2,13 +2,14 @@ from typing import Any
 
 from django import forms
 
+from apps.core.forms import Merging
 from apps.tenants.credentials.forms import SecretForm
 from apps.tenants.models import Role, Secret, Workspace, validate_name
 
 ROLE_HELP = "Viewers read. Editors also build and deploy. Owners also manage the team and the workspace."
 
 
-class WorkspaceForm(forms.Form):
+class WorkspaceForm(Merging, forms.Form):
     title = forms.CharField(label="Workspace name", max_length=100)
 
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from django import forms
 
+from apps.core.forms import Merging
 from apps.inference.models import HostedModel
 
 
-class HostedModelForm(forms.ModelForm):
+class HostedModelForm(Merging, forms.ModelForm):
     key = forms.CharField(
         label="API key",
         required=False,

@@ -112,6 +112,8 @@ class UserAdmin(Admin):
             return User.objects.create_user(
                 user.email, password or None, is_staff=user.is_staff, is_superuser=user.is_staff
             )
+        before = {"password": user.password, "is_superuser": user.is_superuser}
+        before |= {name: form.initial[name] for name in ("is_active", "is_staff")}
         if "email" in form.changed_data:
             user.email = form.initial["email"]
             change_address(user=user, email=form.cleaned_data["email"], actor=request.user)
@@ -125,7 +127,7 @@ class UserAdmin(Admin):
             end_access(user=user, actor=request.user)
         if password:
             user.set_password(password)
-        user.save()
+        user.save(update_fields=[name for name, value in before.items() if getattr(user, name) != value])
         if password and user == request.user:
             update_session_auth_hash(request, user)
         _tell_workspaces(request, user, form.changed_data)
@@ -150,7 +152,7 @@ class UserAdmin(Admin):
         explanation = (
             f"Anyone can sign up with any address. First ask the owner of {user} whether they made this account."
         )
-        return self.ask(request, user, "Confirm address", confirm, explanation=explanation)
+        return self.ask(request, user, "Confirm address", confirm, edition=user.email, explanation=explanation)
 
     @action(description="Turn off two-factor", icon="lock_reset", permissions=["change"])
     def reset_two_factor(self, request: Any, object_id: str) -> HttpResponse:
@@ -164,7 +166,8 @@ class UserAdmin(Admin):
             return f"{user} now signs in with a password alone."
 
         explanation = "For someone who has lost their device and their recovery codes. Make sure who is asking."
-        return self.ask(request, user, "Turn off two-factor", reset, explanation=explanation)
+        devices = ["devices", *Authenticator.objects.filter(user=user).order_by("pk").values_list("pk", flat=True)]
+        return self.ask(request, user, "Turn off two-factor", reset, edition=devices, explanation=explanation)
 
 
 def _refuse_if_oneself(request: Any, user: User) -> None:

@@ -4,10 +4,11 @@ import re
 
 from django import forms
 
+from apps.core.forms import Merging
 from apps.core.outbound import Failed, origin_of
 
 
-class SecretForm(forms.Form):
+class SecretForm(Merging, forms.Form):
     value = forms.CharField(
         widget=forms.PasswordInput({"autocomplete": "new-password"}), help_text="Stored encrypted, and never shown."
     )

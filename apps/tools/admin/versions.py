@@ -22,7 +22,6 @@ class DraftAdmin(OwnedAdmin):
     """For a form that edits a draft. It has a `revision`, which is the draft's when the page was opened."""
 
     section = "Build"
-    change_form_before_template = "admin/revision.html"
 
     def find_draft(self, row: Any) -> Any:
         return row
