@@ -11,6 +11,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 from django.db import OperationalError
 
 from apps.core.errors import Refused
+from config.data_folder import create_files_privately
 
 # These commands need no database, so they skip loading the site and leave no data folder behind.
 STANDALONE_COMMANDS = {"tool": "apps.tools", "route": "apps.inference"}
@@ -44,18 +45,22 @@ def _run(argv: list[str]) -> None:
         load_command_class(STANDALONE_COMMANDS[name], name).run_from_argv(argv)
     else:
         os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings.site"
+        create_files_privately()
         django.setup()
         if name in ("help", "--help", "-h") and len(argv) <= 2:
             _list_commands()
         else:
-            _open_database(name, {argument.partition("=")[0] for argument in argv[2:]})
+            _open_database(name, argv[2:])
             execute_from_command_line(argv)
 
 
-def _open_database(name: str, options: set[str]) -> None:
+def _open_database(name: str, arguments: list[str]) -> None:
+    options = {argument.partition("=")[0] for argument in arguments}
     # With --url, a command works on another installation.
     if name in get_commands() and name not in OFFLINE_COMMANDS and not options & {"-h", "--help", "--url"}:
         import_module("apps.launcher.storage.database").open_database(is_migrated=name not in SCHEMA_COMMANDS)
+        if name not in SCHEMA_COMMANDS and [name, *arguments[:1]] != ["key", "forget"]:
+            import_module("apps.launcher.storage.keys").check_keys()
 
 
 def _list_commands() -> None:

@@ -3,6 +3,8 @@ from django.urls import include, path
 
 admin.autodiscover()
 
+handler500 = "apps.dashboard.refusals.render_failure"
+
 urlpatterns = [
     path("", include("apps.api.urls")),
     path("", include("apps.dashboard.accounts.urls")),

@@ -17,7 +17,7 @@ from apps.core.concurrency.locks import hold_lock
 from apps.core.concurrency.waiting import release_connection
 from apps.core.errors import Refused
 from apps.core.fields import CiphertextField, ForeignTextField, OrderedJSONField
-from apps.core.secrets.encryption import decrypt, encrypt
+from apps.core.secrets.encryption import LOST, decrypt, encrypt
 from apps.core.secrets.values import OpenSecret
 from apps.tenants.scoping import ScopedManager
 
@@ -288,10 +288,13 @@ class SealedValue(WorkspaceOwned):
         return self.name
 
     def open(self) -> OpenSecret:
+        if self.ciphertext == LOST:
+            # Good for no origin, so that each use asks for it to be entered again.
+            return OpenSecret("", (), self)
         return OpenSecret(decrypt(self.ciphertext), tuple(self.origins), self)
 
     def holds(self, value: str) -> bool:
-        return compare_digest(decrypt(self.ciphertext).encode(), value.encode())
+        return compare_digest(self.open().value.encode(), value.encode())
 
     @property
     def edition(self) -> str:

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from csp.constants import NONE, SELF
 
+from config.data_folder import prepare_data_folder, protect_database
 from config.keys import load_generated_keys
 from config.settings.admin import *  # noqa: F403
 from config.settings.api import *  # noqa: F403
@@ -13,7 +14,7 @@ from config.settings.jobs import *  # noqa: F403
 from config.settings.operations import *  # noqa: F403
 from config.settings.sign_in import *  # noqa: F403
 
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+prepare_data_folder(DATA_DIR)
 SECRET_KEY = env.str("CALLBOARD_SECRET_KEY", "") or load_generated_keys(DATA_DIR)["secret_key"]
 ENCRYPTION_KEYS = env.str("CALLBOARD_ENCRYPTION_KEYS", "").replace(",", " ").split() or [
     load_generated_keys(DATA_DIR)["encryption_key"]
@@ -131,6 +132,7 @@ if env.str("DATABASE_URL", ""):
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "callboard.sqlite3"}}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    protect_database(DATABASES["default"]["NAME"])
     # IMMEDIATE makes a writer wait its turn; a deferred transaction that upgrades to a write fails at once.
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",

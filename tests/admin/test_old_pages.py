@@ -21,6 +21,7 @@ CHANGED = "after you opened"
 
 def test_every_form_says_what_it_showed(admin):
     fill_workspace("acme")
+    django_admin.autodiscover()
     models = [m for m in apps.get_models() if django_admin.site.is_registered(m)]
     pages = [admin.get(url_of(row)) for model in models if (row := model._base_manager.first())]
     forms = [page.text for page in pages if page.context_data["has_change_permission"]]

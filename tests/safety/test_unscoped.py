@@ -27,7 +27,7 @@ ALLOWED = {
     "apps/core/admin/base.py": {"get_deleted_objects"},
     "apps/launcher/monitoring/overview.py": {"_read_newest"},
     "apps/launcher/storage/backups.py": {"write_backup"},
-    "apps/tenants/credentials/secrets.py": {"rotate_encryption_key"},
+    "apps/tenants/credentials/encryption_keys.py": {"_list_columns"},
     "apps/tools/admin/versions.py": {"get_deleted_objects"},
     "apps/sessions/admin/traces.py": {"get_queryset"},
     "apps/sessions/admin/usage.py": {"_list_turns"},

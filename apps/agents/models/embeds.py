@@ -5,7 +5,7 @@ from django.utils.crypto import get_random_string
 from apps.agents.models.deployments import Environment
 from apps.agents.models.drafts import Agent, validate_mapping, validate_texts
 from apps.core.fields import CiphertextField, OrderedJSONField
-from apps.core.secrets.encryption import decrypt
+from apps.core.secrets.encryption import LOST, decrypt
 from apps.tenants.models import WorkspaceOwned
 
 
@@ -62,4 +62,5 @@ class Embed(WorkspaceOwned):
 
     def open_signing_secrets(self) -> list[str]:
         """The newest first."""
-        return [decrypt(sealed) for sealed in (self.signing_secret, self.previous_signing_secret) if sealed]
+        sealed = (self.signing_secret, self.previous_signing_secret)
+        return [decrypt(each) for each in sealed if each not in ("", LOST)]

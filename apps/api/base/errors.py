@@ -8,7 +8,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.response import Response
 
-from apps.core.database.outages import OUTAGE, explain_outage
+from apps.core.database.outages import explain_outage, is_outage
 from apps.core.errors import Refused
 from apps.sessions.turns.presenting import to_json
 
@@ -33,7 +33,7 @@ def handle_error(error: Exception, context: Any) -> Response | None:
         error = Refused("invalid", " ".join(map(str, messages)), field=str(field))
     elif isinstance(error, APIException):
         error = Refused(error.default_code, str(error.detail), status=error.status_code)
-    elif isinstance(error, OUTAGE):
+    elif is_outage(error):
         error = explain_outage(error)
     if not isinstance(error, Refused):
         return None

@@ -1,7 +1,9 @@
 """What load balancers and Prometheus ask for. They come by IP address over plain HTTP, so these go before the site."""
 
 import os
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 import gevent
 from django.conf import settings
@@ -10,11 +12,14 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, generate_latest, multiprocess
 
+from apps.core.database.outages import was_just_full
 from apps.inference.servers.status import model_status
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
 DATABASE_SECONDS = 3
+# About what a turn stores.
+PROBE_BYTES = 256 * 1024
 
 
 def answer_probes(get_response: View) -> View:
@@ -28,16 +33,33 @@ def _show_alive(request: HttpRequest) -> HttpResponse:
 
 def _show_ready(request: HttpRequest) -> HttpResponse:
     states = {"database": _ask_database(), "model": model_status().state}
+    if was_just_full() or not _has_room():
+        states["disk"] = "full"
     return JsonResponse(states, status=200 if set(states.values()) == {"ready"} else 503)
 
 
 def _ask_database() -> str:
     try:
         with gevent.Timeout(DATABASE_SECONDS, OperationalError), connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
+            # A replica answers, and so does a hosted database that its provider has frozen for want of space.
+            cursor.execute("SHOW transaction_read_only" if connection.vendor == "postgresql" else "SELECT 'off'")
+            return "ready" if cursor.fetchone()[0] == "off" else "read-only"
     except Error:
         return "failed"
-    return "ready"
+
+
+def _has_room() -> bool:
+    """By writing, since a count of free bytes knows nothing of quotas and inodes."""
+    folders = set() if settings.REDIS_URL else {settings.DATA_DIR}
+    if connection.vendor == "sqlite":
+        folders.add(Path(connection.settings_dict["NAME"]).parent)
+    try:
+        for folder in folders:
+            with tempfile.TemporaryFile(dir=folder) as file:
+                file.write(bytes(PROBE_BYTES))
+    except OSError:
+        return False
+    return True
 
 
 def _show_metrics(request: HttpRequest) -> HttpResponse:

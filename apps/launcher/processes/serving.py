@@ -15,6 +15,7 @@ from apps.launcher.processes.supervisor import Child, Supervisor
 from apps.launcher.terminal import say
 
 OPEN_FILES = 10_240
+SHARED_MEMORY = "/dev/shm"
 # On top of the time that turns get, for the processes themselves to end.
 EXIT_SECONDS = 5
 
@@ -28,8 +29,13 @@ def serve(listener: socket.socket, *, workers: int, runs_jobs: bool) -> None:
     if connection.vendor == "postgresql":
         connection.close()
         connection.close_pool()  # type: ignore[attr-defined]
+    # Metrics are mapped files, and a process that writes to one on a full disk is killed.
+    in_memory = SHARED_MEMORY if os.access(SHARED_MEMORY, os.W_OK) else None
     # Only this user can enter the folder, and so reach the socket.
-    with tempfile.TemporaryDirectory(prefix="callboard-") as folder, socket.socket(socket.AF_UNIX) as side:
+    with (
+        tempfile.TemporaryDirectory(prefix="callboard-", dir=in_memory) as folder,
+        socket.socket(socket.AF_UNIX) as side,
+    ):
         side.bind(f"{folder}/side")
         side.listen(socket.SOMAXCONN)
         environment = os.environ | {"PROMETHEUS_MULTIPROC_DIR": folder}

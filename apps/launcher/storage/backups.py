@@ -28,9 +28,9 @@ from django.db.models import Field, Model
 from apps.core.database.triggers import drop_all_triggers
 from apps.core.errors import Refused
 from apps.core.fields import CiphertextField
-from apps.core.secrets.encryption import decrypt, encrypt
+from apps.core.secrets.encryption import reencrypt
 from apps.launcher.storage.database import forget_stamp, migration_lock
-from apps.tenants.credentials.secrets import reencrypt_authenticator
+from apps.tenants.credentials.encryption_keys import reencrypt_authenticator
 from apps.tenants.models import User, Workspace
 from config.keys import load_generated_keys
 
@@ -178,7 +178,7 @@ def _fill(tables: dict[str, type[Model]], lines: Iterator[Any]) -> int:
 
 def _to_column(field: Field, value: Any) -> Any:
     if value and isinstance(field, CiphertextField):
-        return encrypt(decrypt(value))
+        return reencrypt(value)
     if (field.model._meta.label, field.name) == ("mfa.Authenticator", "data"):
         value = reencrypt_authenticator(value)
     return field.get_db_prep_save(field.to_python(value), connection)

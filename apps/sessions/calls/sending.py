@@ -38,15 +38,26 @@ def send_calls(run: Run, calls: list[Call]) -> None:
     """HTTP reads go side by side. With anything else among them, they go one after another."""
     one_by_one = len(calls) == 1 or any(call.is_write or not call.method for call in calls)
     for group in [[call] for call in calls] if one_by_one else [calls]:
-        run.check_not_stopped()
-        if not run.replay:
-            outlast_outage(run.access.refresh)
-        requests = {call: request for call in group if (request := _prepare(run, call))}
+        requests = _prepare_all(run, group)
         release_connection()
         for call, result in zip(requests, _make_requests(list(requests.values())), strict=True):
             states.settle(call, result)
             if call.is_write and not run.replay:
                 outlast_outage(store_outcome, call)
+
+
+def _prepare_all(run: Run, calls: list[Call]) -> dict[Call, Request]:
+    try:
+        run.check_not_stopped()
+        if not run.replay:
+            outlast_outage(run.access.refresh)
+        return {call: request for call in calls if (request := _prepare(run, call))}
+    except Exception as error:
+        # None of them has left, and one that stayed "sending" would end as "unknown".
+        for call in calls:
+            if call.status == CallStatus.SENDING:
+                states.fail(call, f"Nothing was sent. {error.message if isinstance(error, Refused) else ''}".strip())
+        raise
 
 
 def _prepare(run: Run, call: Call) -> Request | None:

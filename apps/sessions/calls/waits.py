@@ -103,7 +103,8 @@ def _send_for_team(call: Call) -> None:
     try:
         send_calls(run, [call])
     except Refused as refusal:
-        states.fail(call, refusal.message)
+        if call.status not in states.SENT:
+            states.fail(call, refusal.message)
     if outlast_outage(store_outcome, call) and (nested := turn.call_list[known:]):
         outlast_outage(execute_together, states.plan_storing(nested))
     charge_tokens(turn.session, sum(stage.prompt_tokens + stage.completion_tokens for stage in run.stages))

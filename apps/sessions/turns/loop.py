@@ -10,7 +10,7 @@ from functools import partial
 
 from django.utils import timezone
 
-from apps.core.database.outages import OUTAGE, explain_outage, outlast_outage
+from apps.core.database.outages import explain_outage, is_outage, outlast_outage
 from apps.core.errors import Refused
 from apps.sessions.calls.runners import RUNNERS
 from apps.sessions.models import Turn
@@ -69,7 +69,7 @@ def _explain(turn: Turn, error: Exception) -> Refused:
         if cause := error.details.get("cause"):
             logger.warning("Turn %s failed: %s", turn.pk, cause)
         return error
-    if isinstance(error, OUTAGE):
+    if is_outage(error):
         return explain_outage(error)
     # Whatever it was about to write for an erased visitor has nothing left to belong to.
     if not outlast_outage(Turn.objects.filter(pk=turn.pk).exists):

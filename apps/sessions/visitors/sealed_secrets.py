@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from django.db.models import Q
 
 from apps.core.database.statements import update_row
-from apps.core.secrets.encryption import decrypt, encrypt
+from apps.core.secrets.encryption import LOST, decrypt, encrypt
 from apps.core.secrets.values import OpenSecret
 from apps.sessions.models import CallStatus, Session
 
@@ -23,7 +23,7 @@ def open_sealed_secrets(session: Session) -> dict[str, OpenSecret]:
 def forget_if_closed(session: Session) -> None:
     """Erases a closed conversation's, unless a write that the visitor approved still needs them for a teammate."""
     holders = Session.objects.filter(Q(pk=session.pk, is_closed=True) | Q(origin=session, origin__is_closed=True))
-    for holder in holders.exclude(sealed_secrets=""):
+    for holder in holders.exclude(sealed_secrets__in=("", LOST)):
         if not holder.turns.filter(calls__status=CallStatus.NEEDS_TEAMMATE).exists():
             # The names stay, good for no origin, so that the workspace's own secret never stands in.
             spent = {name: OpenSecret("[signed out]", ()) for name in open_sealed_secrets(holder)}

@@ -1,15 +1,11 @@
 from collections.abc import Iterable
-from typing import Any
 
-from allauth.mfa.models import Authenticator
-from django.apps import apps
 from django.db import transaction
 
 from apps.core.database.saving import delete_unused
 from apps.core.errors import Refused
-from apps.core.fields import CiphertextField
 from apps.core.outbound import origin_of
-from apps.core.secrets.encryption import decrypt, encrypt
+from apps.core.secrets.encryption import encrypt
 from apps.core.secrets.values import OpenSecret
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import SealedValue, Secret, Workspace
@@ -49,28 +45,3 @@ def open_secrets(names: list[str]) -> dict[str, OpenSecret]:
     if not names:
         return {}
     return {secret.name: secret.open() for secret in Secret.objects.filter(name__in=names)}
-
-
-def rotate_encryption_key() -> int:
-    """Encrypts every stored secret again with the first key, while the service runs. Returns how many."""
-    count = 0
-    for model in apps.get_models():
-        for field in (field.name for field in model._meta.fields if isinstance(field, CiphertextField)):
-            rows = model._base_manager.exclude(**{field: ""})
-            for pk, old in list(rows.values_list("pk", field)):
-                # Matching on the old text leaves alone a value that was replaced in the meantime.
-                count += rows.filter(pk=pk, **{field: old}).update(**{field: encrypt(decrypt(old))})
-    return count + _rotate_authenticators()
-
-
-def reencrypt_authenticator(data: dict[str, Any]) -> dict[str, Any]:
-    """django-allauth keeps each two-factor secret inside a JSON column."""
-    return data | {name: encrypt(decrypt(data[name])) for name in data.keys() & {"secret", "seed"}}
-
-
-@transaction.atomic
-def _rotate_authenticators() -> int:
-    authenticators = Authenticator.objects.select_for_update()
-    for authenticator in authenticators:
-        authenticator.data = reencrypt_authenticator(authenticator.data)
-    return Authenticator.objects.bulk_update(authenticators, ["data"], batch_size=500)

@@ -1,5 +1,7 @@
 """Counts what a visitor, a key or a workspace uses, and refuses what goes past its limits."""
 
+import logging
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ from apps.tenants.models import Workspace
 MINUTE, HOUR, DAY = 60, 3600, 24 * 3600
 # Running turns are counted by the period they began in, so one lost with its process stops counting within two.
 RUNNING_PERIOD = 5 * MINUTE
+
+logger = logging.getLogger(__name__)
 
 
 class Allowance(NamedTuple):
@@ -47,7 +51,11 @@ def admit(allowances: Iterable[Allowance], *others: Limit) -> list[Addition]:
 def settle(allowances: Iterable[Allowance], admission: Iterable[Addition], tokens: int) -> None:
     budgets = [allowance for allowance in allowances if allowance.daily_tokens and tokens]
     if additions := [*admission, *(count(f"tokens:{budget.key}", tokens, DAY) for budget in budgets)]:
-        add_to_counters(additions)
+        try:
+            add_to_counters(additions)
+        except sqlite3.Error as error:
+            # The work is done, and its outcome still has to be stored.
+            logger.warning("Work that has ended could not be counted: %s", error)
 
 
 def enforce(*limits: Limit) -> list[Addition]:
