@@ -59,22 +59,29 @@ def gate_statuses(agent_id: int, hashes: Collection[str]) -> dict[str, GateStatu
 
 
 @transaction.atomic
-def deploy_release(*, release: AgentRelease, environment: str, actor: Actor, override: bool = False) -> Deployment:
-    _pass_gate(release, environment, actor, override)
+def deploy_release(
+    *, release: AgentRelease, environment: str, actor: Actor, override: bool = False, revision: int | None = None
+) -> Deployment:
+    _pass_gate(release, lock_deployment(release.agent, environment, revision), actor, override)
     return point_deployment(release=release, environment=environment, actor=actor)
 
 
 @transaction.atomic
 def start_canary(
-    *, release: AgentRelease, environment: str, percent: int, actor: Actor, override: bool = False
+    *,
+    release: AgentRelease,
+    environment: str,
+    percent: int,
+    actor: Actor,
+    override: bool = False,
+    revision: int | None = None,
 ) -> Deployment:
-    _pass_gate(release, environment, actor, override)
+    _pass_gate(release, lock_deployment(release.agent, environment, revision), actor, override)
     return point_canary(release=release, environment=environment, percent=percent, actor=actor)
 
 
-def _pass_gate(release: AgentRelease, environment: str, actor: Actor, override: bool) -> None:
-    deployment = lock_deployment(release.agent, environment)
-    if environment != Environment.PRODUCTION or deployment.release_id == release.pk:
+def _pass_gate(release: AgentRelease, deployment: Deployment, actor: Actor, override: bool) -> None:
+    if deployment.environment != Environment.PRODUCTION or deployment.release_id == release.pk:
         return
     status = gate_status(release)
     if status.is_open:

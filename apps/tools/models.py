@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from apps.core.database.versions import Draft, Release
+from apps.core.errors import Refused
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.tenants.models import Workspace, WorkspaceOwned, validate_name
 from apps.tools.specs import Approval, Credential, Location, ToolSpec
@@ -164,6 +165,11 @@ def keep_if_used_elsewhere(collector: Any, field: Any, releases: Any, using: str
         rows = use.model._base_manager.filter(**{f"{use.name}__in": releases})
         rows = rows.exclude(workspace__in=collector.data.get(Workspace, ()))
         kept.update(rows.exclude(workspace=models.F(f"{use.name}__workspace")).values_list(use.attname, flat=True))
+    for release in releases.filter(pk__in=kept, tool__shares_secrets=True):
+        # It would outlive the secret that it is called with.
+        if release.spec.secret_names:
+            message = f"Other workspaces call {release.tool} with this one's secrets, so neither can be deleted."
+            raise Refused("in_use", f"{message} The operator can turn off Shares secrets first.", status=409)
     models.SET_NULL(collector, field, releases.filter(pk__in=kept), using)
     models.CASCADE(collector, field, releases.exclude(pk__in=kept), using)
 

@@ -31,6 +31,12 @@ def list_available_tools() -> QuerySet[Any]:
     return tools.annotate(shown_name=Case(When(is_own, then="name"), default=Subquery(releases.values("name")[:1])))
 
 
+def list_borrowers(releases: QuerySet[ToolRelease]) -> set[int]:
+    """The ids of the other workspaces whose agents pin any of these."""
+    pins = (use.model.unscoped.filter(**{f"{use.name}__in": releases}) for use in ToolRelease.get_uses())
+    return {pk for rows in pins for pk in rows.values_list("workspace", flat=True)} - {get_workspace_id()}
+
+
 def find_sharing_workspace(tool_id: int) -> int | None:
     """The id of the workspace that owns a global tool, if others call it with that workspace's secrets."""
     return Tool.unscoped.filter(pk=tool_id, shares_secrets=True).values_list("workspace", flat=True).first()

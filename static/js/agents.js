@@ -6,6 +6,14 @@ let isSubmitting = false;
 
 unsaved.hidden = !("isUnsaved" in draft.dataset);
 draft.addEventListener("input", () => (unsaved.hidden = false));
+// The name is in no release, so a new one is the one edit that does not wait for a deploy.
+const askIfRenamed = () => {
+  const { live, savedName } = draft.dataset;
+  const isRenamed = live && draft.elements.name.value.trim() !== savedName;
+  draft.dataset.confirm = isRenamed ? `The new name applies at once to ${live}. Code that asks for ${savedName} will fail.` : "";
+};
+askIfRenamed();
+draft.addEventListener("input", askIfRenamed);
 draft.addEventListener("submit", () => (isSubmitting = true));
 // A browser cannot show what is wrong with a field that is folded away.
 draft.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);

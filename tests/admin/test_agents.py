@@ -76,6 +76,8 @@ def test_a_deployment_gets_its_own_url_and_secret(open_form, delete, agent):
     open_form(deployment, "endpoints").save(url__weather="https://live.example", secret__shop="live-token")
     secret = deployment.secrets.get()
     assert (secret.open().value, secret.origins) == ("live-token", ["https://live.example"])
+    assert "live in production" in delete(secret)
+    open_form(deployment, "endpoints").save(url__weather="")
     delete(secret)
     assert not deployment.secrets.exists()
 

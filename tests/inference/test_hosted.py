@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from apps.checks.live.hosted_models import delete_unused_model
 from apps.core.errors import Refused
 from apps.inference.answers.writing import complete, generate_examples
 from apps.inference.conversation import Choice, Function, Step
@@ -10,6 +11,7 @@ from apps.inference.servers import hosted as hosting
 from apps.inference.servers.hosted import save_hosted_model
 from apps.tenants.models import Secret, Workspace
 from tests.support.model_server import calls, fails, says
+from tests.support.scoping import scoped
 from tests.support.use_cases import find_model
 
 pytestmark = pytest.mark.django_db
@@ -63,7 +65,7 @@ def test_the_key_does_not_follow_a_change_of_host(hosted, start_api):
 
 
 def test_deleting_a_model_deletes_its_key(hosted):
-    hosting.delete_hosted_model(hosted=hosted, actor=None)
+    scoped(delete_unused_model)(hosted=hosted, actor=None)
     assert not Secret.unscoped.exists()
 
 

@@ -17,6 +17,7 @@ ALLOWED = {
     "apps/tools/sharing.py": {
         "list_available_releases",
         "list_usable_releases",
+        "list_borrowers",
         "list_available_tools",
         "find_sharing_workspace",
     },

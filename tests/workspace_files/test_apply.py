@@ -55,6 +55,16 @@ def test_only_what_changed_is_published(apply, file):
     assert sorted(ToolRelease.unscoped.values_list("name", "number")) == [("shop", 1), ("weather", 1), ("weather", 2)]
 
 
+def test_deploying_the_file_that_is_live_ends_a_canary(apply, file):
+    apply(file, deploy="production")
+    file["agents"][0]["instructions"] = "Be brief."
+    apply(file, deploy="production")
+    api = ApiClient(Workspace.objects.get())
+    api("PUT", "agents/support/deployments/production/canary/", {"release": 1, "percent": 10})
+    apply(file, deploy="production")
+    assert api("GET", "agents/support/deployments/production/")["canary_release"] is None
+
+
 def test_applying_without_deploying_leaves_production_alone(apply, file, model_server):
     apply(file, deploy="production")
     file["agents"][0]["instructions"] = "You are a pirate."

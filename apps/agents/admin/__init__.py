@@ -1,1 +1,1 @@
-from apps.agents.admin import agents, embeds, hosted_models  # noqa: F401
+from apps.agents.admin import agents, embeds  # noqa: F401

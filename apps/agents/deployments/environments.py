@@ -37,34 +37,40 @@ def list_deployments(agent: Agent) -> QuerySet[Deployment]:
     return agent.deployments.select_related(*RELEASES).defer(*(f"{name}__content" for name in RELEASES))
 
 
-def lock_deployment(agent: Agent, environment: str) -> Deployment:
-    """The environment's row, made if need be, and locked until the transaction ends."""
+def lock_deployment(agent: Agent, environment: str, revision: int | None = None) -> Deployment:
+    """The environment's row, made if need be, and locked until the transaction ends.
+
+    `revision` is the one that the caller saw, or None to take any.
+    """
     if environment not in Environment.values:
         message = f"There is no environment named {environment}. Use staging or production."
         raise Refused("unknown_environment", message, field="environment")
-    return agent.deployments.select_for_update().get_or_create(agent=agent, environment=environment)[0]
+    deployment = agent.deployments.select_for_update().get_or_create(agent=agent, environment=environment)[0]
+    if revision not in (None, deployment.revision):
+        message = f"The releases of {deployment} have changed since you looked, so nothing was done. Look again first."
+        raise Refused("edit_conflict", message, status=409)
+    return deployment
 
 
 @transaction.atomic
 def point_deployment(*, release: AgentRelease, environment: str, actor: Actor) -> Deployment:
     """Sends all new sessions to `release`, which ends any canary."""
     deployment = lock_deployment(release.agent, environment)
-    if deployment.release_id != release.pk:
-        deployment.previous_release_id, deployment.release = deployment.release_id, release
-        _end_canary(deployment)
-        record_event("deployment.deployed", actor=actor, subject=deployment, release=release.number)
+    if deployment.release_id == release.pk:
+        return stop_canary(agent=release.agent, environment=environment, actor=actor)
+    _make_live(deployment, release)
+    record_event("deployment.deployed", actor=actor, subject=deployment, release=release.number)
     return deployment
 
 
 @transaction.atomic
-def roll_back(*, agent: Agent, environment: str, actor: Actor) -> Deployment:
-    """Returns to the release before, which ends any canary. Doing it twice undoes it."""
-    deployment = lock_deployment(agent, environment)
+def roll_back(*, agent: Agent, environment: str, actor: Actor, revision: int | None = None) -> Deployment:
+    """Returns to the release before, which ends any canary. Without `revision`, doing it twice undoes it."""
+    deployment = lock_deployment(agent, environment, revision)
     previous = deployment.previous_release
     if previous is None:
         raise Refused("nothing_to_roll_back", f"{deployment} has no earlier release to go back to.", status=409)
-    deployment.previous_release_id, deployment.release = deployment.release_id, previous
-    _end_canary(deployment)
+    _make_live(deployment, previous)
     record_event("deployment.rolled_back", actor=actor, subject=deployment, release=previous.number)
     return deployment
 
@@ -78,17 +84,18 @@ def point_canary(*, release: AgentRelease, environment: str, percent: int, actor
         raise Refused("nothing_to_compare", message, field="release", status=409)
     if not 1 <= percent <= 99:
         raise Refused("invalid", "A canary takes 1 to 99 percent of new sessions.", field="percent")
+    _admit(deployment, release)
     if deployment.canary_release_id != release.pk:
         deployment.canary_since = timezone.now()
     deployment.canary_release, deployment.canary_percent = release, percent
-    save_valid(deployment)
+    _save_releases(deployment)
     record_event("deployment.canary_started", actor=actor, subject=deployment, release=release.number, percent=percent)
     return deployment
 
 
 @transaction.atomic
-def stop_canary(*, agent: Agent, environment: str, actor: Actor) -> Deployment:
-    deployment = lock_deployment(agent, environment)
+def stop_canary(*, agent: Agent, environment: str, actor: Actor, revision: int | None = None) -> Deployment:
+    deployment = lock_deployment(agent, environment, revision)
     if deployment.canary_release_id:
         _end_canary(deployment)
         record_event("deployment.canary_stopped", actor=actor, subject=deployment)
@@ -117,6 +124,24 @@ def _has_command(agent: Agent, skill: str, command: str) -> bool:
     return any(s.name == skill and c.name == command for spec in specs for s in spec.skills for c in s.tool.commands)
 
 
+def _admit(deployment: Deployment, release: AgentRelease) -> None:
+    """Comes before a release gets any sessions."""
+    if (model := release.spec.model) and not deployment.workspace.hostedmodel_set.filter(name=model).exists():
+        message = f"{release} runs on the model {model}, which has been deleted. Add a model of that name first."
+        raise Refused("unknown_model", message, field="release", status=409)
+
+
+def _make_live(deployment: Deployment, release: AgentRelease) -> None:
+    _admit(deployment, release)
+    deployment.previous_release_id, deployment.release = deployment.release_id, release
+    _end_canary(deployment)
+
+
 def _end_canary(deployment: Deployment) -> None:
     deployment.canary_release, deployment.canary_percent, deployment.canary_since = None, 0, None
+    _save_releases(deployment)
+
+
+def _save_releases(deployment: Deployment) -> None:
+    deployment.revision += 1
     save_valid(deployment)

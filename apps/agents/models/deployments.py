@@ -33,6 +33,7 @@ class Deployment(WorkspaceOwned):
     base_urls = OrderedJSONField(
         "endpoint URLs", default=dict, blank=True, validators=[validate_mapping], help_text="By skill name."
     )
+    revision = models.PositiveIntegerField(default=1, editable=False, help_text="Goes up when its releases change.")
     updated_at = models.DateTimeField(auto_now=True)
 
     parent = "agent"

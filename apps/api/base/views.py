@@ -34,7 +34,10 @@ MAX_BODY_BYTES = 2**20
 LONG_BODY_BYTES = 2**15
 
 IF_MATCH = OpenApiParameter(
-    "If-Match", str, OpenApiParameter.HEADER, description="The draft's `revision`. If it has moved on, you get a 409."
+    "If-Match",
+    str,
+    OpenApiParameter.HEADER,
+    description="The `revision` that you saw. If it has moved on, you get a 409.",
 )
 PAGING = [
     OpenApiParameter("cursor", str, description="From the `next` link of the page before."),
@@ -89,10 +92,10 @@ class ApiViewSet(ScopedView, GenericViewSet):
 
     @property
     def revision(self) -> int | None:
-        """The revision of the draft that the caller means to change, if it says."""
+        """The revision of the draft or deployment that the caller means to change, if it says."""
         text = self.request.headers.get("If-Match", "").strip('" ')
         if text and not (text.isdecimal() and len(text) < 10):
-            raise Refused("edit_conflict", "If-Match takes the draft's `revision`, which is a number.", status=409)
+            raise Refused("edit_conflict", "If-Match takes a `revision`, which is a number.", status=409)
         return int(text) if text else None
 
     def page(self, rows: QuerySet, present: Callable[[Any], Any]) -> dict[str, Any]:

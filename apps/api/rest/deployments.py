@@ -8,7 +8,7 @@ from apps.agents.deployments.endpoints import set_base_url
 from apps.agents.deployments.environments import RELEASES, list_deployments, roll_back, stop_canary
 from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Deployment, Environment
-from apps.api.base.views import ApiViewSet, Body, Name, action, listing, operation, present_row
+from apps.api.base.views import IF_MATCH, ApiViewSet, Body, Name, action, listing, operation, present_row
 from apps.checks.gate import deploy_release, start_canary
 
 ENVIRONMENT = "|".join(Environment.values)
@@ -36,6 +36,7 @@ class DeploymentView(msgspec.Struct):
     canary_percent: int
     canary_since: datetime | None
     base_urls: dict[str, str]
+    revision: Annotated[int, msgspec.Meta(description="Goes up when its releases change.")]
     updated_at: datetime
 
 
@@ -61,35 +62,46 @@ class Deployments(ApiViewSet):
         """Gets a deployment."""
         return _present(get_object_or_404(list_deployments(find_agent(agent)), environment=environment))
 
-    @operation()
+    @operation(parameters=[IF_MATCH])
     def update(self, agent: str, environment: str, body: Deploy) -> DeploymentView:
         """Deploys a release. Production takes only one whose checks have passed."""
         release = find_agent(agent).find_release(body.release)
         return _present(
-            deploy_release(release=release, environment=environment, actor=self.key, override=body.override)
+            deploy_release(
+                release=release, environment=environment, actor=self.key, override=body.override, revision=self.revision
+            )
         )
 
-    @operation()
+    @operation(parameters=[IF_MATCH])
     @action(["post"], detail=True)
     def rollback(self, agent: str, environment: str) -> DeploymentView:
         """Goes back to the release before."""
-        return _present(roll_back(agent=find_agent(agent), environment=environment, actor=self.key))
+        return _present(
+            roll_back(agent=find_agent(agent), environment=environment, actor=self.key, revision=self.revision)
+        )
 
-    @operation()
+    @operation(parameters=[IF_MATCH])
     @action(["put"], detail=True)
     def canary(self, agent: str, environment: str, body: Canary) -> DeploymentView:
         """Sends a share of new sessions to another release."""
         release = find_agent(agent).find_release(body.release)
         deployment = start_canary(
-            release=release, environment=environment, percent=body.percent, actor=self.key, override=body.override
+            release=release,
+            environment=environment,
+            percent=body.percent,
+            actor=self.key,
+            override=body.override,
+            revision=self.revision,
         )
         return _present(deployment)
 
     @canary.mapping.delete
-    @operation()
+    @operation(parameters=[IF_MATCH])
     def end_canary(self, agent: str, environment: str) -> DeploymentView:
         """Stops the canary."""
-        return _present(stop_canary(agent=find_agent(agent), environment=environment, actor=self.key))
+        return _present(
+            stop_canary(agent=find_agent(agent), environment=environment, actor=self.key, revision=self.revision)
+        )
 
     @operation()
     @action(["post"], detail=True)

@@ -11,7 +11,8 @@ from apps.agents.deployments.endpoints import set_deployment_secret
 from apps.agents.drafts.editing import find_agent
 from apps.agents.models import DeploymentSecret
 from apps.api.base.views import NAME, ApiViewSet, Body, listing, operation, present_row
-from apps.tenants.credentials.secrets import delete_secret, save_secret
+from apps.checks.live.secrets import delete_deployment_secret, delete_unused_secret
+from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import Secret
 
 
@@ -50,8 +51,11 @@ class SecretsViewSet(ApiViewSet):
 
     @operation(status=204)
     def destroy(self, name: str, **path: str) -> None:
-        """Deletes a secret."""
-        delete_secret(secret=get_object_or_404(self.list_secrets(**path), name=name), actor=self.key)
+        """Deletes a secret, unless a release in use would be left without a value."""
+        secret = get_object_or_404(self.list_secrets(**path), name=name)
+        (delete_unused_secret if isinstance(secret, Secret) else delete_deployment_secret)(
+            secret=secret, actor=self.key
+        )
 
 
 class Secrets(SecretsViewSet):

@@ -1,1 +1,1 @@
-from apps.checks.admin import deployments, checks  # noqa: F401, I001 (the order of the side menu)
+from apps.checks.admin import hosted_models, deployments, checks, secrets  # noqa: F401, I001 (the order of the side menu)

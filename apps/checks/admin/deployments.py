@@ -11,10 +11,10 @@ from apps.agents.deployments.environments import lock_deployment, roll_back, sto
 from apps.agents.deployments.forms import EndpointsForm
 from apps.agents.models import AgentRelease, Deployment, DeploymentSecret
 from apps.checks.gate import deploy_release, start_canary
+from apps.checks.live.secrets import delete_deployment_secret
 from apps.core.admin.base import Listed, ReadOnly
 from apps.tenants.admin.owned import OwnedAdmin
 from apps.tenants.audit import record_event
-from apps.tenants.credentials.secrets import delete_secret
 
 
 class DeployForm(forms.Form):
@@ -113,4 +113,4 @@ class DeploymentSecretAdmin(OwnedAdmin, ReadOnly):
     search_fields = ("name",)
 
     def delete_model(self, request: Any, obj: DeploymentSecret) -> None:
-        delete_secret(secret=obj, actor=request.user)
+        delete_deployment_secret(secret=obj, actor=request.user)

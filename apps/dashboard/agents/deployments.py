@@ -9,9 +9,10 @@ from apps.agents.deployments.endpoints import list_deployed_skills
 from apps.agents.deployments.environments import list_deployments, roll_back, stop_canary, switch_command
 from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Agent, Deployment, Environment
+from apps.checks.live.faults import list_faults
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
-from apps.dashboard.agents.posted import read_number
+from apps.dashboard.agents.posted import SeenForm, read_number
 from apps.sessions.reports.statistics import COMPARED_SESSIONS, compare_canary
 from apps.tenants.models import Workspace
 
@@ -24,7 +25,10 @@ def index(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespon
     agent = find_agent(name)
     context = {
         "agent": agent,
-        "deployments": [(each, each.canary_release_id and compare_canary(each)) for each in list_environments(agent)],
+        "deployments": [
+            (each, each.canary_release_id and compare_canary(each), list_faults(each))
+            for each in list_environments(agent)
+        ],
         "releases": list(agent.releases.only("agent", "number", "note")[:OFFERED_RELEASES]),
         "compared_sessions": COMPARED_SESSIONS,
     }
@@ -38,7 +42,7 @@ def go_back(request: MemberRequest, workspace: Workspace, name: str, environment
     # A second rollback undoes the first, so a double click or an old page must not make one.
     if not agent.deployments.filter(environment=environment, previous_release__number=number).exists():
         raise Refused("stale", f"A rollback of {environment} no longer leads to release {number}.", status=409)
-    roll_back(agent=agent, environment=environment, actor=request.user)
+    roll_back(agent=agent, environment=environment, actor=request.user, revision=_read_revision(request))
     messages.success(request, f"Rolled {environment} back to release {number}.")
     return redirect("dashboard:agent_deployments", workspace.name, name)
 
@@ -46,7 +50,7 @@ def go_back(request: MemberRequest, workspace: Workspace, name: str, environment
 @workspace_view()
 @require_POST
 def end_canary(request: MemberRequest, workspace: Workspace, name: str, environment: str) -> HttpResponse:
-    stop_canary(agent=find_agent(name), environment=environment, actor=request.user)
+    stop_canary(agent=find_agent(name), environment=environment, actor=request.user, revision=_read_revision(request))
     messages.success(request, "Stopped the canary.")
     return redirect("dashboard:agent_deployments", workspace.name, name)
 
@@ -70,3 +74,9 @@ def list_environments(agent: Agent) -> list[Deployment]:
     """A deployment for each, unsaved if nothing has been set there yet."""
     saved = {deployment.environment: deployment for deployment in list_deployments(agent)}
     return [saved.get(name) or Deployment(agent=agent, environment=name) for name in Environment.values]
+
+
+def _read_revision(request: MemberRequest) -> int | None:
+    if not (form := SeenForm(request.GET)).is_valid():
+        raise Refused("invalid", "The revision is not a number. Reload the page and try again.")
+    return form.cleaned_data["revision"]

@@ -10,6 +10,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.agents.deployments.environments import list_deployments
 from apps.agents.drafts.editing import delete_agent, find_agent, save_agent
 from apps.agents.drafts.forms import AgentForm, NewAgentForm
 from apps.agents.models import Agent, Deployment
@@ -60,7 +61,9 @@ def draft(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespon
             page = "dashboard:agent_publish" if "publish" in request.POST else "dashboard:agent"
             return redirect(page, workspace.name, agent.name)
     context = {"agent": agent, "form": form, "conflict": conflict, "skills": describe_skills(agent)}
-    return render(request, "agents/draft.html", context)
+    deployed = (each for each in list_deployments(agent) if each.release)
+    live = ", ".join(f"release {each.live_release.number} in {each.environment}" for each in deployed)
+    return render(request, "agents/draft.html", context | {"live": live})
 
 
 @workspace_view()

@@ -8,10 +8,11 @@ from django.views.decorators.http import require_POST
 from apps.agents.deployments.forms import EndpointsForm
 from apps.agents.drafts.editing import find_agent
 from apps.agents.models import DeploymentSecret
+from apps.checks.live.secrets import delete_deployment_secret
+from apps.checks.live.uses import list_uses, name_uses
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.deployments import list_environments
 from apps.dashboard.refusals import refusals_on
-from apps.tenants.credentials.secrets import delete_secret
 from apps.tenants.models import Workspace
 
 
@@ -25,7 +26,9 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, environment: s
             form.save(request.user)
             messages.success(request, f"Saved. Calls from {environment} use these at once.")
             return redirect(request.path)
-    return render(request, "agents/endpoints.html", {"agent": agent, "environment": environment, "form": form})
+    uses = name_uses(use for use in list_uses(agent) if use.deployment == deployment)
+    context = {"agent": agent, "environment": environment, "form": form, "uses": uses}
+    return render(request, "agents/endpoints.html", context)
 
 
 @workspace_view()
@@ -34,6 +37,6 @@ def remove_secret(
     request: MemberRequest, workspace: Workspace, name: str, environment: str, secret: str
 ) -> HttpResponse:
     secrets = DeploymentSecret.objects.filter(deployment__agent=find_agent(name), deployment__environment=environment)
-    delete_secret(secret=get_object_or_404(secrets, name=secret), actor=request.user)
+    delete_deployment_secret(secret=get_object_or_404(secrets, name=secret), actor=request.user)
     messages.success(request, f"{environment.capitalize()} uses the workspace's {secret} again.")
     return redirect("dashboard:agent_endpoints", workspace.name, name, environment)

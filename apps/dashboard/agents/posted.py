@@ -1,6 +1,14 @@
+from django import forms
 from django.http import HttpRequest
 
 from apps.core.errors import Refused
+from apps.tools.editing.forms.fields import RevisionField
+
+
+class SeenForm(forms.Form):
+    """Holds a deployment's revision when the page was made, so that an old page undoes nothing."""
+
+    revision = RevisionField()
 
 
 def read_number(request: HttpRequest, name: str) -> int:

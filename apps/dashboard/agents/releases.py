@@ -20,7 +20,7 @@ from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.changes import find_agent_changes
-from apps.dashboard.agents.deploying import deploy_or_explain
+from apps.dashboard.agents.deploying import deploy_or_explain, read_revisions
 from apps.dashboard.agents.posted import read_number
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
@@ -86,6 +86,7 @@ def show(request: MemberRequest, workspace: Workspace, name: str, number: int) -
         "earlier": earlier,
         "changes": earlier and find_agent_changes(earlier.spec, release.spec),
         "deployments": agent.deployments.all(),
+        "revisions": read_revisions(agent),
     }
     return render(request, "agents/release.html", context)
 

@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.agents.drafts.editing import find_agent
+from apps.checks.live.uses import list_uses, name_uses
 from apps.core.forms import Merging
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
@@ -28,7 +29,7 @@ class DocumentForm(Merging, forms.ModelForm):
 def index(request: MemberRequest, workspace: Workspace, name: str) -> HttpResponse:
     agent = find_agent(name)
     page = paginate(request, list_shared(agent.pk).defer("content"))
-    return render(request, "documents/list.html", {"agent": agent, "page": page})
+    return render(request, "documents/list.html", {"agent": agent, "page": page, "uses": name_uses(list_uses(agent))})
 
 
 @workspace_view()
@@ -41,7 +42,7 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, pk: int = 0) -
             save_document(document=document, actor=request.user)
             messages.success(request, "Saved the document.")
             return redirect("dashboard:agent_documents", workspace.name, name)
-    return render(request, "documents/edit.html", {"agent": agent, "form": form})
+    return render(request, "documents/edit.html", {"agent": agent, "form": form, "uses": name_uses(list_uses(agent))})
 
 
 @workspace_view()

@@ -7,7 +7,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
-from apps.agents.drafts.hosted_models import delete_unused_model
+from apps.checks.live.hosted_models import delete_unused_model, list_model_uses
+from apps.checks.live.uses import name_uses
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.refusals import refusals_on
 from apps.inference.models import HostedModel
@@ -36,7 +37,8 @@ def edit(request: MemberRequest, workspace: Workspace, name: str = "") -> HttpRe
                 save_hosted_model(hosted=hosted, key=form.cleaned_data["key"], actor=request.user)
                 messages.success(request, f"Saved {hosted}. Choose it as the model in an agent's draft.")
                 return HttpResponseClientRedirect(reverse("dashboard:models", args=[workspace.name]))
-    return render(request, "hosted_models/edit.html", {"form": form, "name": name, "verdict": verdict})
+    context = {"form": form, "name": name, "verdict": verdict, "uses": name_uses(list_model_uses(hosted))}
+    return render(request, "hosted_models/edit.html", context)
 
 
 @workspace_view()

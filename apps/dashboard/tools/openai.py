@@ -4,12 +4,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.checks.live.secrets import delete_unused_secret
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.dashboard.tools.editing import BULKY_COLUMNS, leave_saved, refusals_shown, save_built
 from apps.dashboard.tools.lists import with_request
-from apps.tenants.credentials.secrets import delete_secret
 from apps.tenants.models import Role, Workspace
 from apps.tools.editing.forms.bindings import BindingForm
 from apps.tools.editing.forms.fields import SecretField, TextField
@@ -68,7 +68,7 @@ def pull(request: MemberRequest, workspace: Workspace) -> HttpResponse:
 @require_POST
 def disconnect(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     if key := find_account_key():
-        delete_secret(secret=key, actor=request.user)
+        delete_unused_secret(secret=key, actor=request.user)
     messages.success(request, "Deleted the key. The functions stay.")
     return redirect("dashboard:openai", workspace.name)
 

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from apps.core.errors import Refused
+from apps.core.names import find_free_name
 from apps.core.outbound import origin_of
 from apps.core.secrets.values import reveal
 from apps.inference.models import HostedModel
@@ -14,8 +15,9 @@ from apps.inference.servers.discovery import discover, makes_calls
 from apps.inference.servers.endpoints import Model, api_root
 from apps.inference.servers.status import installation_model
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.credentials.secrets import clean_secret_value, delete_secret, save_secret
+from apps.tenants.credentials.secrets import clean_secret_value, save_secret
 from apps.tenants.metering.editing import metering_test
+from apps.tenants.models import Secret
 from apps.tenants.scoping import get_workspace_id
 
 
@@ -35,10 +37,7 @@ def save_hosted_model(*, hosted: HostedModel, key: str, actor: Actor) -> HostedM
     """An empty `key` keeps the saved one, unless the host has changed."""
     hosted.full_clean()
     if key:
-        name = hosted.secret.name if hosted.secret else f"model_{hosted.name}"
-        hosted.secret = save_secret(
-            workspace=hosted.workspace, name=name, value=key, origins=[hosted.base_url], actor=actor
-        )
+        hosted.secret = _save_key(hosted, key, actor)
     elif hosted.secret and origin_of(hosted.base_url) not in hosted.secret.origins:
         raise Refused("secret_origin", "The host has changed. Enter the key again.", field="key")
     hosted.save()
@@ -50,8 +49,6 @@ def save_hosted_model(*, hosted: HostedModel, key: str, actor: Actor) -> HostedM
 def delete_hosted_model(*, hosted: HostedModel, actor: Actor) -> None:
     record_event("model.deleted", actor=actor, subject=hosted)
     hosted.delete()
-    if hosted.secret and not hosted.secret.hosted_models.exists():
-        delete_secret(secret=hosted.secret, actor=actor)
 
 
 def test_connection(hosted: HostedModel, key: str = "") -> str:
@@ -65,6 +62,16 @@ def test_connection(hosted: HostedModel, key: str = "") -> str:
     if not can_call:
         raise Refused("model_cannot_call", f"{hosted.model_id} answers, but made no function call when asked for one.")
     return f"{hosted.model_id} answers and can call functions."
+
+
+def _save_key(hosted: HostedModel, key: str, actor: Actor) -> Secret:
+    """A tool or another model may share the secret, so a key for a new host does not take its place."""
+    old, name, origins = hosted.secret, f"model_{hosted.name}", [origin_of(hosted.base_url)]
+    if old and origins[0] in old.origins:
+        name, origins = old.name, old.origins
+    elif not old or old.name != name or old.hosted_models.exclude(pk=hosted.pk).exists():
+        name = find_free_name(name, set(hosted.workspace.secret_set.values_list("name", flat=True)))
+    return save_secret(workspace=hosted.workspace, name=name, value=key, origins=origins, actor=actor)
 
 
 def _as_model(hosted: HostedModel, key: str = "") -> Model:

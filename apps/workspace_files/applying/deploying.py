@@ -14,7 +14,7 @@ from apps.workspace_files.specs import at
 
 def deploy_agents(agents: list[Agent], environment: str, override: bool, actor: Actor, report: Report) -> None:
     releases = [_publish(agent, actor, report) for agent in agents]
-    moving = [r for r in releases if not r.deployments.filter(environment=environment).exists()]
+    moving = [r for r in releases if not r.deployments.filter(environment=environment, canary_release=None).exists()]
     with transaction.atomic():
         for release in moving:
             try:

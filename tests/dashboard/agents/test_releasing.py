@@ -131,6 +131,8 @@ def test_an_environment_has_its_own_url_and_a_write_only_secret(dashboard, agent
     model_server.script(calls("get_weather", city="Oslo"), says("Fine."))
     converse(agent, "Weather in Oslo?", environment="staging")
     assert test_api.last.headers["Authorization"] == "Bearer staging-token"
+    assert "live in staging" in dashboard.post(f"{url}secrets/token/remove/").text
+    dashboard.post(url, {"url-get_weather": ""})
     dashboard.post(f"{url}secrets/token/remove/")
     assert not agent.deployments.get().secrets.exists()
 

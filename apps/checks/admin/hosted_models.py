@@ -4,9 +4,10 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpResponse
-from unfold.decorators import action
+from unfold.decorators import action, display
 
-from apps.agents.drafts.hosted_models import delete_unused_model
+from apps.checks.live.hosted_models import delete_unused_model, list_model_uses
+from apps.checks.live.uses import name_uses
 from apps.inference.models import HostedModel
 from apps.inference.servers import hosted as hosting
 from apps.inference.servers.forms import HostedModelForm
@@ -20,9 +21,14 @@ class HostedModelAdmin(OwnedAdmin):
     form = HostedModelForm
     list_display = ("name", "workspace", "base_url", "model_id")
     search_fields = ("name", "base_url")
-    fields = ("workspace", *HostedModelForm.Meta.fields, "key")
+    fields = ("workspace", *HostedModelForm.Meta.fields, "key", "uses")
+    readonly_fields = ("uses",)
     autocomplete_fields = fixed_fields = ("workspace",)
     actions_detail = ("test",)
+
+    @display(description="a change applies at once to")
+    def uses(self, hosted: HostedModel) -> str:
+        return name_uses(list_model_uses(hosted)) or "No release"
 
     def save(self, request: Any, form: Any, formsets: list[Any]) -> HostedModel:
         return hosting.save_hosted_model(hosted=form.instance, key=form.cleaned_data["key"], actor=request.user)

@@ -1,41 +1,13 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.http import HttpResponse
 from unfold.decorators import action
 
 from apps.core.admin.base import ReadOnly
 from apps.tenants.admin.owned import OwnedAdmin
-from apps.tenants.credentials.forms import SecretForm
 from apps.tenants.credentials.keys import detach_api_key, revoke_api_key
-from apps.tenants.credentials.secrets import delete_secret, seal_secret
-from apps.tenants.models import ApiKey, Secret
-
-
-class SecretRowForm(SecretForm, forms.ModelForm):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["origins"] = "\n".join(self.instance.origins)
-
-
-@admin.register(Secret)
-class SecretAdmin(OwnedAdmin):
-    icon = "lock"
-    form = SecretRowForm
-    list_display = ("name", "workspace", "origins", "updated_at")
-    search_fields = ("name",)
-    fields = ("workspace", "name", "value", "origins")
-    autocomplete_fields = ("workspace",)
-    fixed_fields = ("workspace", "name")
-
-    def save(self, request: Any, form: Any, formsets: list[Any]) -> Secret:
-        typed = form.cleaned_data
-        seal_secret(secret=form.instance, value=typed["value"], origins=typed["origins"], actor=request.user)
-        return form.instance
-
-    def delete_model(self, request: Any, obj: Secret) -> None:
-        delete_secret(secret=obj, actor=request.user)
+from apps.tenants.models import ApiKey
 
 
 @admin.register(ApiKey)

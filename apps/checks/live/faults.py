@@ -1,0 +1,21 @@
+"""What keeps a deployed release from working, in words for the team."""
+
+from apps.agents.models import Deployment
+from apps.agents.releases.runtime import load_release
+from apps.checks.live.secrets import find_missing_secrets
+from apps.core.secrets.versions import pick_stand_ins
+from apps.inference.models import HostedModel
+
+
+def list_faults(deployment: Deployment) -> list[str]:
+    faults = []
+    for release in filter(None, (deployment.release, deployment.canary_release)):
+        runtime, title = load_release(release), f"Release {release.number}"
+        if (model := runtime.spec.model) and not HostedModel.objects.filter(name=model).exists():
+            faults.append(f"{title} cannot answer: the workspace has no model called {model}.")
+        embed = deployment.agent.embeds.filter(environment=deployment.environment).first()
+        for name, hosts in find_missing_secrets(deployment, runtime).items():
+            # A team whose visitors bring their own tokens may have none of its own.
+            if not (embed and pick_stand_ins([name], embed.visitor_secrets)):
+                faults.append(f"{title} has no value of the secret {name} for {', '.join(hosts)}, so its calls fail.")
+    return faults
