@@ -25,6 +25,7 @@ from apps.api.rest import (
     tools,
     turns,
     visitors,
+    widgets,
 )
 
 TOOL = f"tools/(?P<tool>{NAME})"
@@ -48,6 +49,7 @@ router.register(f"{AGENT}/documents", documents.Documents, "document")
 router.register(f"{AGENT}/releases", agents.AgentReleases, "agent-release")
 router.register(f"{AGENT}/deployments", deployments.Deployments, "deployment")
 router.register(f"{DEPLOYMENT}/secrets", secrets.DeploymentSecrets, "deployment-secret")
+router.register(f"{AGENT}/widgets", widgets.Widgets, "widget")
 router.register("secrets", secrets.Secrets, "secret")
 router.register(f"{AGENT}/checks", checks.Checks, "check")
 router.register(f"{AGENT}/check-runs", checks.CheckRuns, "check-run")

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from apps.agents.embeds.specs import Requirement, WidgetSpec
 from apps.agents.specs import TaskSpec
 from apps.checks.specs import CheckSpec, Line
 from apps.core.errors import Refused
@@ -46,6 +47,9 @@ class DeploymentEntry(Block, omit_defaults=True):
     # By skill.
     urls: dict[str, str] = {}
     secrets: dict[str, SecretEntry] = {}
+    widget: WidgetSpec | None = None
+    # By skill. Unset, the environment keeps what it remembers.
+    requires: dict[Line, Requirement] | None = None
 
 
 class DocumentEntry(Block, omit_defaults=True):
@@ -66,12 +70,15 @@ class AgentEntry(Block, omit_defaults=True):
     metadata: dict[str, Any] = {}
     tasks: list[TaskSpec] = []
     documents: list[DocumentEntry] = []
+    switched_off: list[Line] = []
     deployments: dict[str, DeploymentEntry] = {}
     checks: list[CheckSpec] = []
 
 
 class WorkspaceFile(Block, omit_defaults=True):
     workspace: str
+    # 1 is an export of the first version, which left widgets out.
+    format: Literal[1, 2] = 2
     title: Line = ""
     secrets: dict[str, SecretEntry] = {}
     models: list[ModelEntry] = []

@@ -16,7 +16,7 @@ PAGES = {
         agent_release agent_delete_release agent_deployments agent_switches agent_endpoints agent_remove_secret
         agent_roll_back agent_stop_canary agent_documents agent_new_document agent_document agent_delete_document
         agent_checks new_check check delete_check start_check_run check_run
-        agent_embed agent_embed_audience agent_embed_retire_secret agent_embed_remove
+        agent_embed agent_embed_audience agent_embed_waive agent_embed_retire_secret agent_embed_remove
         functions new_function function tools new_yaml_tool new_openapi_tool description_advice global_tool
         openai pull_openai disconnect_openai tool openapi_tool tool_source tool_findings tool_yaml tool_commands
         new_command command delete_command tool_releases delete_tool_release tool_diff delete_tool
@@ -45,7 +45,7 @@ OPERATIONS = """
     deployment-list deployment-detail deployment-canary deployment-endpoints deployment-rollback
     deployment-secret-list deployment-secret-detail secret-list secret-detail check-list check-detail check-record
     check-verdicts check-run-list check-run-detail file-apply file-describe file-export
-    openai_completions openai_models mcp
+    widget-list widget-detail widget-signing-secret openai_completions openai_models mcp
 """.split()  # noqa: SIM905
 
 # These take a publishable key, and all but the first two a conversation's token too.

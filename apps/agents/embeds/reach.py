@@ -62,7 +62,7 @@ def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secrets:
             if target in (argument, f"{offer.name}.{argument}")
         ]
         if not takers:
-            mismatch = mismatch or ("claims", f"No command of the deployed release has an argument named {target}.")
+            mismatch = mismatch or ("claims", f"No command has an argument named {target}.")
         for command, argument in takers:
             claims.setdefault(command, {})[argument] = claim
     replaced = {
@@ -71,7 +71,7 @@ def _find_needs(runtime: Runtime, mapping: tuple[tuple[str, str], ...], secrets:
     if unused := secrets.difference(*(names.values() for names in replaced.values())):
         mismatch = mismatch or (
             "visitor_secrets",
-            f"No skill of the deployed release uses a secret named {min(unused)}.",
+            f"No skill uses a secret named {min(unused)}.",
         )
     users = (offer.name for offer in runtime.offers.values() if replaced[offer.skill.name])
     return Needs(claims, frozenset(users), mismatch=mismatch)

@@ -33,6 +33,9 @@ class Deployment(WorkspaceOwned):
     base_urls = OrderedJSONField(
         "endpoint URLs", default=dict, blank=True, validators=[validate_mapping], help_text="By skill name."
     )
+    requires = OrderedJSONField(
+        default=dict, blank=True, editable=False, help_text="By skill, the widget settings without which it stays shut."
+    )
     revision = models.PositiveIntegerField(default=1, editable=False, help_text="Goes up when its releases change.")
     updated_at = models.DateTimeField(auto_now=True)
 

@@ -1,8 +1,11 @@
 """What keeps a deployed release from working, in words for the team."""
 
-from apps.agents.models import Deployment
-from apps.agents.releases.runtime import load_release
+from apps.agents.embeds.reach import find_needs
+from apps.agents.embeds.requirements import explain_shut, find_shut
+from apps.agents.models import Deployment, Embed
+from apps.agents.releases.runtime import Runtime, load_release
 from apps.checks.live.secrets import find_missing_secrets
+from apps.core.errors import Refused
 from apps.core.secrets.versions import pick_stand_ins
 from apps.inference.models import HostedModel
 
@@ -18,4 +21,16 @@ def list_faults(deployment: Deployment) -> list[str]:
             # A team whose visitors bring their own tokens may have none of its own.
             if not (embed and pick_stand_ins([name], embed.visitor_secrets)):
                 faults.append(f"{title} has no value of the secret {name} for {', '.join(hosts)}, so its calls fail.")
+        if embed:
+            faults += [
+                f"{title}: {fault} See the Embed tab." for fault in list_widget_faults(embed, deployment, runtime)
+            ]
     return faults
+
+
+def list_widget_faults(embed: Embed, deployment: Deployment | None, runtime: Runtime) -> list[str]:
+    try:
+        find_needs(embed, runtime)
+    except Refused as refusal:
+        return [f"The widget refuses to chat. {refusal.message}"]
+    return list(explain_shut(find_shut(embed, deployment, runtime), runtime.offers).values())

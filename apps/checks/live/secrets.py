@@ -1,5 +1,7 @@
 """Which releases in use send a secret. It cannot be deleted while any does."""
 
+from collections.abc import Collection
+
 from django.db import transaction
 
 from apps.agents.deployments.endpoints import as_deployed
@@ -18,9 +20,9 @@ from apps.tools.sharing import find_sharing_workspace, list_borrowers
 ELSEWHERE = "an agent of another workspace"
 
 
-def list_secret_uses(secret: Secret) -> list[str]:
+def list_secret_uses(secret: Secret, except_models: Collection[str] = ()) -> list[str]:
     """In words, since what another workspace calls its agents is its own business."""
-    models, uses = set(secret.hosted_models.values_list("name", flat=True)), list_uses()
+    models, uses = set(secret.hosted_models.exclude(name__in=except_models).values_list("name", flat=True)), list_uses()
     names = [str(use) for use in uses if use.runtime.spec.model in models or _sends(use, secret.name)]
     return [*names, ELSEWHERE] if _is_lent(secret) else names
 

@@ -2,12 +2,9 @@ from typing import Any
 
 from django import forms
 
+from apps.agents.embeds.specs import API_TOKEN_CLAIM, MAX_STARTER_CHARACTERS, MAX_STARTERS
 from apps.agents.models import Embed
-from apps.sessions.visitors.identities import API_TOKEN_CLAIM
 from apps.tools.editing.forms.fields import LinesField, TextField
-
-MAX_STARTERS = 6
-MAX_STARTER_CHARACTERS = 200
 
 
 class AppearanceForm(forms.ModelForm):
@@ -64,7 +61,7 @@ class IdentityForm(forms.Form):
         choices = {name: f"{name}, sent to {', '.join(origins)}" for name, origins in secrets.items()}
         self.fields["visitor_secrets"].choices = choices  # type: ignore[attr-defined]
         if not choices:
-            self.fields["visitor_secrets"].help_text = "No skill of the deployed release has a secret to replace."
+            self.fields["visitor_secrets"].help_text = "No skill has a secret to replace."
 
     def clean_visitor_secrets(self) -> dict[str, list[str]]:
         return {name: self.secrets[name] for name in self.cleaned_data["visitor_secrets"]}
@@ -75,8 +72,6 @@ class IdentityForm(forms.Form):
             argument, _, claim = (part.strip() for part in line.partition("="))
             if not (argument and claim):
                 raise forms.ValidationError(f'"{line}" needs both an argument and a claim, as in customer_id = sub.')
-            if claim == API_TOKEN_CLAIM:
-                raise forms.ValidationError(f"{claim} is a secret, and an argument would put it in the trace.")
             if claims.setdefault(argument, claim) != claim:
                 raise forms.ValidationError(f"{argument} is given two claims.")
         return claims

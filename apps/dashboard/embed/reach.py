@@ -4,9 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from apps.agents.embeds.reach import Needs, find_needs
-from apps.agents.models import Embed
+from apps.agents.embeds.requirements import explain_shut, find_shut
+from apps.agents.models import Deployment, Embed
 from apps.agents.releases.offers import Offer
-from apps.agents.releases.runtime import Runtime
+from apps.agents.releases.runtime import load_release
 from apps.agents.specs import SkillSpec
 from apps.core.secrets.versions import pick_stand_ins
 
@@ -28,11 +29,17 @@ class SkillReach:
     unshown: int
     # Those of the workspace's that a visitor's calls are made with.
     secrets: list[str]
+    # Why the widget keeps commands shut that the audience would open.
+    why_shut: str
 
 
-def list_reach(embed: Embed, runtime: Runtime) -> list[SkillReach]:
-    needs = find_needs(embed, runtime)
-    closed = [runtime.find_withheld(audience, embed.agent.switched_off) for audience in ("anonymous", "signed")]
+def list_reach(embed: Embed, deployment: Deployment) -> list[SkillReach]:
+    runtime = load_release(deployment.live_release)
+    needs, shut = find_needs(embed, runtime), find_shut(embed, deployment, runtime)
+    reasons = explain_shut(shut, runtime.offers)
+    closed = [
+        runtime.find_withheld(audience, embed.agent.switched_off).union(shut) for audience in ("anonymous", "signed")
+    ]
     commands = defaultdict(list)
     for name, offer in runtime.offers.items():
         if not offer.command.is_internal:
@@ -46,6 +53,7 @@ def list_reach(embed: Embed, runtime: Runtime) -> list[SkillReach]:
             commands[skill.name][:MAX_SHOWN_COMMANDS],
             len(commands[skill.name][MAX_SHOWN_COMMANDS:]),
             [name for name in skill.tool.secret_names if not pick_stand_ins([name], embed.visitor_secrets)],
+            reasons.get(skill.name, ""),
         )
         for skill in runtime.spec.skills
     ]

@@ -5,6 +5,7 @@ from apps.dashboard.embed import views
 environment_pages = [
     path("", views.edit, name="agent_embed"),
     path("audience/", views.set_audience, name="agent_embed_audience"),
+    path("waive/", views.waive, name="agent_embed_waive"),
     path("retire-secret/", views.retire_secret, name="agent_embed_retire_secret"),
     path("remove/", views.remove, name="agent_embed_remove"),
 ]

@@ -13,15 +13,21 @@ from django.views.decorators.http import require_POST
 
 from apps.agents.deployments.environments import find_live_deployment
 from apps.agents.drafts.editing import find_agent
-from apps.agents.embeds.editing import delete_embed, list_replaceable_secrets, rotate_signing_secret, save_embed
+from apps.agents.embeds.editing import (
+    delete_embed,
+    list_replaceable_secrets,
+    rotate_signing_secret,
+    save_embed,
+    waive_requirements,
+)
 from apps.agents.embeds.places import sign_preview
 from apps.agents.models import Embed, Environment
 from apps.agents.releases.publishing import publish_audience
-from apps.agents.releases.runtime import load_release
 from apps.agents.specs import AUDIENCES
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.deploying import deploy_or_explain
+from apps.dashboard.agents.deployments import list_environments
 from apps.dashboard.embed.forms import AppearanceForm, IdentityForm, PlacesForm
 from apps.dashboard.embed.reach import list_reach
 from apps.dashboard.refusals import refusals_on
@@ -33,7 +39,8 @@ from apps.tenants.models import Workspace
 def edit(request: MemberRequest, workspace: Workspace, name: str, environment: str = "production") -> HttpResponse:
     agent = find_agent(name)
     embed = agent.embeds.filter(environment=environment).first()
-    deployment = agent.deployments.filter(environment=environment, release__isnull=False).first()
+    place = next(each for each in list_environments(agent) if each.environment == environment)
+    deployment = place if place.release_id else None
     context: dict[str, Any] = {"agent": agent, "environment": environment, "environments": Environment.values[::-1]}
     if embed is None:
         if request.method == "POST":
@@ -47,7 +54,7 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, environment: s
     forms: dict[str, Any] = {
         "appearance": AppearanceForm(data["appearance"], instance=copy(embed)),
         "places": PlacesForm(data["places"], instance=copy(embed)),
-        "identity": IdentityForm(data["identity"], embed, list_replaceable_secrets(deployment) if deployment else {}),
+        "identity": IdentityForm(data["identity"], embed, list_replaceable_secrets(place)),
     }
     if posted in forms and forms[posted].is_valid():
         with refusals_on(forms[posted]):
@@ -60,7 +67,8 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, environment: s
 
     if deployment:
         try:
-            context["reach"] = reach = list_reach(embed, load_release(deployment.live_release))
+            context["reach"] = reach = list_reach(embed, deployment)
+            context["shut_skills"] = [row.skill.name for row in reach if row.why_shut]
             if all(row.skill.audience == "server" for row in reach):
                 context["closed_skills"] = [row.skill.name for row in reach]
         except Refused as refusal:
@@ -93,6 +101,15 @@ def set_audience(request: MemberRequest, workspace: Workspace, name: str, enviro
         "checks. To close a command at once, switch it off under Deployments.",
     )
     return gate
+
+
+@workspace_view()
+@require_POST
+def waive(request: MemberRequest, workspace: Workspace, name: str, environment: str) -> HttpResponse:
+    skill = request.POST.get("skill", "")
+    waive_requirements(agent=find_agent(name), environment=environment, skill=skill, actor=request.user)
+    messages.success(request, "The skill is open to its audience, with the widget's settings as they are.")
+    return _go_back(workspace, name, environment, "#reach")
 
 
 @workspace_view()

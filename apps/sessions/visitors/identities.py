@@ -6,12 +6,12 @@ from typing import Any
 
 import jwt
 
+from apps.agents.embeds.specs import API_TOKEN_CLAIM
 from apps.agents.models import Embed
 from apps.core.errors import Refused
 
 MAX_LIFE_SECONDS = 3600
 CLOCK_SKEW_SECONDS = 30
-API_TOKEN_CLAIM = "api_token"
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from django.utils.crypto import salted_hmac
 
 from apps.agents.deployments.environments import find_live_deployment
 from apps.agents.embeds.reach import Needs, find_needs, find_outlived_needs
+from apps.agents.embeds.requirements import find_shut
 from apps.agents.models import Embed
 from apps.agents.releases.runtime import Runtime, load_release
 from apps.core.database.statements import update_row
@@ -91,7 +92,11 @@ def _grant(session: Session, embed: Embed, identity: Identity) -> None:
     """Gives the session what the token vouches for, and closes the commands that need more."""
     runtime = load_runtime(session)
     needs = _find_needs(session, embed, runtime)
-    withheld = {*needs.closed, *(() if identity.api_token else needs.api_token)}
+    withheld = {
+        *needs.closed,
+        *find_shut(embed, session.deployment, runtime),
+        *(() if identity.api_token else needs.api_token),
+    }
     fixed = {}
     for name, claims in needs.claims.items():
         if all(claim in identity.claims for claim in claims.values()):

@@ -1,17 +1,22 @@
 """Brings a workspace's drafts and settings into line with a file, through the same use cases as the dashboard."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from apps.agents.deployments.endpoints import set_base_url
 from apps.agents.drafts.editing import check_draft, delete_agent, remove_skill, save_agent, save_skill
 from apps.agents.models import Agent, Skill
+from apps.agents.specs import AgentSpec
+from apps.checks.live.hosted_models import list_model_uses
+from apps.checks.live.uses import name_uses
 from apps.core.database.saving import save_valid
 from apps.core.database.versions import hash_content, hash_spec
 from apps.core.errors import Refused
 from apps.inference.models import HostedModel
+from apps.inference.servers.endpoints import api_root
 from apps.inference.servers.hosted import save_hosted_model
 from apps.tenants.audit import Actor
 from apps.tenants.models import Secret, Workspace
@@ -20,14 +25,14 @@ from apps.tools.models import Tool, ToolRelease, read_drafts
 from apps.tools.specs import Compiled
 from apps.workspace_files.applying.report import Report
 from apps.workspace_files.applying.secrets import (
-    apply_deployment_secret,
-    apply_secrets,
     check_secrets_known,
+    plan_secrets,
     refuse_unknown_secret,
 )
 from apps.workspace_files.applying.skills import find_global_release, find_version
+from apps.workspace_files.applying.widgets import guard_opened_skills
 from apps.workspace_files.exporting.workspaces import describe_fields, describe_model
-from apps.workspace_files.specs import AGENT_FIELDS, AgentEntry, DeploymentEntry, ModelEntry, WorkspaceFile, at
+from apps.workspace_files.specs import AGENT_FIELDS, AgentEntry, ModelEntry, WorkspaceFile, at
 
 SKILL_FIELDS = ("commands", "audience", "fixed_only")
 
@@ -35,8 +40,13 @@ SKILL_FIELDS = ("commands", "audience", "fixed_only")
 class Applier:
     """Runs inside the caller's transaction."""
 
-    def __init__(self, file: WorkspaceFile, workspace: Workspace, actor: Actor, report: Report) -> None:
+    def __init__(
+        self, file: WorkspaceFile, workspace: Workspace, actor: Actor, report: Report, *, is_gated: bool
+    ) -> None:
         self.file, self.workspace, self.actor, self.report = file, workspace, actor, report
+        self.is_gated = is_gated
+        # With `is_gated`, the changes to secrets and models that releases in use would meet at once.
+        self.postponed: list[Callable[[], None]] = []
         self.global_releases: dict[tuple[str, str], ToolRelease] = {}
         # Reading a large draft is slow, and many agents may use it.
         self.draft_hashes: dict[str, str] = {}
@@ -44,20 +54,25 @@ class Applier:
     def apply(self) -> list[Agent]:
         """Returns the file's agents, in its order."""
         self._find_global_releases()
+        # As they were before the file changed their tools.
+        drafts = {agent.name: agent.read_draft() for agent in Agent.objects.all()} if self.file.format == 1 else {}
         specs = [compiled.tool for compiled in (*self.file.tools, *self.file.tool_releases.values())]
         specs += [release.spec for release in self.global_releases.values()]
         skills = {skill.tool for agent in self.file.agents for skill in agent.skills if not skill.is_global}
         specs += read_drafts(list(Tool.objects.filter(name__in=skills - {spec.name for spec in specs}))).values()
-        apply_secrets(self.file, specs, self.workspace, self.actor, self.report)
+        for change in plan_secrets(self.file, specs, self.workspace, self.actor, self.report, is_gated=self.is_gated):
+            self._schedule(*change)
         for model in self.file.models:
-            with at(f"models.{model.name}"):
-                self._apply_model(model)
+            hosted = HostedModel.objects.filter(name=model.name).first()
+            is_changed = hosted and describe_model(hosted) != replace(model, url=api_root(model.url))
+            uses = name_uses(list_model_uses(hosted)) if hosted and is_changed else ""
+            self._schedule(f"The model {model.name}", uses, partial(self._apply_model, model))
         stored = {tool.name: tool for tool in Tool.objects.filter(name__in=[c.tool.name for c in self.file.tools])}
         self.draft_hashes = {spec.name: hash_spec(spec) for spec in read_drafts(stored.values()).values()}
         for compiled in self.file.tools:
             with at(f"tools.{compiled.tool.name}"):
                 self._apply_tool(compiled, stored.get(compiled.tool.name))
-        return [self._apply_agent(entry) for entry in self.file.agents]
+        return [self._apply_agent(entry, drafts.get(entry.name)) for entry in self.file.agents]
 
     def prune(self) -> None:
         """Deletes the agents and tools that the file does not name."""
@@ -73,6 +88,15 @@ class Applier:
             except Refused as refusal:
                 self.report.notes.append(refusal.message)
 
+    def _schedule(self, subject: str, uses: str, change: Callable[[], None]) -> None:
+        """`uses` names the releases that the change reaches."""
+        if uses and self.is_gated:
+            self.postponed.append(change)
+            return
+        change()
+        if uses:
+            self.report.notes.append(f"{subject} is in no release, so its change applies at once to {uses}.")
+
     def _find_global_releases(self) -> None:
         for agent in self.file.agents:
             for skill in agent.skills:
@@ -82,7 +106,8 @@ class Applier:
 
     def _apply_model(self, entry: ModelEntry) -> None:
         rows = HostedModel.objects.filter(name=entry.name)
-        with self.report.changing(f"model {entry.name}", lambda: next(map(describe_model, rows.all()), None)):
+        changing = self.report.changing(f"model {entry.name}", lambda: next(map(describe_model, rows.all()), None))
+        with at(f"models.{entry.name}"), changing:
             hosted = rows.first() or HostedModel(workspace=self.workspace, name=entry.name)
             hosted.base_url, hosted.model_id, hosted.protocol = entry.url, entry.model, entry.protocol
             hosted.secret = Secret.objects.filter(name=entry.secret).first()
@@ -107,7 +132,7 @@ class Applier:
                 source_url=compiled.source_url or None,
             )
 
-    def _apply_agent(self, entry: AgentEntry) -> Agent:
+    def _apply_agent(self, entry: AgentEntry, before: AgentSpec | None) -> Agent:
         rows = Agent.objects.filter(name=entry.name)
         with at(f"agents.{entry.name}"):
             versions = {}
@@ -127,9 +152,8 @@ class Applier:
                     save_agent(agent=agent, actor=self.actor, metadata=entry.metadata, tasks=tasks)
             agent = rows.get()
             check_draft(agent)
-            for environment, deployment in entry.deployments.items():
-                with at(f"deployments.{environment}"):
-                    self._apply_deployment(agent, environment, deployment)
+            if self.file.format == 1:
+                guard_opened_skills(agent, before, self.report)
         return agent
 
     def _apply_skills(self, agent: Agent, entry: AgentEntry, versions: dict[str, Tool | ToolRelease]) -> None:
@@ -153,19 +177,6 @@ class Applier:
             if _read_skill(skill) != before:
                 with at(f"skills.{wanted.tool}"):
                     save_skill(skill=skill, actor=self.actor)
-
-    def _apply_deployment(self, agent: Agent, environment: str, entry: DeploymentEntry) -> None:
-        rows = agent.deployments.filter(environment=environment).values_list("base_urls", flat=True)
-        with self.report.changing(
-            f"URLs of {agent} in {environment}", lambda: dict(sorted((rows.first() or {}).items()))
-        ):
-            for skill, url in entry.urls.items():
-                with at(f"urls.{skill}"):
-                    set_base_url(agent=agent, environment=environment, skill=skill, url=url, actor=self.actor)
-        save = partial(apply_deployment_secret, agent=agent, environment=environment, actor=self.actor)
-        for name, secret in entry.secrets.items():
-            with at(f"secrets.{name}"):
-                save(name=name, value=secret.value, report=self.report)
 
     def _pins_draft(self, skill: Skill, tool: Tool) -> bool:
         """A pinned release that equals the draft is what deploying the file would pin again."""

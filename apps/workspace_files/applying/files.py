@@ -45,6 +45,8 @@ def apply_file(
     with at(str(path)):
         again = installation.apply(file, options)
     if again.held:
-        outcome = ["The file is applied, and nothing was deployed.", *(held.message for held in again.held)]
+        outcome = ["The drafts and checks are applied. Nothing was deployed, and nothing has changed for visitors."]
+        outcome += ["These wait for the deploy:", *again.waiting] if again.waiting else []
+        outcome += [held.message for held in again.held]
         raise Refused(again.held[0].code, "\n".join([*report.changes, *outcome]), status=409)
-    return Report(file.workspace, report.changes + again.changes, report.notes)
+    return Report(file.workspace, report.changes + again.changes, list(dict.fromkeys(report.notes + again.notes)))

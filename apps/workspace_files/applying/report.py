@@ -30,6 +30,8 @@ class Report(msgspec.Struct):
     changes: list[str] = []
     notes: list[str] = []
     held: list[Held] = []
+    # While a release is held: the differences that visitors would meet at once, which wait with it.
+    waiting: list[str] = []
 
     @contextmanager
     def changing(self, subject: str, read: Callable[[], Any]) -> Iterator[None]:

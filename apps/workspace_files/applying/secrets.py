@@ -1,12 +1,15 @@
 """Gives a file's secrets their values, each for the hosts that the file sends it to."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from django.db import transaction
 
 from apps.agents.deployments.endpoints import set_deployment_secret
 from apps.agents.models import Agent, DeploymentSecret
+from apps.checks.live.secrets import list_secret_uses
+from apps.checks.live.uses import name_uses
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.versions import strip_version
@@ -19,10 +22,19 @@ from apps.workspace_files.applying.report import Report
 from apps.workspace_files.specs import WorkspaceFile, at
 
 
-def apply_secrets(
-    file: WorkspaceFile, tools: list[ToolSpec], workspace: Workspace, actor: Actor, report: Report
-) -> None:
-    """`tools` are all that the file defines or gives to an agent."""
+def plan_secrets(
+    file: WorkspaceFile, tools: list[ToolSpec], workspace: Workspace, actor: Actor, report: Report, *, is_gated: bool
+) -> Iterator[tuple[str, str, Callable[[], None]]]:
+    """For each that changes: its name in words, the releases that would meet a new value, and what changes it.
+
+    `tools` are all that the file defines or gives to an agent.
+    """
+
+    def save(name: str, origins: set[str], old: Secret | None, is_same: bool) -> None:
+        value = file.secrets[name].value
+        saved = save_secret(workspace=workspace, name=name, value=value, origins=origins, actor=actor)
+        report.changes.append(_describe(f"secret {name}", old, saved, is_same))
+
     needed: dict[str, set[str]] = defaultdict(set)
     for tool in tools:
         for name, found in secret_origins(tool).items():
@@ -40,8 +52,10 @@ def apply_secrets(
         # Deployed releases may still call the old hosts. A new value for a new host, though, is not for them.
         if old and (is_same or is_bound):
             origins = origins | set(old.origins)
-        saved = save_secret(workspace=workspace, name=name, value=entry.value, origins=origins, actor=actor)
-        report.changes.append(_describe(f"secret {name}", old, saved, is_same))
+        elif old and (is_gated or not origins >= set(old.origins)):
+            _refuse_move(old, file)
+        uses = name_uses(list_secret_uses(old)) if old and not is_same else ""
+        yield f"The secret {name}", uses, partial(save, name, origins, old, is_same)
 
 
 def apply_deployment_secret(
@@ -61,7 +75,7 @@ def apply_deployment_secret(
 
 
 def check_secrets_known(file: WorkspaceFile, tool: ToolSpec) -> None:
-    """Call it after `apply_secrets`. A secret may also have a value in deployments alone."""
+    """Call it once the new secrets are saved. A secret may also have a value in deployments alone."""
     known = {name for agent in file.agents for deployment in agent.deployments.values() for name in deployment.secrets}
     for name in tool.secret_names:
         names = {name, strip_version(name)}
@@ -73,6 +87,13 @@ def check_secrets_known(file: WorkspaceFile, tool: ToolSpec) -> None:
 def refuse_unknown_secret(name: str) -> Refused:
     message = f"There is no secret named {name}. Under `secrets`, add `{name}: {{env: {name.upper()}}}`."
     return Refused("unknown_secret", message)
+
+
+def _refuse_move(secret: Secret, file: WorkspaceFile) -> None:
+    """The file's own models move with it."""
+    if uses := name_uses(list_secret_uses(secret, except_models={model.name for model in file.models})):
+        message = f"The file gives it a new value for a new host, but the old one is in use: {uses}."
+        raise Refused("in_use", f"secrets.{secret.name}: {message} Give the new one another name.", status=409)
 
 
 def _keeps_refresh_token(name: str, tools: Iterable[ToolSpec], report: Report) -> bool:

@@ -3,6 +3,8 @@
 import msgspec
 from django.db import transaction
 
+from apps.agents.models import Agent, AgentRelease, Environment
+from apps.checks.live.uses import list_uses, name_uses
 from apps.core.database.rehearsals import rehearse
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
@@ -12,11 +14,13 @@ from apps.tenants.models import AuditEvent, Role, Workspace
 from apps.tenants.scoping import in_workspace
 from apps.tenants.workspaces import has_role
 from apps.workspace_files.applying.checks import apply_checks
-from apps.workspace_files.applying.deploying import deploy_agents
+from apps.workspace_files.applying.deploying import deploy_releases, publish_agents
 from apps.workspace_files.applying.documents import apply_documents
 from apps.workspace_files.applying.drafts import Applier
+from apps.workspace_files.applying.environments import apply_environments
 from apps.workspace_files.applying.report import Report
-from apps.workspace_files.specs import WorkspaceFile, at
+from apps.workspace_files.applying.widgets import apply_widgets, guard_held_release
+from apps.workspace_files.specs import AgentEntry, WorkspaceFile, at
 
 # These grow with use, and nothing that a file changes depends on what it writes to them.
 HISTORY = (Visitor, Session, Turn, Call, Message, AuditEvent)
@@ -33,7 +37,7 @@ class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
-    """All of it or nothing. If checks hold back any release, the report says so and no agent is deployed."""
+    """All of it or nothing. If checks hold back any release, only drafts and checks change, and the report says so."""
     with rehearse(bulky=HISTORY) if options.dry_run else transaction.atomic():
         return _apply(file, options, actor)
 
@@ -42,17 +46,47 @@ def _apply(file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
     report = Report(file.workspace)
     workspace = _apply_workspace_row(file, actor, report)
     with in_workspace(workspace):
-        applier = Applier(file, workspace, actor, report)
-        agents = applier.apply()
-        for agent, entry in zip(agents, file.agents, strict=True):
+        applier = Applier(file, workspace, actor, report, is_gated=options.deploy == Environment.PRODUCTION)
+        agents = dict(zip(applier.apply(), file.agents, strict=True))
+        for agent, entry in agents.items():
             with at(f"agents.{agent}"):
-                apply_documents(agent, entry, options.prune, actor, report)
                 apply_checks(agent, entry, options.prune, actor, report)
-        if options.prune:
-            applier.prune()
-        if options.deploy:
-            deploy_agents(agents, options.deploy, options.override, actor, report)
+        releases, published = publish_agents(list(agents), actor) if options.deploy else ([], [])
+        changed, noted = len(report.changes), len(report.notes)
+        with transaction.atomic():
+            deployed = _apply_to_visitors(applier, agents, releases, options)
+            transaction.set_rollback(bool(report.held))
+        if report.held:
+            report.waiting, report.notes[noted:], deployed = report.changes[changed:], [], []
+            # A dry run shows every difference.
+            report.changes[changed:] = report.waiting if options.dry_run else []
+            for agent, entry in agents.items():
+                guard_held_release(agent, entry)
+        report.changes += published + deployed
     return report
+
+
+def _apply_to_visitors(
+    applier: Applier, agents: dict[Agent, AgentEntry], releases: list[AgentRelease], options: ApplyOptions
+) -> list[str]:
+    """All that they meet at once, and that therefore goes ahead only if the deploy does. Returns the deploy's lines."""
+    actor, report = applier.actor, applier.report
+    for change in applier.postponed:
+        change()
+    for agent, entry in agents.items():
+        before = len(report.changes)
+        with at(f"agents.{agent}"):
+            apply_environments(agent, entry, actor, report)
+            apply_documents(agent, entry, options.prune, actor, report)
+        if report.changes[before:] and not applier.is_gated and (uses := name_uses(list_uses(agent))):
+            report.notes.append(f"The documents and environments of {agent} change at once. In use: {uses}.")
+    if options.prune:
+        applier.prune()
+    deployed = deploy_releases(releases, options.deploy, options.override, actor, report)
+    for agent, entry in agents.items():
+        with at(f"agents.{agent}"):
+            apply_widgets(agent, entry, actor, report)
+    return deployed
 
 
 def _apply_workspace_row(file: WorkspaceFile, actor: Actor, report: Report) -> Workspace:

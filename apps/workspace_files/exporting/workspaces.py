@@ -4,7 +4,10 @@ from typing import Any
 
 import msgspec
 
+from apps.agents.embeds.editing import describe_widget
+from apps.agents.embeds.requirements import list_required, to_requirements
 from apps.agents.models import Agent, Skill
+from apps.agents.releases.offers import list_offers
 from apps.agents.specs import TaskSpec
 from apps.core.database.versions import hash_spec
 from apps.core.names import find_free_name
@@ -41,6 +44,12 @@ def describe_model(hosted: HostedModel) -> ModelEntry:
     return ModelEntry(hosted.name, hosted.base_url, hosted.model_id, hosted.protocol, secret)  # type: ignore[arg-type]
 
 
+def _list_switched_off(agent: Agent) -> list[str]:
+    """Those that the draft has, since another workspace would have no other."""
+    offers = list_offers(agent.read_draft()).values() if agent.switched_off else ()
+    return sorted({offer.switch for offer in offers}.intersection(agent.switched_off))
+
+
 class _Exporter:
     """Sorts in Python, since databases collate differently."""
 
@@ -55,7 +64,9 @@ class _Exporter:
         self.variables: set[str] = set()
 
     def describe(self) -> WorkspaceFile:
-        rows = Agent.objects.prefetch_related("skills__tool", "skills__release__tool", "deployments__secrets", "checks")
+        rows = Agent.objects.prefetch_related(
+            "skills__tool", "skills__release__tool", "deployments__secrets", "embeds", "checks"
+        )
         agents = sorted(rows, key=lambda agent: agent.name)
         entries = [self.describe_agent(agent) for agent in agents]
         per_deployment = {s.name for agent in agents for d in agent.deployments.all() for s in d.secrets.all()}
@@ -83,6 +94,7 @@ class _Exporter:
             **describe_fields(agent),
             skills=skills,
             documents=[DocumentEntry(title, content) for title, _, content in documents],
+            switched_off=_list_switched_off(agent),
             checks=sorted((check.read_spec() for check in agent.checks.all()), key=lambda check: check.name),
         )
 
@@ -106,12 +118,20 @@ class _Exporter:
         return entry
 
     def describe_deployments(self, agent: Agent) -> dict[str, DeploymentEntry]:
+        deployments = {deployment.environment: deployment for deployment in agent.deployments.all()}
+        widgets = {embed.environment: describe_widget(embed) for embed in agent.embeds.all()}
         entries = {}
-        for deployment in agent.deployments.all():
-            names = sorted(secret.name for secret in deployment.secrets.all())
-            secrets = {name: self.name_variable(f"{agent}_{deployment.environment}_{name}") for name in names}
-            if secrets or deployment.base_urls:
-                entries[deployment.environment] = DeploymentEntry(dict(sorted(deployment.base_urls.items())), secrets)
+        for environment in sorted({*deployments, *widgets}, reverse=True):
+            entry = DeploymentEntry(widget=widgets.get(environment))
+            if deployment := deployments.get(environment):
+                names = sorted(secret.name for secret in deployment.secrets.all())
+                entry.secrets = {name: self.name_variable(f"{agent}_{environment}_{name}") for name in names}
+                entry.urls = dict(sorted(deployment.base_urls.items()))
+            if entry.widget or (deployment and deployment.requires):
+                # Apart from the widget, so that the skills stay shut if someone takes that out of the file.
+                entry.requires = to_requirements(list_required(agent, environment)) or None
+            if entry != DeploymentEntry():
+                entries[environment] = entry
         return entries
 
     def name_variable(self, name: str) -> SecretEntry:

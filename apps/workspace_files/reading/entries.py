@@ -41,7 +41,7 @@ def read_workspace(document: Any, sources: Sources, workspace: str = "") -> Work
     releases = _read_mapping(document.get("tool_releases"), "tool_releases")
     secrets = _read_secrets(document.get("secrets"), sources)
     compile_tool = partial(_compile, sources, {name: secret.value for name, secret in secrets.items()})
-    parts = {
+    parts: dict[str, Any] = {
         "workspace": _check_name(workspace, "workspace"),
         "secrets": secrets,
         "models": _read_list(document.get("models"), "models", lambda entry: read_block(entry, ModelEntry, "")),
@@ -49,6 +49,11 @@ def read_workspace(document: Any, sources: Sources, workspace: str = "") -> Work
         "tool_releases": {key: compile_tool(entry, f"tool_releases.{key}") for key, entry in releases.items()},
         "agents": _read_list(document.get("agents"), "agents", lambda entry: _read_agent(entry, sources)),
     }
+    if document.get("format") is None and any(
+        "compiled" in e for e in (*(document.get("tools") or ()), *releases.values())
+    ):
+        # Only an export spells its tools out, and the first version's named no format.
+        parts["format"] = 1
     return _take_literal_keys(read_block(document | parts, WorkspaceFile, ""))
 
 
