@@ -1,4 +1,4 @@
-from django.apps import AppConfig, apps
+from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
 
@@ -13,7 +13,6 @@ class CoreConfig(AppConfig):
     def ready(self) -> None:
         connection_created.connect(replace_closed_connection)
         connection_created.connect(take_over_waiting)
-        # Django sends these once for each app that has models, and core has none.
-        sender = apps.get_app_config("contenttypes")
-        pre_migrate.connect(drop_triggers, sender=sender)
-        post_migrate.connect(install_triggers, sender=sender)
+        # Django sends these once for each app that has models.
+        pre_migrate.connect(drop_triggers, sender=self)
+        post_migrate.connect(install_triggers, sender=self)

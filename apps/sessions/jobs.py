@@ -2,6 +2,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from apps.core.concurrency.counters import forget_expired_counters
+from apps.core.concurrency.repeats import forget_old_requests
 from apps.sessions.models import Execution, ExecutionStatus
 from apps.sessions.tasks.executions import queue_execution
 from apps.sessions.tasks.steps import run_execution
@@ -33,3 +34,4 @@ def execute(execution_id: int) -> None:
 def remove_expired() -> None:
     apply_retention()
     forget_expired_counters()
+    forget_old_requests()

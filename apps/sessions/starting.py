@@ -1,9 +1,9 @@
 """Opens sessions: on a deployment, on a draft, or on a tool that is not saved yet."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
@@ -17,7 +17,8 @@ from apps.agents.specs import AgentSpec, Audience, SkillSpec
 from apps.core.database.statements import Select, execute_together, plan_insert
 from apps.core.database.versions import DRAFT, to_canonical_json
 from apps.core.errors import Refused
-from apps.sessions.models import Channel, Session
+from apps.sessions.models import Author, Channel, Session
+from apps.sessions.turns.history import add_history
 from apps.sessions.visitors.metadata import describe, save_visitor
 from apps.sessions.visitors.sealed_secrets import seal_secrets
 from apps.tenants.models import Workspace
@@ -47,6 +48,8 @@ def start_session(
     client: str = "",
     browser: UUID | None = None,
     is_stored: bool = True,
+    session_id: UUID | None = None,
+    history: Sequence[tuple[Author, str]] = (),
 ) -> Session:
     """The session keeps the release it starts on. The environment "draft" runs the draft, or `release` if given.
 
@@ -55,6 +58,7 @@ def start_session(
     _check_time_zone(time_zone)
     deployment = None if environment == DRAFT else find_live_deployment(agent, environment)
     session = Session(
+        id=session_id or uuid4(),
         workspace_id=agent.workspace_id,
         agent=agent,
         release=choose_release(deployment) if deployment else release,
@@ -69,11 +73,12 @@ def start_session(
     )
     targets = load_runtime(session).fixed_targets if metadata or visitor_id else {}
     describe(session, metadata or {}, targets)
-    with transaction.atomic() if visitor_id else nullcontext():
+    with transaction.atomic() if visitor_id or history else nullcontext():
         if visitor_id:
             session.visitor = save_visitor(session, visitor_id, visitor_metadata or {}, targets)
         if is_stored:
             execute_together(plan_insert([session]))
+            add_history(session, history)
     return session
 
 

@@ -16,7 +16,10 @@ REST_FRAMEWORK = {
 
 SPECTACULAR_SETTINGS = {
     "TITLE": "Callboard API",
-    "DESCRIPTION": "Chat with your agents, and manage their tools, releases and deployments.",
+    "DESCRIPTION": (
+        "Chat with your agents, and manage their tools, releases and deployments. "
+        "Send an `Idempotency-Key` header with a change, and a repeat of it acts only once."
+    ),
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "DEFAULT_GENERATOR_CLASS": "apps.api.base.schema.Generator",

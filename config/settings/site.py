@@ -77,6 +77,7 @@ MIDDLEWARE = [
     "apps.launcher.heavy_requests.middleware.divert_heavy_requests",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "apps.dashboard.repeats.FormsOnce",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -49,7 +49,15 @@ on("submit", "form", (form, event) => {
   });
 });
 
-// Reloading would otherwise post the form again, and make a second key or link.
+// The server acts once on a form that is sent twice. But after a quick answer, the second half of a double click
+// lands on whichever button has taken the first one's place, such as the next Approve.
+on("click", "button[type=submit], button[hx-post]", (button, event) => {
+  if (event.detail < 2) return;
+  event.preventDefault();
+  event.stopPropagation();
+});
+
+// Reloading would otherwise ask to post the form again.
 if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
 
 // On a phone, the current tab may lie beyond the edge.

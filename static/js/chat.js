@@ -26,7 +26,9 @@ class Chat {
     if (!message.trim()) return;
     this.work(async () => {
       await this.start();
-      const response = await this.request(this.turnsUrl, new URLSearchParams({ message }), this.running.signal);
+      // A browser may send a request again by itself when its connection is reset.
+      const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+      const response = await this.request(this.turnsUrl, new URLSearchParams({ message, key }), this.running.signal);
       // Only now, so that a refused message stays in the box.
       this.draft.value = this.draft.value.replace(message, "");
       this.log.querySelectorAll("[data-waiting]").forEach((form) => form.remove());

@@ -7,6 +7,7 @@ from django.contrib.admin.models import CHANGE, LogEntry
 
 from apps.agents.models import Embed
 from apps.core.fields import CiphertextField
+from apps.core.models import SeenRequest
 from apps.core.secrets.encryption import encrypt
 from apps.inference.models import HostedModel
 from apps.inference.servers.hosted import save_hosted_model
@@ -29,6 +30,7 @@ def fill_workspace(name):
     owner = User.objects.create_user(f"owner@{name}.example", f"{HUSH}password")
     workspace = create_workspace(title=name, owner=owner)
     Installation.load().save()
+    SeenRequest.objects.create(id=name, outcome=f"{HUSH}answer")
     LogEntry.objects.log_actions(owner.pk, [owner], CHANGE, "Changed.")
     _add_sign_in_methods(owner)
     create_api_key(workspace=workspace, actor=None, name=MARKUP)

@@ -1,10 +1,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from apps.tenants.credentials.keys import create_api_key
+from apps.agents.models import Agent
+from apps.tenants.credentials.keys import authenticate_key, create_api_key
 from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import ApiKey
 from tests.support.browser import PHONE, assert_accessible, press
+from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.members import PASSWORD
 
 pytestmark = pytest.mark.browser
@@ -85,3 +87,32 @@ def test_the_pages_are_accessible(owner_page, workspace, scheme, size):
     for path in [*pages, "/accounts/email/", "/accounts/password/change/", "/accounts/2fa/"]:
         owner_page.goto(path)
         assert_accessible(owner_page)
+
+
+def test_a_form_that_the_browser_sends_twice_shows_its_one_key(owner_page):
+    page, sent = owner_page, []
+    page.goto("/w/acme/keys/")
+    press(page, "New key")
+    page.get_by_label("Name").fill("Shop")
+
+    def lose_the_first_answer(route):
+        sent.append(route.fetch().status)
+        route.continue_()
+
+    page.route("**/keys/", lose_the_first_answer)
+    press(page, "Create key")
+    key = page.locator("[data-shown-once] code").first.inner_text()
+    assert (sent, authenticate_key(key.strip())) == ([200], ApiKey.unscoped.get())
+
+
+def test_the_second_half_of_a_double_click_does_not_press_the_button_that_comes_next(owner_page, workspace):
+    make_agent(workspace, make_tool(workspace, function_entry("weather", "https://api.example")))
+    (page := owner_page).goto("/w/acme/agents/support/deployments/")
+    page.get_by_label("Switch off weather/weather").click()
+    page.get_by_label("Switch on weather/weather").hover()
+    with page.expect_request(lambda request: request.method == "POST") as next_post:
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        page.evaluate("() => { setTimeout(fetch, 200, '/healthz', { method: 'POST' }) }")
+    assert next_post.value.url.endswith("/healthz")
+    assert Agent.unscoped.get().switched_off == ["weather/weather"]

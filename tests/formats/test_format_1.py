@@ -162,12 +162,14 @@ def test_a_write_that_waited_for_the_visitor_is_sent_once(upgraded, stand_in):
 
 def approve_twice_as_teammate(upgraded, call):
     assert call["arguments"]["reason"] in upgraded.dashboard.get("/w/acme/approvals/").text
-    return [upgraded.dashboard.post(f"/w/acme/approvals/{call['id']}/", approve="").status_code for _ in range(2)]
+    statuses = [upgraded.dashboard.post(f"/w/acme/approvals/{call['id']}/", approve="").status_code for _ in range(2)]
+    assert "was sent, and succeeded" in upgraded.dashboard.get("/w/acme/approvals/").text
+    return statuses
 
 
 def test_a_write_that_waited_for_a_teammate_is_sent_once(upgraded, stand_in):
     [call] = upgraded.list_in("waits for a teammate", "turns")[0]["calls"]
-    assert approve_twice_as_teammate(upgraded, call) == [302, 409]
+    assert approve_twice_as_teammate(upgraded, call) == [302, 302]
     assert upgraded.list_in("waits for a teammate", "turns")[0]["calls"][0]["status"] == "done"
     assert stand_in.writes == ["teammate has not decided"]
 
@@ -176,7 +178,7 @@ def test_a_write_that_needs_both_still_waits_for_the_teammate_after_the_visitor(
     path, _ = upgraded.find_last_turn("waits for both")
     [call] = upgraded.api("POST", f"{path}confirm/", {"approve": True})["calls"]
     assert (call["status"], stand_in.writes) == ("needs_teammate", [])
-    assert approve_twice_as_teammate(upgraded, call) == [302, 409]
+    assert approve_twice_as_teammate(upgraded, call) == [302, 302]
     assert stand_in.writes == ["nobody has decided"]
 
 

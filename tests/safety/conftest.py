@@ -12,7 +12,8 @@ from tests.support.use_cases import publish_tool, read_draft, save_skill, save_t
 
 
 @pytest.fixture
-def ours(db, customer_api, model_server):
+def ours(db, customer_api, model_server, settings):
+    settings.OPENAI_URL = customer_api.url
     model_server.otherwise = lambda body: says("Hello.")
     return fill_workspace("globex", customer_api.url)
 

@@ -49,7 +49,8 @@ def test_a_teammate_approves_it_once_and_the_conversation_learns_of_it(
 ):
     chat.send("Still there?")
     customer_api.answer("POST", "/refunds", {"receipt": "R-77"})
-    assert [decide(dashboard, "approve").status_code for _ in range(2)] == [302, 409]
+    pages = [dashboard.get(decide(dashboard, "approve").url).text for _ in range(2)]
+    assert ["has already approved" in page for page in pages] == [False, True]
 
     assert [request.json for request in customer_api.received] == [{"cents": 450}]
     assert chat.api("GET", f"{chat.turns}{queued['id']}/")["calls"][0]["status"] == "done"

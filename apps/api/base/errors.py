@@ -6,9 +6,11 @@ import msgspec
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException, ValidationError
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
 
 from apps.core.database.outages import explain_outage, is_outage
+from apps.core.database.saving import is_race, refuse_as_raced
 from apps.core.errors import Refused
 from apps.sessions.turns.presenting import to_json
 
@@ -35,6 +37,8 @@ def handle_error(error: Exception, context: Any) -> Response | None:
         error = Refused(error.default_code, str(error.detail), status=error.status_code)
     elif is_outage(error):
         error = explain_outage(error)
+    elif context["request"].method not in SAFE_METHODS and is_race(error):
+        error = refuse_as_raced()
     if not isinstance(error, Refused):
         return None
     if wait := error.details.get("retry_after_seconds"):

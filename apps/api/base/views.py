@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
@@ -14,12 +14,14 @@ from django.http.response import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema, extend_schema_serializer
 from rest_framework import decorators
 from rest_framework.pagination import CursorPagination
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet
 
 from apps.api.base.errors import ErrorReply
+from apps.api.base.repeats import answer_once
 from apps.core import names
 from apps.core.concurrency.waiting import run_off_loop
 from apps.core.errors import Refused
@@ -66,6 +68,9 @@ class Pages(CursorPagination):
 class ScopedView(APIView):
     """Stays in the workspace that its `initial` enters until it has returned its response."""
 
+    # Whether `operation` answers a repeated `Idempotency-Key`. A conversation's routes see to that themselves.
+    replays_changes = False
+
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
         with ExitStack() as self._scope:
             return super().dispatch(request, *args, **kwargs)
@@ -80,6 +85,7 @@ class ApiViewSet(ScopedView, GenericViewSet):
     key: ApiKey
     workspace: Workspace
     ordering = "-id"
+    replays_changes = True
     # The operations that read definitions of tools, and so are metered.
     imports: tuple[str, ...] = ()
 
@@ -126,7 +132,14 @@ def operation(
         @wraps(method)
         def handle(self: ApiViewSet, request: Request, **path: Any) -> HttpResponseBase:
             body = {"body": read_body(request, body_type, max_bytes)} if body_type else {}
-            result = method(self, **path, **body)
+            act = partial(method, self, **path, **body)
+            if (
+                self.replays_changes
+                and request.method not in SAFE_METHODS
+                and (key := request.META.get("HTTP_IDEMPOTENCY_KEY"))
+            ):
+                return answer_once(request, key, body, status, act)
+            result = act()
             return result if isinstance(result, HttpResponseBase) else Response(result, status=status)
 
         responses = {status: None if reply_type is type(None) else reply_type} | schema.pop("responses", {})

@@ -4,8 +4,9 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
-from apps.sessions.models import Call, CallStatus, Turn
-from apps.sessions.turns.events import Event, Started, Text
+from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
+from apps.sessions.starting import refuse_as_deleted
+from apps.sessions.turns.events import Ended, Event, Started, Text
 from apps.sessions.turns.presenting import present_call, to_json
 
 NOT_DONE = "This has not been done, because it needs an approval that cannot be given here: {}."
@@ -32,14 +33,24 @@ def write_chunks(turn: Turn, events: Generator[Event, None, None], model: str, w
                 yield chunk({"content": event.text})
             elif isinstance(event, Started):
                 yield chunk({"role": "assistant", "content": ""})
-    if turn.error_code:
-        yield _data({"error": {"code": turn.error_code, "message": turn.error}} | _write_trace(turn))
+            elif isinstance(event, Ended):
+                turn = event.turn
+    if error := write_error(turn):
+        yield _data(error | _write_trace(turn))
     else:
         delta = {"content": _write_notice(turn)} | _write_tool_calls(turn)
         yield chunk(delta, _find_finish_reason(turn), **_write_trace(turn))
         if with_usage:
             yield _data(head | {"choices": []} | _write_usage(turn))
     yield "data: [DONE]\n\n"
+
+
+def write_error(turn: Turn) -> dict[str, Any] | None:
+    code, message = turn.error_code, turn.error
+    # A retry that follows a turn is left with it running only if it is deleted meanwhile.
+    if turn.status == TurnStatus.RUNNING:
+        code, message = (refusal := refuse_as_deleted()).code, refusal.message
+    return {"error": {"code": code, "message": message}} if code else None
 
 
 def _data(value: Any) -> str:

@@ -1,5 +1,6 @@
 """Reads a request of OpenAI's chat protocol. Its sampling settings are ignored: the agent's own apply."""
 
+from itertools import takewhile
 from typing import Any, Literal
 
 import msgspec
@@ -48,6 +49,12 @@ class CompletionRequest(msgspec.Struct):
         """The results of client functions that the request ends with."""
         start = max((index for index, message in enumerate(self.messages) if message.role != "tool"), default=-1)
         return self.messages[start + 1 :]
+
+    def count_said(self, answer: str) -> int:
+        """How much of the turn's answer the client has had, by what it sends back after the user's last message."""
+        since = takewhile(lambda message: message.role != "user", reversed(self.messages))
+        said = "".join(reversed([message.text for message in since if message.role == "assistant"]))
+        return len(said) if answer.startswith(said) else 0
 
     def read_history(self) -> list[tuple[Author, str]]:
         """The earlier messages. A system message counts as the user's: only a release instructs the agent."""

@@ -1,6 +1,10 @@
 """OpenAI's chat protocol over deployed agents. Each request is a conversation of its own."""
 
+from contextlib import suppress
+from uuid import UUID
+
 from django.core.exceptions import ValidationError
+from django.db import IntegrityError
 from django.http.response import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -8,17 +12,18 @@ from rest_framework.response import Response
 from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Agent, Environment
 from apps.api.base.views import ApiViewSet, read_body
-from apps.api.openai.replies import write_chunks, write_completion
+from apps.api.openai.replies import write_chunks, write_completion, write_error
 from apps.api.openai.requests import CompletionRequest, Message
+from apps.api.openai.retries import choose_session_id
 from apps.core.errors import Refused
 from apps.core.fields import storable
 from apps.sessions.calls.waits import give_client_results
-from apps.sessions.models import Call, Channel, Turn
+from apps.sessions.models import Call, Channel, Session, Turn, Verdict
 from apps.sessions.starting import find_session, start_session
 from apps.sessions.turns.accepting import accept_message
 from apps.sessions.turns.events import wait_for_turn
 from apps.sessions.turns.expiry import find_turn
-from apps.sessions.turns.history import add_history
+from apps.sessions.turns.following import follow_turn
 from apps.sessions.turns.loop import run_turn
 from apps.sessions.turns.presenting import stream_text
 from apps.tools.calling.results import Result
@@ -42,36 +47,65 @@ class OpenAi(ApiViewSet):
 
     def complete(self, request: Request) -> HttpResponseBase:
         body = read_body(request, CompletionRequest, MAX_BODY_BYTES)
-        turn = self._resume(results) if (results := body.list_results()) else self._start(body)
-        said_before, events = len(turn.answer), run_turn(turn)
+        turn, is_new = self._resume(results) if (results := body.list_results()) else self._start(body)
+        said_before = len(turn.answer) if is_new else body.count_said(turn.answer)
+        events = run_turn(turn) if is_new else follow_turn(turn, offset=said_before)
         if body.stream:
             with_usage = bool(body.stream_options and body.stream_options.include_usage)
             return stream_text(write_chunks(turn, events, body.model, with_usage))
         turn = wait_for_turn(events)
-        if turn.error_code:
-            error = {"error": {"code": turn.error_code, "message": turn.error}}
-            # OpenAI's clients retry a 502, which would be a new turn and could repeat a pre-approved write.
+        if error := write_error(turn):
+            # OpenAI's clients retry a 502, and would only get it again.
             return Response(error, status=502, headers={"x-should-retry": "false"})
         return Response(write_completion(turn, body.model, said_before))
 
-    def _start(self, body: CompletionRequest) -> Turn:
-        session = start_session(
-            agent=find_agent(storable(body.model)),
-            channel=Channel.API,
-            audience="server",
-            visitor_id=body.user or "",
-            metadata=body.metadata,
-            key_name=self.key.prefix,
-        )
-        add_history(session, body.read_history())
-        turn, _ = accept_message(session=session, message=body.messages[-1].text)
-        return turn
+    def handle_exception(self, exc: Exception) -> Response:
+        response = super().handle_exception(exc)
+        # They retry a 409 too, though none of this route's goes away by waiting.
+        if response.status_code == 409:
+            response["x-should-retry"] = "false"
+        return response
 
-    def _resume(self, results: list[Message]) -> Turn:
+    def _start(self, body: CompletionRequest) -> tuple[Turn, bool]:
+        session_id, is_known = choose_session_id(self.key, self.request.headers, body)
+        session = self._find_or_start(body, session_id) if is_known else self._start_session(body, session_id)
+        # Of the attempts that meet in one session, this lets one run.
+        return accept_message(session=session, message=body.messages[-1].text, idempotency_key=str(session_id or ""))
+
+    def _find_or_start(self, body: CompletionRequest, session_id: UUID | None) -> Session:
+        """The earlier attempt may have been refused before it had a session, or be about to store it."""
+        with suppress(Refused):
+            return find_session(self.workspace.pk, session_id)
+        return self._start_session(body, session_id)
+
+    def _start_session(self, body: CompletionRequest, session_id: UUID | None) -> Session:
+        try:
+            return start_session(
+                agent=find_agent(storable(body.model)),
+                channel=Channel.API,
+                audience="server",
+                visitor_id=body.user or "",
+                metadata=body.metadata,
+                key_name=self.key.prefix,
+                session_id=session_id,
+                history=body.read_history(),
+            )
+        except IntegrityError:
+            return find_session(self.workspace.pk, session_id)
+
+    def _resume(self, results: list[Message]) -> tuple[Turn, bool]:
         try:
             call = Call.objects.select_related("turn").get(pk=results[0].tool_call_id)
         except (Call.DoesNotExist, ValidationError):
             raise Refused("unknown_call", "No call has that `tool_call_id`.", field="messages", status=404) from None
-        turn = find_turn(find_session(self.workspace.pk, call.turn.session_id), call.turn_id)
+        session = find_session(self.workspace.pk, call.turn.session_id)
         given = {result.tool_call_id: Result(outcome="done", value=result.text) for result in results}
-        return give_client_results(turn=turn, results=given, by=str(self.key))
+        try:
+            return give_client_results(turn=find_turn(session, call.turn_id), results=given, by=str(self.key)), True
+        except Refused:
+            # A call takes one result, so a request that brings only those already taken is a retry.
+            turn = find_turn(session, call.turn_id)
+            answered = {str(c.pk) for c in turn.call_list for d in c.decision_list if d.verdict == Verdict.ANSWERED}
+            if not given.keys() <= answered:
+                raise
+            return turn, False

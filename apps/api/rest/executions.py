@@ -20,6 +20,7 @@ class Executions(ApiViewSet):
     filterset_fields = ["task"]
     lookup_field = "id"
     lookup_value_regex = NUMBER
+    replays_changes = False
 
     @listing(ExecutionView)
     def list(self, session_id: str) -> dict[str, Any]:

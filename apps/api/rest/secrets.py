@@ -12,6 +12,7 @@ from apps.agents.drafts.editing import find_agent
 from apps.agents.models import DeploymentSecret
 from apps.api.base.views import NAME, ApiViewSet, Body, listing, operation, present_row
 from apps.checks.live.secrets import delete_deployment_secret, delete_unused_secret
+from apps.core.errors import Refused
 from apps.tenants.credentials.secrets import save_secret
 from apps.tenants.models import Secret
 
@@ -65,10 +66,14 @@ class Secrets(SecretsViewSet):
     @operation()
     def update(self, name: str, body: NewSecret) -> SecretView:
         """Sets a secret of the workspace."""
-        secret = save_secret(
-            workspace=self.workspace, name=name, value=body.value, origins=body.origins, actor=self.key
-        )
-        return present_row(SecretView, secret)
+        save = partial(save_secret, workspace=self.workspace, name=name, **body.given(), actor=self.key)
+        try:
+            return present_row(SecretView, save())
+        except Refused as refusal:
+            if refusal.code != "edit_conflict":
+                raise
+        # Another request has just added it, so this one replaces it.
+        return present_row(SecretView, save())
 
 
 class DeploymentSecrets(SecretsViewSet):

@@ -52,6 +52,7 @@ class Turns(ApiViewSet):
     lookup_field = "id"
     lookup_value_regex = UUID_PATTERN
     ordering = "number"
+    replays_changes = False
 
     @listing(TurnView)
     def list(self, session_id: str) -> dict[str, Any]:

@@ -13,6 +13,8 @@ class VisitorId(Body):
 
 class Visitors(ApiViewSet):
     queryset = Visitor.objects.none()
+    # An export that was kept for its repeats would outlive an erasure.
+    replays_changes = False
 
     @operation()
     @action(["post"], detail=False)

@@ -1,9 +1,13 @@
 """Saves and deletes rows, turning what the models object to into refusals."""
 
-from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
-from django.db import IntegrityError, models, transaction
+import logging
+
+from django.core.exceptions import NON_FIELD_ERRORS, ObjectDoesNotExist, ValidationError
+from django.db import DatabaseError, IntegrityError, models, transaction
 
 from apps.core.errors import Refused
+
+logger = logging.getLogger(__name__)
 
 
 def save_valid(row: models.Model) -> None:
@@ -16,8 +20,23 @@ def save_valid(row: models.Model) -> None:
         message = " ".join(ValidationError(messages).messages)
         raise Refused("invalid", message, field="" if field == NON_FIELD_ERRORS else field) from None
     except IntegrityError:
-        message = f"Someone else saved {row} at the same moment. Look at what is there now, then try again."
-        raise Refused("edit_conflict", message, status=409) from None
+        raise refuse_as_raced(row) from None
+
+
+def refuse_as_raced(subject: object = "this") -> Refused:
+    message = f"Someone else changed {subject} at the same moment. Look at what is there now, then try again."
+    return Refused("edit_conflict", message, status=409)
+
+
+def is_race(error: Exception) -> bool:
+    """Whether it is what a change raises when a row that it has read is deleted, or one like its own is added.
+
+    A bug could raise the same, so it is logged.
+    """
+    # Django raises a bare DatabaseError when `save(update_fields=...)` finds no row.
+    if is_one := isinstance(error, IntegrityError | ObjectDoesNotExist) or type(error) is DatabaseError:
+        logger.warning("A change was refused, as having raced with another.", exc_info=error)
+    return is_one
 
 
 def delete_unused(row: models.Model) -> None:

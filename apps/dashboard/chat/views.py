@@ -1,14 +1,17 @@
 """What the preview chat talks to. Another view starts the session."""
 
+from collections.abc import Callable
+from functools import partial
 from uuid import UUID
 
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.sessions.calls.waits import confirm_calls, give_client_results
-from apps.sessions.models import Channel, Session
+from apps.sessions.models import CallStatus, Channel, Session, Turn
 from apps.sessions.reports.transcripts import read_turns
 from apps.sessions.starting import find_session
 from apps.sessions.turns.accepting import accept_message
@@ -21,12 +24,18 @@ from apps.tenants.models import Workspace
 from apps.tools.calling.replies import read_json
 from apps.tools.calling.results import Result
 
+PAUSING = (CallStatus.NEEDS_CONFIRMATION, CallStatus.NEEDS_CLIENT_RESULT)
+
 
 @workspace_view()
 @require_POST
 def send(request: MemberRequest, workspace: Workspace, session_id: UUID) -> StreamingHttpResponse:
-    turn, _ = accept_message(session=_find_preview(workspace, session_id), message=request.POST.get("message", ""))
-    return stream_events(run_turn(turn))
+    turn, is_new = accept_message(
+        session=_find_preview(workspace, session_id),
+        message=request.POST.get("message", ""),
+        idempotency_key=request.POST.get("key", ""),
+    )
+    return stream_events(run_turn(turn) if is_new else follow_turn(turn))
 
 
 @workspace_view()
@@ -44,23 +53,20 @@ def follow(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_
 @require_POST
 def confirm(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> StreamingHttpResponse:
     turn = find_turn(_find_preview(workspace, session_id), turn_id)
-    confirm_calls(
-        turn=turn, approve="approve" in request.POST, call_ids=request.POST.getlist("call"), by=str(request.user)
-    )
-    return stream_events(run_turn(turn))
+    call_ids, approve = request.POST.getlist("call"), "approve" in request.POST
+    return _go_on(partial(confirm_calls, approve=approve, call_ids=call_ids, by=str(request.user)), turn, call_ids)
 
 
 @workspace_view()
 @require_POST
 def give_result(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> StreamingHttpResponse:
     turn = find_turn(_find_preview(workspace, session_id), turn_id)
-    call_id, text = request.POST.get("call"), request.POST.get("result", "").strip()
+    call_id, text = request.POST.get("call", ""), request.POST.get("result", "").strip()
     if "is_error" in request.POST:
         result = Result(outcome="failed", error=text or "The function failed.")
     else:
         result = Result(outcome="done", value=read_json(text) if text else None)
-    give_client_results(turn=turn, results={call_id: result}, by=str(request.user))
-    return stream_events(run_turn(turn))
+    return _go_on(partial(give_client_results, results={call_id: result}, by=str(request.user)), turn, [call_id])
 
 
 @workspace_view()
@@ -68,6 +74,18 @@ def give_result(request: MemberRequest, workspace: Workspace, session_id: UUID, 
 def stop(request: MemberRequest, workspace: Workspace, session_id: UUID, turn_id: UUID) -> HttpResponse:
     request_stop(find_turn(_find_preview(workspace, session_id), turn_id))
     return HttpResponse(status=204)
+
+
+def _go_on(end_waits: Callable[..., Turn], turn: Turn, call_ids: list[str]) -> StreamingHttpResponse:
+    """A stream cannot be kept for a second click. So if those calls have had their answer, the turn is followed."""
+    try:
+        return stream_events(run_turn(end_waits(turn=turn)))
+    except Refused:
+        turn = find_turn(turn.session, turn.pk)
+        decided = {str(call.pk) for call in turn.call_list if call.decisions and call.status not in PAUSING}
+        if not call_ids or not decided.issuperset(call_ids):
+            raise
+        return stream_events(follow_turn(turn))
 
 
 def _find_preview(workspace: Workspace, session_id: UUID) -> Session:

@@ -2,6 +2,7 @@
 
 from django.conf import settings
 
+from apps.core.concurrency.repeats import check_idempotency_key
 from apps.core.database.statements import fetch_rows, get_stored_id, update_row
 from apps.core.errors import Refused
 from apps.core.fields import storable
@@ -48,8 +49,7 @@ def _check_message(message: str, idempotency_key: str) -> None:
     if len(message) > settings.MAX_MESSAGE_CHARACTERS:
         text = f"The message is over the limit of {settings.MAX_MESSAGE_CHARACTERS:,} characters."
         raise Refused("message_too_long", text, field="message")
-    if len(idempotency_key) > 200 or not idempotency_key.isprintable():
-        raise Refused("bad_idempotency_key", "An Idempotency-Key is up to 200 printable characters.")
+    check_idempotency_key(idempotency_key)
 
 
 def _find_repeat(session: Session, message: str, idempotency_key: str) -> Turn | None:

@@ -5,6 +5,7 @@ from django.http import HttpRequest
 from unfold.decorators import display
 
 from apps.core.admin.base import ReadOnly
+from apps.core.models import SeenRequest
 from apps.tenants.admin.owned import OwnedAdmin
 from apps.tenants.models import AuditEvent
 
@@ -32,3 +33,9 @@ class OperatorLogAdmin(ReadOnly):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[LogEntry]:
         return super().get_queryset(request).defer(None)
+
+
+@admin.register(SeenRequest)
+class SeenRequestAdmin(ReadOnly):
+    icon = "replay"
+    list_display = fields = ("created_at", "answers_until", "is_spent")

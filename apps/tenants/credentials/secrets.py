@@ -1,8 +1,9 @@
 from collections.abc import Iterable
 
-from django.db import transaction
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
 
-from apps.core.database.saving import delete_unused
+from apps.core.database.saving import delete_unused, refuse_as_raced
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.encryption import encrypt
@@ -13,7 +14,14 @@ from apps.tenants.models import SealedValue, Secret, Workspace
 
 def save_secret(*, workspace: Workspace, name: str, value: str, origins: Iterable[str], actor: Actor) -> Secret:
     secret = workspace.secret_set.filter(name=name).first() or Secret(workspace=workspace, name=name)
-    seal_secret(secret=secret, value=value, origins=origins, actor=actor)
+    is_new = secret.pk is None
+    try:
+        with transaction.atomic():
+            seal_secret(secret=secret, value=value, origins=origins, actor=actor)
+    except (IntegrityError, ValidationError):
+        if is_new and workspace.secret_set.filter(name=name).exists():
+            raise refuse_as_raced(secret) from None
+        raise
     return secret
 
 

@@ -36,7 +36,7 @@ def test_a_write_waits_for_approval_of_its_values(dashboard, chat, model_server,
     assert "Send it with these values? order 42 Approve Decline" in text_of(dashboard.get(url))
     fields = {"call": turn["calls"][0]["id"], **button}
     list(read_events(dashboard.post(f"{url}confirm/", fields)))
-    assert dashboard.post(f"{url}confirm/", fields).status_code == 409
+    assert '"status":"completed"' in dashboard.post(f"{url}confirm/", fields).getvalue().decode()
     assert len(customer_api.received) == sent
 
 
