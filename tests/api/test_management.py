@@ -90,6 +90,8 @@ def test_canary_rollback_endpoints_and_secrets_of_a_deployment(api, shop, worksp
     assert api("POST", f"{path}endpoints/", {"skill": "shop", "url": url})["base_urls"] == {"shop": url}
     assert api("PUT", f"{path}secrets/shop_token/", {"value": "live-value"})["origins"] == [url]
     assert "live-value" not in str(api("GET", f"{path}secrets/"))
+    assert api("DELETE", f"{path}secrets/shop_token/", expect=409)["error"]["code"] == "in_use"
+    api("POST", f"{path}endpoints/", {"skill": "shop", "url": ""})
     api("DELETE", f"{path}secrets/shop_token/", expect=204)
 
 

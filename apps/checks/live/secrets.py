@@ -45,7 +45,8 @@ def delete_deployment_secret(*, secret: DeploymentSecret, actor: Actor) -> None:
     before = list(map(list_missing, uses))
     delete_secret(secret=secret, actor=actor)
     broken = [use for use, old in zip(uses, before, strict=True) if list_missing(use) - old]
-    refuse_if_used(secret, broken, "The workspace has no value for the same hosts to take its place.")
+    advice = "Give the workspace a value for the same hosts first, or clear this environment's endpoint URL."
+    refuse_if_used(secret, broken, advice)
 
 
 def find_missing_secrets(deployment: Deployment, runtime: Runtime) -> dict[str, list[str]]:
