@@ -30,6 +30,8 @@ class HostedModel(WorkspaceOwned):
 
     def clean(self) -> None:
         super().clean()
+        if "?" in self.base_url:
+            raise ValidationError({"base_url": "It cannot have a query. Give a key as the API key."})
         self.base_url = api_root(self.base_url)
         try:
             origin_of(self.base_url)

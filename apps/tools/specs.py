@@ -10,6 +10,8 @@ Location = Literal["path", "query", "querystring", "header", "cookie", "body"]
 Approval = Literal["by_method", "required", "teammate", "read_only", "pre_approved"]
 PagingStyle = Literal["auto", "off", "link", "cursor", "page", "offset"]
 CredentialKind = Literal["bearer", "basic", "header", "query", "cookie", "oauth2_client", "oauth2_refresh"]
+# Starts the `scheme` of a key that was written into some commands' requests, and goes with those alone.
+OWN_SCHEME = "own:"
 
 
 class Spec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -51,6 +53,10 @@ class Credential(Spec, frozen=True):
     def secret_names(self) -> list[str]:
         return [name for name in (self.secret, self.refresh_secret) if name]
 
+    @property
+    def is_own(self) -> bool:
+        return self.scheme.startswith(OWN_SCHEME)
+
 
 class Paging(Spec, frozen=True):
     """An editor's corrections to how a command's list is paged. Whatever is left out is recognised."""
@@ -90,6 +96,8 @@ class Command(Spec, frozen=True):
     static_body: Any = None
     # Alternatives, each a list of security schemes to send together. None: the document says nothing.
     security: list[list[str]] | None = None
+    # The schemes of the keys that were written into its own request.
+    own_schemes: tuple[str, ...] = ()
     enabled: bool = True
     # Called by the tool's other commands, and never offered to the agent.
     is_internal: bool = False

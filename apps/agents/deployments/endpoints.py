@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from django.db import transaction
+from django.db.models import Q
 
 from apps.agents.deployments.environments import lock_deployment
 from apps.agents.models import Agent, Deployment, DeploymentSecret
@@ -14,7 +15,9 @@ from apps.core.secrets.versions import pick_stand_ins, strip_version
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.secrets import open_secrets, seal_secret
 from apps.tenants.scoping import in_workspace
+from apps.tools.auth.literal_keys import holds_url_key
 from apps.tools.calling.commands import secret_origins, with_base_url
+from apps.tools.calling.private_networks import is_private_url
 from apps.tools.sharing import find_sharing_workspace
 from apps.tools.specs import ToolSpec
 
@@ -50,7 +53,7 @@ def list_deployed_skills(deployment: Deployment) -> list[SkillSpec]:
 def set_base_url(*, agent: Agent, environment: str, skill: str, url: str, actor: Actor) -> Deployment:
     """Gives one skill another endpoint URL in one environment. An empty `url` goes back to the release's own."""
     deployment = lock_deployment(agent, environment)
-    deployment.base_urls.pop(skill, None)
+    former = deployment.base_urls.pop(skill, None)
     if url := url.strip():
         origin_of(url)
         if not any(known.name == skill for known in list_deployed_skills(deployment)):
@@ -59,10 +62,26 @@ def set_base_url(*, agent: Agent, environment: str, skill: str, url: str, actor:
         if pinned.exclude(release__workspace=agent.workspace_id).exists():
             message = f"{skill} is called with a secret that the operator shares, so its endpoint URL is locked."
             raise Refused("base_url_locked", message, field="url")
+        if url != former:
+            _check_url(deployment, skill, url)
         deployment.base_urls[skill] = url
     deployment.save()
     record_event("deployment.endpoint_set", actor=actor, subject=deployment, skill=skill)
     return deployment
+
+
+def _check_url(deployment: Deployment, skill: str, url: str) -> None:
+    if holds_url_key(url):
+        message = "The URL holds a key. Add it to the tool's authentication, and give the environment its own secret."
+        raise Refused("key_in_url", message, field="url")
+    is_open = any(each.name == skill and each.audience == "anonymous" for each in list_deployed_skills(deployment))
+    chosen = deployment.agent.skills.filter(Q(tool__name=skill) | Q(release__name=skill), audience="anonymous")
+    if is_open and is_private_url(url) and not chosen.exists():
+        message = (
+            f"{skill} is open to anyone, and this URL is on a private network. If you mean that, set the skill's "
+            "audience to Anyone. Otherwise deploy it with another audience first."
+        )
+        raise Refused("private_and_open", message, field="url", status=409)
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ from apps.core.database.triggers import Trigger
 from apps.core.database.versions import DRAFT, Draft
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.tenants.models import WorkspaceOwned, validate_name
+from apps.tools.calling.private_networks import calls_private_network
 from apps.tools.models import Tool, ToolRelease, read_drafts
 from apps.tools.sharing import list_available_releases
 from apps.tools.specs import ToolSpec
@@ -102,7 +103,7 @@ class Skill(WorkspaceOwned):
         max_length=16,
         blank=True,
         choices=[("anonymous", "Anyone"), ("signed", "Signed-in visitors"), ("server", "Only your own server")],
-        help_text="Unset, a tool with credentials is for your own server only, and any other for anyone.",
+        help_text="Unset, a tool with credentials or a private address is for your own server, others for anyone.",
     )
     fixed_only = OrderedJSONField(
         default=dict,
@@ -157,7 +158,10 @@ class Skill(WorkspaceOwned):
             name=tool.name,
             sha256=self.release.sha256 if self.release else "",
             tool=replace(tool, commands=commands),
-            audience=cast(Audience, self.audience or ("server" if tool.credentials else "anonymous")),
+            audience=cast(
+                Audience,
+                self.audience or ("server" if tool.credentials or calls_private_network(tool) else "anonymous"),
+            ),
             fixed_only=self.fixed_only or {},
         )
 

@@ -20,7 +20,7 @@ class SkillForm(forms.Form):
         label="Who may use it",
         required=False,
         choices=[("", "Default"), *(Skill._meta.get_field("audience").choices or ())],
-        help_text="By default, a tool with credentials is for your own server only, and any other is for anyone.",
+        help_text="By default anyone, but only your own server if the tool has credentials or a private address.",
     )
     scope = forms.ChoiceField(
         label="Commands",

@@ -16,6 +16,7 @@ from apps.core.secrets.versions import strip_version
 from apps.dashboard.access import MemberRequest
 from apps.sessions.starting import start_trial_session
 from apps.tenants.models import Workspace
+from apps.tools.auth.moving_keys import move_keys
 from apps.tools.editing.drafts import save_tool
 from apps.tools.kinds import KINDS
 from apps.tools.models import Tool
@@ -101,6 +102,6 @@ def build_or_refuse(form: Any) -> Compiled:
 
 
 def start_preview(workspace: Workspace, form: Any) -> JsonResponse:
-    built = build_or_refuse(form)
+    built = move_keys(build_or_refuse(form), replaces_values=True, is_source_new=False)
     session = start_trial_session(workspace=workspace, tool=built.tool, secret_values=built.secret_values)
     return JsonResponse({"id": session.pk})

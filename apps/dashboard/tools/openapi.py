@@ -1,6 +1,7 @@
 import json
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -26,6 +27,7 @@ from apps.tools.kinds.openapi.form import OpenApiForm
 from apps.tools.specs import Command
 
 BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
+KEYS_MOVED = "Keys were taken out of what you typed. Those that requests send are now secrets, under Authentication."
 
 
 @workspace_view(imports=True)
@@ -43,6 +45,12 @@ def edit_openapi(request: MemberRequest, workspace: Workspace, name: str = "") -
         with refusals_shown(form):
             built = form.build()
             saved = save_built(request, form, built, source=built.source, source_url=built.source_url)
+            if (saved.source, saved.source_url, saved.base_url) != (
+                built.source,
+                built.source_url,
+                built.tool.base_url,
+            ):
+                messages.info(request, KEYS_MOVED)
             return leave_saved(request, saved.name, "dashboard:openapi_tool", saved.name)
     context = {
         "form": form,

@@ -18,13 +18,13 @@ OAUTH_KINDS = ("oauth2_client", "oauth2_refresh")
 
 def choose_credentials(tool: ToolSpec, command: Command) -> list[Credential]:
     """Those that go with every command, and those of the security alternative that is most fully set up."""
-    credentials = [credential for credential in tool.credentials if credential.secret_names]
+    credentials = [c for c in tool.credentials if c.secret_names and (not c.is_own or c.scheme in command.own_schemes)]
     if command.security is None or not credentials:
         return credentials
     bound = {credential.scheme for credential in credentials}
     alternatives = filter(None, command.security)
     best = max(alternatives, key=lambda schemes: len(bound.intersection(schemes)) / len(schemes), default=[])
-    return [credential for credential in credentials if not credential.scheme or credential.scheme in best]
+    return [c for c in credentials if not c.scheme or c.is_own or c.scheme in best]
 
 
 def mask_credentials(tool: ToolSpec, command: Command) -> list[Proof]:

@@ -2,10 +2,13 @@
 
 import re
 from base64 import b64decode
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
-from urllib.parse import unquote
+from typing import Any, NamedTuple, cast
+from urllib.parse import unquote, unquote_plus
+
+from msgspec.structs import replace
 
 from apps.core.names import make_name
 from apps.tools.calling.building.url import QUERY_PLACEHOLDER
@@ -18,7 +21,11 @@ KEY_NAME = re.compile(
 HARMLESS_NAME = re.compile(
     r"(?:next_?)?(?:page|next|continuation|sync|sort|idempotency|project|issue|partition|row|cache|max)_?(?:key|token)$"
 )
-KEY_VALUE = re.compile(r"(?:(?:sk|rk|gh[pousr]|github_pat|glpat|xox[abpr])[-_]|AIza|eyJ)[\w.-]{16,}")
+KEY_SHAPE = re.compile(r"(?:(?:sk|rk|gh[pousr]|github_pat|glpat|xox[abpr])[-_]|AIza|eyJ)[\w.-]{16,}")
+# Stands in a stored document or script where a key was, so that compiling it again finds the same credential.
+MARKER = "KEY_KEPT_AS_SECRET_"
+KEY_VALUE = re.compile(rf"{KEY_SHAPE.pattern}|{MARKER}\d{{1,4}}")
+URL_PARTS = re.compile(r"((?:\w+://[^/?#]*)?)([^?#]*)\??([^#]*)(.*)", re.DOTALL)
 # Long and random-looking: a webhook's token, or the `code` of an Azure function.
 RANDOM_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w:=+/-]{22,}")
 WEBHOOK_URL = re.compile(r"hook|/bot\d|/trigger/", re.IGNORECASE)
@@ -90,6 +97,50 @@ class KeyFinder:
             name += f"_{len(self.secret_values) + 1}"
         self.secret_values[name] = key
         return name
+
+
+class WrittenKey(NamedTuple):
+    """Its credential names no secret yet. `written` is how it stands in the text, after `label` if in a query."""
+
+    credential: Credential
+    value: str
+    written: str
+    label: str = ""
+
+
+def read_key(location: str, name: str, text: str, written: str, label: str = "") -> WrittenKey | None:
+    """A key itself, and not a placeholder for one."""
+    finder = KeyFinder("")
+    finder.take(location, name, text)
+    for value in finder.secret_values.values():
+        return WrittenKey(replace(finder.credentials[0], secret=""), value, written, label)
+    return None
+
+
+def split_url_keys(url: str, name_path_key: Callable[[str], str], origin: str = "") -> tuple[str, list[WrittenKey]]:
+    """The URL, or the path at `origin`, without its keys. One in the path leaves a {placeholder}."""
+    own_origin, route, query, fragment = cast(re.Match[str], URL_PARTS.fullmatch(url)).groups()
+    keys, segments, pairs = [], route.split("/"), []
+    is_webhook = WEBHOOK_URL.search(origin + own_origin + route)
+    for index, segment in enumerate(segments):
+        if KEY_VALUE.fullmatch(value := unquote(segment)) or (is_webhook and RANDOM_VALUE.fullmatch(value)):
+            keys.append(
+                WrittenKey(Credential("query", "", name := name_path_key(value), location="path"), value, segment)
+            )
+            segments[index] = f"{{{name}}}"
+    for pair in filter(None, query.split("&")):
+        name, _, value = pair.partition("=")
+        if key := read_key("query", unquote_plus(name), unquote_plus(value), value, f"{name}="):
+            keys.append(key)
+        else:
+            pairs.append(pair)
+    if not keys:
+        return url, []
+    return own_origin + "/".join(segments) + (f"?{'&'.join(pairs)}" if pairs else "") + fragment, keys
+
+
+def holds_url_key(url: str) -> bool:
+    return bool(split_url_keys(url, str)[1])
 
 
 def holds_key(name: str, value: Any) -> bool:

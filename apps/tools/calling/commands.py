@@ -93,6 +93,8 @@ def secret_origins(tool: ToolSpec) -> dict[str, list[str]]:
     origins: dict[str, set[str]] = {}
     for credential in tool.credentials:
         urls = servers | {credential.token_url} if credential.kind in OAUTH_KINDS else servers
+        if credential.is_own:
+            urls = {c.base_url or tool.base_url for c in tool.commands if credential.scheme in c.own_schemes}
         for name in credential.secret_names:
             origins.setdefault(name, set()).update(origin_of(url) for url in urls if "://" in url)
     return {name: sorted(found) for name, found in origins.items()}

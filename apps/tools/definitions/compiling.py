@@ -10,6 +10,7 @@ from apps.core.concurrency.waiting import run_off_loop
 from apps.core.errors import Refused
 from apps.core.secrets.values import Secrets
 from apps.tools.auth.entries import read_auth
+from apps.tools.auth.moving_keys import move_keys
 from apps.tools.calling.commands import bind_secrets
 from apps.tools.calling.context import CallContext
 from apps.tools.calling.paging.corrections import fits
@@ -59,6 +60,7 @@ def compile_entry(entry: Any, read_file: ReadFile, open_secrets: OpenSecrets = l
         raise refuse("name", "A tool needs a name.")
     try:
         compiled = _compile({**entry, "name": name}, read_file, open_secrets)
+        compiled = run_off_loop(move_keys, compiled)
         run_off_loop(check_tool, compiled.tool)
     except Refused as refusal:
         message = f"{name[:64]}: {refusal.message}"

@@ -10,6 +10,7 @@ from apps.core.names import NAME, NAME_RULE
 from apps.core.outbound import origin_of
 from apps.core.schemas.validation import check_schema
 from apps.tools.auth.credentials import OAUTH_KINDS
+from apps.tools.auth.literal_keys import holds_url_key
 from apps.tools.calling.building.request import HTTP_TOKEN, METHOD, TRANSPORT_HEADERS
 from apps.tools.calling.building.styles import CONTROL_CHARACTER, STYLES
 from apps.tools.calling.building.url import list_placeholders
@@ -26,7 +27,7 @@ def check_tool(tool: ToolSpec) -> None:
     """
     _require(NAME.fullmatch(tool.name), "name", f"{NAME_RULE} for the name.")
     _require(tool.kind in KINDS, "kind", f"The type must be one of {', '.join(sorted(KINDS))}.")
-    _check_url(tool.base_url, "base_url")
+    _check_url(tool.base_url, "base_url", tool.credentials)
     limit = settings.MAX_OPERATIONS
     _require(len(tool.commands) <= limit, "commands", f"A tool can have at most {limit:,} commands.")
     for name, count in Counter(command.name for command in tool.commands).most_common(1):
@@ -49,7 +50,7 @@ def check_command(command: Command, credentials: tuple[Credential, ...] = ()) ->
     _require(is_timely, "timeout_seconds", f"The timeout must be over 0 and at most {limit:g} seconds.")
     if command.result_path:
         check_result_path(command.result_path)
-    _check_url(command.base_url, "base_url")
+    _check_url(command.base_url, "base_url", credentials)
     if command.unsupported_reason:
         _require(not command.enabled, "enabled", f"It cannot be switched on: {command.unsupported_reason}")
         return
@@ -102,6 +103,7 @@ def _check_credential(credential: Credential) -> None:
     if credential.kind in OAUTH_KINDS:
         _require(credential.token_url, "credentials", "OAuth2 needs a token URL.")
         _check_url(credential.token_url, "credentials")
+        _require(not holds_url_key(credential.token_url), "credentials", "The token URL holds a key. Take it out.")
         is_complete = bool(credential.refresh_secret) == (credential.kind == "oauth2_refresh")
         _require(is_complete, "credentials", "A refresh token goes with OAuth2's refresh flow, which needs one.")
     elif credential.kind == "header":
@@ -115,9 +117,13 @@ def _check_header_name(name: str, field: str) -> None:
     _require(name.lower() not in TRANSPORT_HEADERS, field, f"The header {name} is set by Callboard itself.")
 
 
-def _check_url(url: str, field: str) -> None:
+def _check_url(url: str, field: str, credentials: tuple[Credential, ...] = ()) -> None:
     if not url:
         return
+    # Only a key can stand in its path, and never in its host.
+    for credential in credentials:
+        if credential.location == "path":
+            url = re.sub(rf"(?<!/)/\{{{re.escape(credential.name)}\}}", "/key", url)
     _require(not re.search(r"[{}<>]", url), field, "The endpoint URL cannot hold a placeholder. Write its value.")
     _require(not CONTROL_CHARACTER.search(url), field, "The URL cannot hold a line break.")
     try:

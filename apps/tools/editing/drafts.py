@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from apps.core.database.saving import delete_unused, save_valid
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
+from apps.tools.auth.moving_keys import move_keys
 from apps.tools.definitions.compiling import check_tool
 from apps.tools.editing.secrets import store_secrets
 from apps.tools.importing.findings import request_findings
 from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
-from apps.tools.specs import Command, ToolSpec
+from apps.tools.specs import Command, Compiled, ToolSpec
 
 BATCH_SIZE = 500
 PARAMETER_COLUMNS = ("position", "name", "required", "schema", "location", "placement", "test_value")
@@ -42,15 +43,22 @@ def save_tool(
         tool.begin_edit(revision)
         tool.lock()
     before = ToolSpec(spec.name, spec.kind) if is_new else tool.read_draft()
-    spec = store_secrets(workspace=tool.workspace, before=before, spec=spec, values=secret_values or {}, actor=actor)
+    typed = Compiled(
+        spec,
+        secret_values=dict(secret_values or {}),
+        source=tool.source if source is None else source,
+        source_url=tool.source_url if source_url is None else source_url,
+    )
+    moved = move_keys(typed, replaces_values=True, is_source_new=typed.source != tool.source)
+    spec = store_secrets(
+        workspace=tool.workspace, before=before, spec=moved.tool, values=moved.secret_values, actor=actor
+    )
     for name, value in msgspec.structs.asdict(spec).items():
         if name != "commands":
             setattr(tool, name, msgspec.to_builtins(value))
-    has_new_source = source is not None and source != tool.source
-    if has_new_source:
-        tool.source, tool.findings = source or "", None
-    if source_url is not None:
-        tool.source_url = source_url
+    if has_new_source := moved.source != tool.source:
+        tool.source, tool.findings = moved.source, None
+    tool.source_url = moved.source_url
     save_valid(tool)
     _store_commands(tool, before.commands, spec.commands)
     record_event("tool.created" if is_new else "tool.edited", actor=actor, subject=tool)
@@ -64,10 +72,16 @@ def save_command(*, tool: Tool, command: Command, actor: Actor, name: str = "", 
     """Adds a command to the draft, or puts it in the place of the one called `name`."""
     tool.begin_edit(revision)
     tool.lock()
-    check_tool(replace(tool.read_draft([]), commands=(command,)))
+    check_tool(alone := replace(tool.read_draft([]), commands=(command,)))
     if command.name != name and tool.commands.filter(name=command.name).exists():
         raise Refused("invalid", f"{tool} already has a command named {command.name}.", field="name")
     row = find_command(tool, name) if name else ToolCommand(tool=tool, position=_next_position(tool))
+    if move_keys(Compiled(alone)).tool.commands != alone.commands:
+        # It holds a key, which changes the tool's credentials too.
+        draft = tool.read_draft()
+        commands = [command if each.name == name else each for each in draft.commands]
+        save_tool(tool=tool, spec=replace(draft, commands=(*commands, *([] if name else [command]))), actor=actor)
+        return
     _write_commands([(row, command)])
     tool.save(update_fields=["updated_at"])
     record_event("tool.edited", actor=actor, subject=tool, command=command.name)

@@ -84,8 +84,10 @@ class HelixTranslator:
                 if not is_key and VARIABLE.search(text):
                     raise refuse(f"{key}.{field}", "A ${VARIABLE} can stand only for a whole header or query value.")
                 commands = tuple(_fix_value(command, location, field, None if is_key else text) for command in commands)
-        self.secrets |= {secret: {"value": value} for secret, value in keys.secret_values.items()}
-        tool = replace(compiled.tool, commands=commands, credentials=tuple(keys.credentials))
+        self.secrets |= {
+            secret: {"value": value} for secret, value in (compiled.secret_values | keys.secret_values).items()
+        }
+        tool = replace(compiled.tool, commands=commands, credentials=(*compiled.tool.credentials, *keys.credentials))
         return write_entry(tool, compiled.source)
 
     def _translate_scripts(self, script: Entry) -> list[Entry]:

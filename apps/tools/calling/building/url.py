@@ -38,7 +38,7 @@ def build_url(base_url: str, path: str, in_path: Placed, in_query: Placed, keys:
     base, base_query = split_template(base_url)
     route, query = split_template(path)
     values = {placement.name: (placement, value) for placement, value in in_path if value is not None}
-    route = PATH_PLACEHOLDER.sub(lambda match: _fill_segment(match[1], values), route)
+    base, route = (PATH_PLACEHOLDER.sub(lambda match: _fill_segment(match[1], values), part) for part in (base, route))
     static = [_fill_pair(pair, values) for pair in f"{base_query}&{query}".split("&")]
     fixed = [*list_query_names(f"{base_query}&{query}"), *(name for name, _ in keys)]
     pairs = styles.write_owned_pairs(_spread_query_strings(in_query), fixed, _write_query)

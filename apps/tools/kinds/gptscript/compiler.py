@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from apps.core.errors import Refused
 from apps.core.names import make_name
 from apps.core.outbound import origin_of
+from apps.tools.auth.literal_keys import holds_url_key
+from apps.tools.auth.stray_keys import is_in_prompt
 from apps.tools.definitions.entries import refuse
 from apps.tools.kinds.gptscript.parser import ScriptTool, parse_script, refuse_line
 from apps.tools.kinds.openapi import compile_document, fetch_document
@@ -72,6 +74,9 @@ class ScriptCompiler:
         program, _, rest = tool.body.partition("\n")
         if re.match("#!https?://", program):
             return _as_request(command, program[2:].strip(), tool)
+        if is_in_prompt(tool.body):
+            message = "This text holds a key, which the model would read. Put it in the URL of a `#!https://` tool."
+            raise refuse_line(tool.body_line, message)
         if program.strip() == "#!sys.echo":
             return replace(command, options={"builtin": "sys.echo", "text": rest.strip()})
         if program.startswith("#!"):
@@ -134,6 +139,8 @@ class ScriptCompiler:
         if url not in self.documents:
             if len(self.documents) == MAX_DOCUMENTS:
                 raise refuse_line(line, f"A script can use at most {MAX_DOCUMENTS} OpenAPI documents.")
+            if holds_url_key(url):
+                raise refuse_line(line, "The document's URL holds a key. Add the API as an OpenAPI tool instead.")
             try:
                 api = compile_document(fetch_document(url), document_url=url).tool
             except Refused as refusal:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from apps.core.errors import Refused
 from apps.core.formats.documents import decode_document
+from apps.tools.auth.moving_keys import add_credentials
 from apps.tools.definitions.compiling import compile_entry
 from apps.tools.definitions.entries import no_files
 from apps.tools.editing.forms.fields import LinesField, TextField
@@ -57,7 +58,9 @@ class ScriptForm(KindForm):
             imported = (replace(old.tool.commands[0], description=draft.description), *old.tool.commands[1:])
         fresh = self._compile(typed["script"], typed["allowed_hosts"])
         commands = keep_edits(imported=imported, draft=draft.commands if imported else (), fresh=fresh.tool.commands)
-        return replace(fresh, tool=replace(fresh.tool, commands=commands, credentials=draft.credentials))
+        found = [(each, fresh.secret_values.get(each.secret, "")) for each in fresh.tool.credentials]
+        tool = replace(fresh.tool, commands=commands, credentials=draft.credentials)
+        return add_credentials(replace(fresh, tool=tool, secret_values={}), found, replaces_values=True)
 
     def _compile(self, script: str, hosts: list[str], **head: str) -> Compiled:
         return compile_entry(self.write_entry("gptscript", content=script, allowed_hosts=hosts) | head, no_files)
