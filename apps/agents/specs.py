@@ -51,3 +51,5 @@ class AgentSpec(Spec, frozen=True):
     metadata: dict[str, Any] = {}
     skills: tuple[SkillSpec, ...] = ()
     tasks: tuple[TaskSpec, ...] = ()
+    # Lets an answer hold values that neither the conversation nor a result does.
+    general_knowledge: bool = False

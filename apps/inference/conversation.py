@@ -52,6 +52,7 @@ class Step:
     is_whole: bool = False
     # An earlier turn's value was too long to remember. Notes in it say what is left out.
     is_cut: bool = False
+    is_write: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +82,8 @@ class Conversation:
     may_call: bool = True
     # True if an answer may hold values from general knowledge. What it says was done is verified all the same.
     may_generalise: bool = False
+    # False for a script's prompt, whose text is a result like any other and is not verified.
+    is_for_visitor: bool = True
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -66,6 +66,7 @@ class AgentEntry(Block, omit_defaults=True):
     targets: list[str] = []
     constraints: list[str] = []
     model: Line = ""
+    general_knowledge: bool = False
     skills: list[SkillEntry] = []
     metadata: dict[str, Any] = {}
     tasks: list[TaskSpec] = []
@@ -89,7 +90,7 @@ class WorkspaceFile(Block, omit_defaults=True):
 
 
 # The fields of an AgentEntry that are columns of an Agent too, apart from those that name its skills' commands.
-AGENT_FIELDS = ("name", "description", "instructions", "targets", "constraints", "model")
+AGENT_FIELDS = ("name", "description", "instructions", "targets", "constraints", "model", "general_knowledge")
 
 
 @contextmanager

@@ -34,7 +34,7 @@ def reset(handler: Handler) -> None:
 
 def reset_midway(handler: Handler) -> None:
     _begin_stream(handler)
-    write_events(handler, [{"choices": [{"index": 0, "delta": {"content": "Half "}}]}])
+    write_events(handler, [{"choices": [{"index": 0, "delta": {"content": "Half. "}}]}])
     time.sleep(0.05)
     reset(handler)
 

@@ -11,7 +11,8 @@ from aiohttp import web
 
 from benchmarks.turns.scenario import MODEL, Tool, choose_tool, read_number, write_openapi
 
-ANSWER = "I looked that up for you: the record {} is open, was last changed on Monday, and needs nothing more."
+# Callboard shows a sentence at a time, so the first piece is a whole one.
+ANSWER = "Certainly! I looked that up now: the record {} is open, was last changed on Monday, and needs nothing more."
 USAGE = {"prompt_tokens": 500, "completion_tokens": 20, "total_tokens": 520}
 
 
@@ -90,8 +91,8 @@ class Scripted:
 
 
 def _answer(number: int) -> list[dict[str, Any]]:
-    first, *words = write_answer(number).split()
-    return _from_assistant([{"content": first}, *({"content": f" {word}"} for word in words)])
+    *words, last = write_answer(number).split()
+    return _from_assistant([*({"content": f"{word} "} for word in words), {"content": last}])
 
 
 def _from_assistant(deltas: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -47,6 +47,7 @@ def test_from_a_document_to_a_bot_in_production(api, shop, customer_api, model_s
     api("POST", "agents/support/releases/", expect=201)
     assert api("PUT", "agents/support/deployments/production/", {"release": 1})["release"] == 1
 
+    customer_api.answer("GET", "/hours", {"opens": "09:00", "closes": "17:00"})
     model_server.script(calls("hours"), says("Nine to five."))
     assert api.start().send("When are you open?")["answer"] == "Nine to five."
     assert customer_api.last.headers["Authorization"] == "Bearer t0ken-value"

@@ -44,9 +44,9 @@ def test_a_completion_runs_the_agent_with_its_tools_and_the_history(client, mode
 
 
 def test_a_stream_gives_the_answer_in_pieces_and_then_the_usage(client, model_server):
-    model_server.script(calls("get_weather", city="Paris"), says("Mild in Paris."))
+    model_server.script(calls("get_weather", city="Paris"), says("Paris? Mild. Enjoy it."))
     *chunks, last = ask(client, "Weather in Paris?", stream=True, stream_options={"include_usage": True})
-    assert [chunk.choices[0].delta.content for chunk in chunks] == ["", "Mild ", "in ", "Paris.", ""]
+    assert [chunk.choices[0].delta.content for chunk in chunks] == ["", "Paris? ", "Mild. ", "Enjoy it.", ""]
     assert (chunks[-1].choices[0].finish_reason, last.usage.total_tokens) == ("stop", 220)
 
 

@@ -170,9 +170,9 @@ def test_a_model_that_is_down_is_a_clear_refusal(ask, model_server):
 
 
 def test_closing_the_stream_hangs_up_on_the_model(model_server):
-    model_server.script(says("One ") + (gate := pause()) + says("two"))
+    model_server.script(says("First. ") + (gate := pause()) + says("Second."))
     chunks = respond(find_model(1, ""), Catalogue([WEATHER]), converse("Count"), [])
-    assert next(chunks) == "One "
+    assert next(chunks) == "First. "
     chunks.close()
     assert gate.hung_up.wait(5)
 

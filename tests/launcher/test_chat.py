@@ -59,8 +59,8 @@ def test_lines_of_input_are_one_conversation_that_outlives_a_failed_turn(chat, m
 
 
 def test_an_answer_cannot_control_the_terminal(chat, model_server):
-    model_server.script(says("Fine.\x1b[2J\r\x07"))
-    assert chat("Hello").out == "Fine.[2J\n"
+    model_server.script(says("Fine.\x1b[J\r\x07"))
+    assert chat("Hello").out == "Fine.[J\n"
 
 
 def test_ctrl_c_ends_the_turn_as_stopped(chat, model_server, monkeypatch):

@@ -13,12 +13,12 @@ RECORD = '{"status": "sent", "margin": "HIDDEN"%s}'
 def ask(api, workspace, model_server):
     def ask(entry, *, result=None, **session):
         deploy(make_agent(workspace, make_tool(workspace, entry | {"result_path": "{status: status}"})))
-        model_server.script(calls(entry["name"]), says("Done."))
+        model_server.script(calls(entry["name"]), says("I looked."))
         chat = api.start(**session)
         turn = chat.send("Where is it?")
         if result is not None:
             turn = api("POST", f"{chat.turns}{turn['id']}/result/", {"call": turn["calls"][0]["id"], "result": result})
-        assert turn["answer"] == "Done."
+        assert turn["answer"] == "I looked."
         assert "HIDDEN" not in str(model_server.requests) + str(turn)
         return turn["calls"][0]
 

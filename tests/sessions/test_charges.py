@@ -16,7 +16,7 @@ from tests.support.model_server import breaks_off, calls, fails, pause, says
 pytestmark = pytest.mark.usefixtures("clock")
 
 # About 1,000 tokens each.
-QUESTION, ANSWER = "why " * 1000, "because " * 500
+QUESTION, ANSWER = "why " * 1000, "Surely. " * 500
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def test_a_key_cannot_be_used_for_another_message(chat, model_server):
 
 @on_real_transactions
 def test_a_dropped_stream_finishes_and_resumes_where_it_broke(chat, api, model_server):
-    model_server.script(says("One ") + (gate := pause()) + says("two three."))
+    model_server.script(says("First. ") + (gate := pause()) + says("Second. Third."))
     response = chat.stream("Count")
     events = read_events(response)
     (_, turn), (_, first) = next(events), next(events)
@@ -50,17 +50,17 @@ def test_a_dropped_stream_finishes_and_resumes_where_it_broke(chat, api, model_s
     rest = list(
         read_events(api.request("GET", path, Accept="text/event-stream", Last_Event_ID=str(len(first["text"]))))
     )
-    assert first["text"] + "".join(data["text"] for name, data in rest if name == "text") == "One two three."
+    assert first["text"] + "".join(data["text"] for name, data in rest if name == "text") == "First. Second. Third."
     assert rest[-1][1]["status"] == "completed"
 
 
 @on_real_transactions
 def test_a_resumed_stream_follows_a_turn_that_is_still_running(chat, api, model_server, in_background):
-    model_server.script(says("One ") + (gate := pause()) + says("two."))
+    model_server.script(says("First. ") + (gate := pause()) + says("Second."))
     sending = in_background(chat.send, "Count")
     assert gate.reached.wait(10)
     events = read_events(api.request("GET", f"{chat.turns}{Turn.unscoped.get().pk}/", Accept="text/event-stream"))
-    assert [next(events)[0], next(events)] == ["started", ("text", {"text": "One "})]
+    assert [next(events)[0], next(events)] == ["started", ("text", {"text": "First. "})]
     gate.release()
     assert list(events)[-1] == ("ended", sending.result())
 
@@ -77,23 +77,23 @@ def test_the_model_is_let_go_once_nobody_has_listened_for_a_while(chat, model_se
 
 @on_real_transactions
 def test_a_second_message_waits_for_the_first(chat, model_server, in_background):
-    model_server.script((gate := pause()) + says("Done."))
+    model_server.script((gate := pause()) + says("Hello."))
     sending = in_background(chat.send, "First")
     assert gate.reached.wait(10)
     assert chat.send("Second", expect=409)["error"]["code"] == "turn_running"
     gate.release()
-    assert sending.result()["answer"] == "Done."
+    assert sending.result()["answer"] == "Hello."
 
 
 @on_real_transactions
 def test_a_stopped_turn_keeps_what_was_said(chat, api, model_server, in_background):
-    model_server.script(says("One ") + (gate := pause()) + says("two."))
+    model_server.script(says("First. ") + (gate := pause()) + says("Second."))
     sending = in_background(chat.send, "Count")
     assert gate.reached.wait(10)
     path = f"{chat.turns}{Turn.unscoped.get().pk}/"
     next(data for name, data in read_events(api.request("GET", path, Accept="text/event-stream")) if name == "text")
     api("POST", f"{path}stop/")
-    assert (sending.result()["answer"], sending.result()["error"]["code"]) == ("One ", "stopped")
+    assert (sending.result()["answer"], sending.result()["error"]["code"]) == ("First. ", "stopped")
 
 
 @on_real_transactions

@@ -48,7 +48,7 @@ class Scripted:
 
 
 class Pause(Scripted):
-    """Holds a reply until `release()`: `says("One ") + (gate := pause()) + says("two")`."""
+    """Holds a reply until `release()`: `says("First. ") + (gate := pause()) + says("Second.")`."""
 
     def __init__(self):
         super().__init__([self], "stop")

@@ -12,7 +12,7 @@ from tests.support.browser import PHONE, assert_accessible, press, send
 from tests.support.building import deploy, make_tool
 from tests.support.manual import read_examples
 from tests.support.model_server import Breath, calls, fails, pause, says
-from tests.support.use_cases import save_skill
+from tests.support.use_cases import save_agent, save_skill
 
 pytestmark = pytest.mark.browser
 
@@ -74,18 +74,20 @@ def test_a_customer_signs_in_asks_approves_reloads_and_signs_out(page, store, mo
     expect(ask(page, "Cancel 1003").locator(".approval")).to_contain_text("has not shipped.Order ID1003")
     assert_accessible(page)
     press(page, "Decline")
-    expect(turn).to_contain_text("It is cancelled!Cancel orderDeclined")
+    expect(turn).to_contain_text("All right, I have not done that.Cancel orderDeclined")
     assert store.shop.orders["1003"]["status"] == "processing"
 
-    model_server.script(calls("cancelOrder", orderId=1003), says("Now it ") + (gate := pause()) + says("really is."))
+    model_server.script(
+        calls("cancelOrder", orderId=1003), says("Now. ") + (gate := pause()) + says("It is cancelled.")
+    )
     expect(ask(page, "Cancel it after all").locator(".approval")).to_be_visible()
     page.reload()
     press(page, "Approve")
-    expect(turn).to_contain_text("Now it")
+    expect(turn).to_contain_text("Now.")
     page.reload()
     expect(page.get_by_role("button", name="Stop")).to_be_visible()
     gate.release()
-    expect(turn).to_contain_text("Now it really is.Cancel orderDone")
+    expect(turn).to_contain_text("Now. It is cancelled.Cancel orderDone")
     expect(page.locator("#orders")).to_contain_text("Cancelled")
 
     other_tab = page.context.new_page()
@@ -103,6 +105,8 @@ def test_a_customer_signs_in_asks_approves_reloads_and_signs_out(page, store, mo
 
 
 def test_a_stranger_on_a_phone_leaves_a_lead_over_a_poor_connection(page, store, model_server, console_errors):
+    # Nothing in the conversation holds the price and links of the Markdown.
+    deploy(save_agent(agent=Agent.unscoped.get(name="assistant"), actor=None, general_knowledge=True))
     page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
     page.get_by_role("button", name="Chat").press("Enter")
@@ -131,7 +135,7 @@ def test_a_stranger_on_a_phone_leaves_a_lead_over_a_poor_connection(page, store,
     assert links == ["A https://shop.example/a_(b)", "A https://images.example/x.png"]
     assert_accessible(page)
 
-    model_server.script(fails(400), sum([says("Slowly ") + Breath()] * 200, says("")))
+    model_server.script(fails(400), sum([says("Slowly. ") + Breath()] * 200, says("")))
     expect(ask(page, "And socks?")).to_contain_text("Something went wrong")
     press(page, "Try again")
     expect(turn).to_contain_text("Slowly")

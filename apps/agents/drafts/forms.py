@@ -53,7 +53,17 @@ class AgentForm(NewAgentForm):
     )
 
     class Meta(NewAgentForm.Meta):
-        fields = ["name", "description", "instructions", "targets", "constraints", "model", "metadata", "tasks"]
+        fields = [
+            "name",
+            "description",
+            "instructions",
+            "targets",
+            "constraints",
+            "model",
+            "general_knowledge",
+            "metadata",
+            "tasks",
+        ]
         labels = {"metadata": "Metadata and fixed arguments"}
         help_texts = NewAgentForm.Meta.help_texts | {
             "metadata": "JSON. The model can neither see nor change an argument that is fixed like this: "

@@ -51,6 +51,12 @@ class Agent(WorkspaceOwned, Draft):
     targets = OrderedJSONField(default=list, blank=True, validators=[validate_texts], help_text="What it aims for.")
     constraints = OrderedJSONField(default=list, blank=True, validators=[validate_texts], help_text="What it keeps to.")
     model = models.CharField(max_length=64, blank=True, help_text="A hosted model's name; blank for the default.")
+    general_knowledge = models.BooleanField(
+        "answer from general knowledge too",
+        default=False,
+        help_text="Otherwise, an agent with skills states only figures, dates and links from its instructions, "
+        "the conversation or a result.",
+    )
     metadata = OrderedJSONField(default=dict, blank=True, validators=[validate_mapping])
     tasks = OrderedJSONField(default=list, blank=True, validators=[validate_tasks])
     switched_off = OrderedJSONField(
@@ -83,6 +89,7 @@ class Agent(WorkspaceOwned, Draft):
             targets=tuple(self.targets or ()),
             constraints=tuple(self.constraints or ()),
             model=self.model,
+            general_knowledge=self.general_knowledge,
             metadata=self.metadata or {},
             # By name, so that the order they were added in changes neither the hash nor the prompt.
             skills=tuple(sorted(specs, key=lambda skill: skill.name)),

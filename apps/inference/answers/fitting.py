@@ -32,6 +32,11 @@ def shorten(value: Any, room_bytes: int, question: str = "") -> Any:
     return _cut(value, room_bytes, set(re.findall(r"\w{3,}|\d+", question.lower()[:1000])))
 
 
+def count_items(listed: list[Any]) -> int:
+    """How many a list had before it was shortened."""
+    return _number_items(listed)[1]
+
+
 def cut_text(text: str, room_bytes: int) -> str:
     if byte_size(text) <= room_bytes:
         return text

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from apps.core.errors import Refused
+from apps.inference.answers.verifying import Verifier
 from apps.inference.conversation import Choice, Exchange, Step
 from apps.inference.routing.arguments import CANNOT_ANSWER, ask_for, check_choice, drop_repeats, visible_arguments
 from apps.inference.routing.catalogue import Listing
@@ -38,19 +39,31 @@ REPAIR = "Not run. {problem} Correct the call, or ask the user for a value that 
 def respond(round_: Round) -> Iterator[str | Choice]:
     model, conversation, stages = round_.model, round_.conversation, round_.stages
     prompt = _build_prompt(round_)
+    names = filter(None, (round_.catalogue.name_of(tool.name) for tool in prompt.tools))
+    verifier = Verifier(conversation, stages, functions=[round_.catalogue.functions[name] for name in names])
+
+    def write(correction: str) -> Iterator[str]:
+        note: list[Message] = [{"role": "user", "content": neutralise(f"[{correction}]")}] if correction else []
+        asking = replace(prompt, messages=[*prompt.messages, *note], may_call=False)
+        return stream_reply(model.summariser or model, asking, "rewrite" if correction else "answer", stages)
+
+    def finish() -> Iterator[str]:
+        yield from verifier.mend(write) if round_.wants_text else ()
+
     missing: list[str] = []
     if prompt.tools and prompt.may_call:
         for name in ("route", "repair"):
+            before = verifier.shown
             if model.summariser:
                 reply = get_reply(model, prompt, name, stages)
             else:
-                reply = yield from stream_reply(model, prompt, name, stages)
+                reply = yield from verifier.screen(stream_reply(model, prompt, name, stages), reads_on=True)
             if not reply.calls:
                 if model.summariser:
                     break
-                yield from () if reply.text else (CANNOT_ANSWER,)
+                yield from finish() if reply.text else (CANNOT_ANSWER,)
                 return
-            if reply.text and not model.summariser:
+            if verifier.shown != before:
                 yield "\n\n"
             choices, problems = _check_calls(round_, reply)
             if fresh := drop_repeats(choices, conversation):
@@ -63,8 +76,10 @@ def respond(round_: Round) -> Iterator[str | Choice]:
         else:
             yield ask_for(missing)
             return
-    reply = yield from stream_reply(model.summariser or model, replace(prompt, may_call=False), "answer", stages)
-    if not reply.text:
+    before = verifier.shown
+    yield from verifier.screen(write(""))
+    yield from finish()
+    if verifier.shown == before:
         yield CANNOT_ANSWER
 
 

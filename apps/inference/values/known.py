@@ -12,9 +12,11 @@ from typing import Any, Literal
 
 import msgspec
 
+from apps.core.concurrency.waiting import give_way
 from apps.inference.conversation import Conversation, Step
+from apps.inference.values.folding import fold
 from apps.inference.values.language import detect_language, follow_language
-from apps.inference.values.reading import CACHED_CHARACTERS, PHONE, find_values
+from apps.inference.values.reading import CACHED_CHARACTERS, LINK, PHONE, find_values
 from apps.inference.values.value import Form
 
 Origin = Literal["visitor", "instructions", "answer", "argument", "result"]
@@ -26,10 +28,13 @@ Place = tuple[Any, str, tuple[dict[str, Any], ...]]
 INDEXED_VALUES = 5000
 INDEXED_PROSE_CHARACTERS = 40_000
 SEARCHED_PLACES = 20
+NAME_CHARACTERS = 100
 NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,29})(?:\.\d{1,20})?")
 TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]{0,13}(?:Z|[+-]\d\d:?\d\d)?")
 TIME_FIELD = re.compile(r"(?i:time|date|created|updated|expire|start|end|due)|_at$|At$|^ts$")
 PIECE = re.compile(rf"[^\n]{{1,{CACHED_CHARACTERS}}}(?![^\s,])|[^\n]{{1,{CACHED_CHARACTERS}}}")
+UNIT = re.compile(r"[ -]?([^\W\d_]{1,30})")
+LABEL = re.compile(r"(\w+|\$) ?\Z")
 CALENDAR_WORD = re.compile(r"(?i)day$|^(?:noon|midnight|tomorrow)$")
 
 
@@ -50,6 +55,12 @@ class Source:
     # False for a value inside a longer text.
     is_whole: bool = True
     step: Step | None = None
+    # The word after a number in a text, such as "days".
+    unit: str = ""
+    # The word or sign before it.
+    label: str = ""
+    # False for a further reading of ambiguous words.
+    is_likeliest: bool = True
 
     @property
     def record(self) -> dict[str, Any] | None:
@@ -105,12 +116,13 @@ class _Part:
         while places and values > 0 and characters > 0:
             node, name, records = places.popleft()
             values -= 1
+            give_way()
             if isinstance(node, dict):
                 inside = (node, *records)
                 for key in node:
                     if isinstance(key, str) and not key.isalpha() and any(map(str.isdigit, key)):
                         self._add(key, "text", name, (node[key], *inside) if isinstance(node[key], dict) else inside)
-                places.extendleft((each, str(key), inside) for key, each in reversed(node.items()))
+                places.extendleft((each, str(key)[:NAME_CHARACTERS], inside) for key, each in reversed(node.items()))
             elif isinstance(node, list | tuple):
                 places.extendleft((each, name, records) for each in reversed(node))
             elif type(node) is str and (len(node) > CACHED_CHARACTERS or "\n" in node):
@@ -141,8 +153,12 @@ class _Part:
         is_word = text.isalpha() and text.isascii() and records and not CALENDAR_WORD.search(text)
         values = () if is_word else find_values(str(text), now=self.now, language=self._find_language(text))
         for value in values:
+            more: dict[str, Any] = {"form": value.form, "is_whole": is_whole and value.text == text}
+            if value.kind == "number":
+                unit, label = UNIT.match(text, value.end), LABEL.search(text, max(value.start - 20, 0), value.start)
+                more |= {"unit": fold(unit[1]) if unit else "", "label": label[1].lower() if label else ""}
             for reading in value.readings:
-                self._add(reading, value.kind, name, records, value.form, is_whole and value.text == text)
+                self._add(reading, value.kind, name, records, is_likeliest=reading == value.value, **more)
         if is_whole and text and not any(value.value == text for value in values):
             self._add(text, "text", name, records)
         return 0 if is_word else len(text)
@@ -159,17 +175,9 @@ class _Part:
         for time in dict.fromkeys(f"{each.hour:02}:{each.minute:02}" for each in moments):
             self._add(time, "time", name, records)
 
-    def _add(
-        self,
-        value: Any,
-        kind: str,
-        name: str,
-        records: tuple[dict[str, Any], ...],
-        form: Form = "",
-        is_whole: bool = True,
-    ) -> None:
+    def _add(self, value: Any, kind: str, name: str, records: tuple[dict[str, Any], ...], **more: Any) -> None:
         of = self.source
-        source = Source(of.origin, kind, of.age, of.command, name, records, value, form, is_whole, of.step)
+        source = Source(of.origin, kind, of.age, of.command, name, records, value, step=of.step, **more)
         self._found.setdefault(to_key(value), []).append(source)
 
 
@@ -179,7 +187,16 @@ class _Piece(str):
     __slots__ = ()
 
 
+def _list_notes(step: Step) -> list[Any]:
+    """What a call's headers and error say. Their addresses are the API's own, which no answer may give."""
+    notes: list[Any] = [{name: text} for name, text in step.headers.items() if "/" not in text]
+    if created := step.headers.get("location"):
+        notes.append({"id": created.partition("?")[0].rstrip("/").rpartition("/")[2]})
+    return notes + ([LINK.sub("", step.error.lower())] if step.error else [])
+
+
 def _encode(node: Any) -> bytes:
+    give_way()
     if isinstance(node, str):
         return node.casefold().encode(errors="replace")
     try:
@@ -220,6 +237,8 @@ class KnownValues:
                 fixed = conversation.fixed.get(step.name, ())
                 arguments = {name: each for name, each in step.arguments.items() if name not in fixed}
                 parts.append(_Part(source, step.value, now, spoken))
+                if notes := _list_notes(step):
+                    parts.append(_Part(source, notes, now, "en"))
                 parts.append(_Part(replace(source, origin="argument"), arguments, now, spoken))
             parts.append(_Part(Source("visitor", "", age), exchange.message, now, spoken))
         instructions = conversation.instructions

@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from apps.core.concurrency.waiting import run_off_loop
 from apps.inference.conversation import Conversation
 from apps.inference.values.folding import fold
 
@@ -43,10 +44,10 @@ def detect_language(conversation: Conversation) -> str:
     return follow_language(exchange.message for exchange in (*conversation.history, conversation.current))
 
 
-def follow_language(messages: Iterable[str], language: str = "") -> str:
-    """That of the latest message which shows one, given the oldest first. English if none does."""
+def follow_language(messages: Iterable[str], language: str = "", *, may_guess: bool = True) -> str:
+    """That of the latest message which shows one, given the oldest first. `may_guess` allows statistics."""
     for message in messages:
-        language = _identify(message[:READ_CHARACTERS], language)
+        language = _identify(message[:READ_CHARACTERS], language, may_guess)
     return language or "en"
 
 
@@ -55,7 +56,7 @@ def name_language(code: str) -> str:
 
 
 @lru_cache(maxsize=2048)
-def _identify(text: str, so_far: str) -> str:
+def _identify(text: str, so_far: str, may_guess: bool) -> str:
     prose = NOT_PROSE.sub(" ", text)
     written = WORD.findall(prose.replace("\u2019", "'"))
     scores, lists = Counter[str](), _load_lists()
@@ -82,12 +83,12 @@ def _identify(text: str, so_far: str) -> str:
         # One borrowed word, such as "merci" or "status", does not end a conversation's language.
         if so_far and best < 2:
             return so_far
-        if len(leaders) == 1 or "en" in leaders:
+        if len(leaders) == 1 or "en" in leaders or not may_guess:
             return "en" if "en" in leaders else leaders[0]
         return next(language for language, _ in _load_identifier().rank(prose) if language in leaders)
     if leaders == ["en"] and prose.isascii():
         return "en" if best > 1 or not so_far else so_far
-    if counted >= (4 if prose.isascii() else 2):
+    if may_guess and counted >= (4 if prose.isascii() else 2):
         language, probability = _load_identifier().classify(prose)
         if len(language) == 2 and probability >= (SURE_PROBABILITY / 2 if language in leaders else SURE_PROBABILITY):
             return language
@@ -113,4 +114,4 @@ def _load_lists() -> dict[str, tuple[str, ...]]:
 @cache
 def _load_identifier() -> Any:
     langid = import_module("py3langid.langid")
-    return langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE, norm_probs=True)
+    return run_off_loop(langid.LanguageIdentifier.from_model_file, langid.MODEL_FILE, norm_probs=True)

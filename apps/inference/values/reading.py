@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime
 from functools import cache, lru_cache
 
+from apps.core.concurrency.caches import remember
 from apps.inference.values.dates import add_named_days, take_numeric_dates, take_worded_dates
 from apps.inference.values.scanning import Scan
 from apps.inference.values.times import take_times
@@ -12,7 +13,8 @@ from apps.inference.values.vocabulary import load_vocabulary
 
 __all__ = ["Value", "find_values"]
 
-CACHED_CHARACTERS = 2000
+SHORT_CHARACTERS, CACHED_CHARACTERS = 300, 2000
+VALUE_BYTES = 250
 DIGIT = re.compile(r"\d")
 EMAIL = re.compile(r"(?<![a-z0-9._%+-])[a-z0-9][a-z0-9._%+'-]{0,63}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,6}")
 LINK = re.compile(
@@ -38,7 +40,8 @@ MAX_DIGITS = 30
 
 def find_values(text: str, *, now: datetime, language: str) -> tuple[Value, ...]:
     """In text order. Words that can be of two kinds, such as "at 7" or "the 3rd", give a value of each."""
-    return (_read_cached if len(text) <= CACHED_CHARACTERS else _read)(text, now.date(), language)
+    read = _read_short if len(text) <= SHORT_CHARACTERS else _read_long if len(text) <= CACHED_CHARACTERS else _read
+    return read(text, now.date(), language)
 
 
 def _read(text: str, today: date, language: str) -> tuple[Value, ...]:
@@ -59,7 +62,9 @@ def _read(text: str, today: date, language: str) -> tuple[Value, ...]:
     return tuple(sorted(scan.values, key=lambda value: value.start))
 
 
-_read_cached = lru_cache(maxsize=2048)(_read)
+# Every turn brings new short texts, which would crowd releases out of the shared budget.
+_read_short = lru_cache(maxsize=1024)(_read)
+_read_long = remember(lambda values, text, *_: 4 * len(text) + VALUE_BYTES * len(values))(_read)
 
 
 def _read_link(scan: Scan, match: re.Match[str]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import date
 from functools import cache
 
+from apps.core.concurrency.waiting import give_way
 from apps.inference.values.folding import fold
 from apps.inference.values.number_words import find_spelled
 from apps.inference.values.value import Form, Kind, Plain, Value
@@ -29,6 +30,7 @@ class Scan:
 
     def take(self, pattern: re.Pattern[str], read: Callable[["Scan", re.Match[str]], bool]) -> None:
         """`read` adds what a match holds, and returns whether that is the only way to read it."""
+        give_way()
         self.rest = pattern.sub(lambda match: TAKEN * len(match[0]) if read(self, match) else match[0], self.rest)
 
     def add(self, kind: Kind, span: tuple[int, int], *readings: Plain, form: Form = "") -> bool:

@@ -12,6 +12,7 @@ import msgspec
 
 from apps.inference.values.folding import fold
 
+FILE = Path(__file__).with_name("vocabulary.toml")
 NEVER = "(?!)"
 UNSPACED_EDGE = "(?:(?<![a-z0-9])|(?![a-z0-9]))"
 
@@ -87,13 +88,14 @@ def find_chosen(match: re.Match[str], *names: str) -> int | None:
 @cache
 def load_vocabulary(language: str) -> Vocabulary:
     """The names of months and weekdays, and the order of a date, come from CLDR for every language that it has."""
-    words = _load_file().get(language, {})
-    return msgspec.convert(_fold_all(words if language == "en" else _read_cldr(language) | words), Vocabulary)
+    words = load_patterns(FILE).get(language, {})
+    return msgspec.convert(words if language == "en" else _fold_all(_read_cldr(language)) | words, Vocabulary)
 
 
 @cache
-def _load_file() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text("utf-8"))
+def load_patterns(path: Path) -> dict[str, Any]:
+    """A TOML file's regular expressions, folded as the text that they are for is."""
+    return _fold_all(tomllib.loads(path.read_text("utf-8")))
 
 
 def _fold_all(node: Any) -> Any:
@@ -109,7 +111,7 @@ def _read_cldr(language: str) -> dict[str, Any]:
     try:
         locale = babel.Locale.parse(language)
     except (babel.UnknownLocaleError, ValueError):
-        return _load_file()["en"]
+        return load_patterns(FILE)["en"]
 
     def list_names(table: Any, key: int, *widths: str) -> str:
         names = {table[use][width][key].rstrip(".").lower() for use in ("format", "stand-alone") for width in widths}

@@ -24,7 +24,8 @@ REMEMBERED_CHARACTERS = 100_000
 
 HISTORY = f"""
     SELECT message.id, turn.number, message.author, message.text, call.command, call.arguments, call.fixed_by,
-        call.status, call.decisions, call.error, call.headers, call.page, call.is_whole, call.short_result,
+        call.status, call.decisions, call.error, call.headers, call.page, call.is_whole, call.is_write,
+        call.short_result,
         CASE WHEN call.short_result IS NULL THEN substr(call.result, 1, {REMEMBERED_CHARACTERS + 1}) END
     FROM (SELECT * FROM chat_message WHERE session_id = %s ORDER BY id DESC LIMIT {REMEMBERED_MESSAGES}) message
     LEFT JOIN chat_turn turn ON turn.id = message.turn_id
@@ -73,13 +74,23 @@ def shorten_result(call: Call) -> Any:
 def to_step(call: Call) -> Step:
     outcome = call.outcome if call.is_settled else "pending"
     headers, page = call.headers or {}, call.read_page()
-    return Step(call.command, call.open_arguments, outcome, call.result, call.error, headers, page, call.is_whole)
+    return Step(
+        call.command,
+        call.open_arguments,
+        outcome,
+        call.result,
+        call.error,
+        headers,
+        page,
+        call.is_whole,
+        is_write=call.is_write,
+    )
 
 
 def _read_step(
     command: str, arguments: str, fixed_by: str, status: str, decisions: str, error: str, *reply: Any
 ) -> Step:
-    headers, page, is_whole, short_result, result = reply
+    headers, page, is_whole, is_write, short_result, result = reply
     # One that was stored before long results were shortened has only its start to give.
     is_start = len(result or "") > REMEMBERED_CHARACTERS
     call = Call(
@@ -94,5 +105,6 @@ def _read_step(
         headers=headers and json.loads(headers),
         page=page and json.loads(page),
         is_whole=bool(is_whole),
+        is_write=bool(is_write),
     )
     return replace(to_step(call), is_cut=True) if is_start or short_result else to_step(call)

@@ -52,12 +52,14 @@ class Run:
         self, catalogue: Catalogue, instructions: str, current: Exchange, **more: Any
     ) -> Iterator[str | Choice]:
         """One round, in which the model sees only what this session may use. `more` is for the `Conversation`."""
+        spec = self.access.runtime.spec
         conversation = Conversation(
             instructions=instructions,
             current=current,
             now=self.now,
             withheld=self.access.withheld,
             fixed=self.access.hidden_arguments,
+            may_generalise=spec.general_knowledge or not spec.skills,
             **more,
         )
         with self.using_model() as model, closing(respond(model, catalogue, conversation, self.stages)) as output:

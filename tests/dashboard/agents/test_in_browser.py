@@ -24,11 +24,13 @@ def test_a_new_agent_gets_a_function_and_chats_without_losing_typing(owner_page,
     press(page, "Save your changes")
     expect(page.get_by_text("Saved the draft.")).to_be_visible()
 
-    model_server.script(calls("get_weather", city="Oslo"), says("It is ") + (gate := pause()) + says("**21** degrees."))
+    model_server.script(
+        calls("get_weather", city="Oslo"), says("Mild. ") + (gate := pause()) + says("It is **21** degrees.")
+    )
     send(page, "Weather in Oslo?")
     log = page.get_by_role("region", name="Conversation")
     expect(log).to_contain_text('get_weather {"city":"Oslo"}')
-    expect(log).to_contain_text("It is")
+    expect(log).to_contain_text("Mild.")
     gate.release()
     expect(log.locator("strong")).to_have_text("21")
     expect(page.locator("[data-announcer]")).to_contain_text("It is 21 degrees.")
@@ -41,7 +43,7 @@ def test_a_new_agent_gets_a_function_and_chats_without_losing_typing(owner_page,
 def test_approving_stopping_and_starting_again(owner_page, agent, model_server, customer_api):
     page, log = owner_page, owner_page.get_by_role("region", name="Conversation")
     page.goto(AGENT)
-    slow_story = sum([says("and then ") + Breath()] * 300, start=says("Well "))
+    slow_story = sum([says("And then? ") + Breath()] * 300, start=says("Well. "))
     model_server.script(calls("refund", order=42), says("Refunded."), fails(), slow_story)
     send(page, "Refund order 42")
     expect(page.get_by_role("form", name="Approval")).to_be_focused()

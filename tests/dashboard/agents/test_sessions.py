@@ -118,10 +118,10 @@ def test_the_curl_command_sends_the_same_request(workspace, model_server, custom
 
 @pytest.mark.parametrize("message", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t1"])
 def test_csv_defuses_formulas(dashboard, agent, model_server, message):
-    model_server.script(says('Two,\n"lines" é'))
+    model_server.script(says('Some,\n"lines" é'))
     converse(agent, message)
     [row] = csv.DictReader(io.StringIO(download(dashboard, "csv")))
-    assert (row["message"], row["answer"], row["release"]) == (f"'{message}", 'Two,\n"lines" é', "draft")
+    assert (row["message"], row["answer"], row["release"]) == (f"'{message}", 'Some,\n"lines" é', "draft")
 
 
 def test_json_lines_follow_the_filters_and_hold_whole_calls(dashboard, history):

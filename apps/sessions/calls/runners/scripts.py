@@ -37,7 +37,9 @@ def _run_prompt(run: Run, call: Call, offer: Offer) -> Result:
     steps: list[Step] = []
     # Ends because every round that does not return spends some of the turn's budget for nested calls.
     while True:
-        output = list(run.ask_model(catalogue, instructions, Exchange(to_json(call.arguments), steps)))
+        output = list(
+            run.ask_model(catalogue, instructions, Exchange(to_json(call.arguments), steps), is_for_visitor=False)
+        )
         if not (choices := [item for item in output if isinstance(item, Choice)]):
             return Result(outcome="done", value="".join(map(str, output)).strip())
         for choice in choices:
