@@ -8,6 +8,7 @@ from django import forms
 from django.conf import settings
 from django.db import models
 
+from apps.core.concurrency.garbage import note_parsed
 from apps.core.formats.documents import nests_past
 
 # PostgreSQL refuses NUL, and no database takes half a surrogate pair.
@@ -53,6 +54,10 @@ class OrderedJSONField(models.JSONField):
 
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> str:
         return write_json(value)
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        note_parsed(len(value or ""))
+        return super().from_db_value(value, expression, connection)
 
     def save_form_data(self, instance: models.Model, data: Any) -> None:
         super().save_form_data(instance, self.get_default() if data is None else data)

@@ -50,7 +50,7 @@ class Step:
     page: Page | None = None
     # Whether all the pages were asked for. `page` says whether they came.
     is_whole: bool = False
-    # An earlier turn's value was too long to remember. Notes in it say what is left out.
+    # The value was too long to hold, or to remember from an earlier turn. Notes in it say what is left out.
     is_cut: bool = False
     is_write: bool = False
 

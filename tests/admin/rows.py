@@ -75,6 +75,7 @@ def _add_conversation(release):
     request = {"method": "GET", "url": "https://api.example/now?city=Paris", "arguments": {"city": "Paris"}}
     Recount.unscoped.create(workspace=session.workspace, day=turn.created_at.date(), changed_at=turn.created_at)
     turn.calls.create(position=0, command="weather", status="done", status_code=200, result={"c": MARKUP}, **request)
+    turn.result_parts.create(call=turn.calls.first().pk, position=0, text=MARKUP)
     Document.unscoped.create(agent=agent, title=MARKUP, content=MARKUP)
     Execution.unscoped.create(session=session, task="report")
 

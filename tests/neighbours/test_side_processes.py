@@ -11,8 +11,10 @@ import pytest
 import requests
 
 from tests.support.building import function_entry
-from tests.support.model_server import says
+from tests.support.model_server import calls, says
 from tests.support.processes import wait_for
+
+KEY = "the-orders-key"
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="It finds processes as Linux lists them.")
 
@@ -21,7 +23,12 @@ class Site:
     def __init__(self, callboard, customer_api):
         self.file = {
             "workspace": "acme",
-            "tools": [function_entry("orders", f"{customer_api.url}/orders")],
+            "tools": [
+                function_entry(
+                    "orders", f"{customer_api.url}/orders", auth={"bearer": "key"}, page="integer", required=[]
+                )
+            ],
+            "secrets": {"key": {"value": KEY}},
             "agents": [{"name": "support", "instructions": "Help.", "skills": ["orders"]}],
         }
         (callboard.folder / "acme.json").write_text(json.dumps(self.file))
@@ -90,7 +97,27 @@ def test_conversations_go_on_whatever_heavy_requests_wait_for(site, model_server
     assert site.api("DELETE", "tools/things/releases/1/").status_code == 204
     assert site.api("GET", "tools/nothing/").json()["error"]["code"] == "not_found"
     assert "Traceback" not in site.server.output
+    check_that_a_long_list_is_finished_aside(site, model_server, customer_api, in_background)
     check_that_one_that_dies_fails_its_own_request_alone(site, customer_api, in_background)
+
+
+def check_that_a_long_list_is_finished_aside(site, model_server, customer_api, in_background):
+    def give_page(request, handler):
+        page = int(dict(request.query).get("page", 1))
+        more = {"Link": f'<{customer_api.url}/orders?page={page + 1}>; rel="next"'} if page < 3 else {}
+        handler.reply([{"id": page, "note": "word " * 60_000, "key": KEY}], headers=more)
+
+    customer_api.on("GET", "/orders", give_page)
+    model_server.script(calls("orders", whole_list=True), says("Hello."), says("Three."))
+    with site.side_processes_halted():
+        asking = in_background(site.chat)
+        wait_for(lambda: len(customer_api.received) == 2)
+        assert site.chat()["answer"] == "Hello."
+        assert len(customer_api.received) == 2
+    [call] = asking.result()["calls"]
+    assert [(row["id"], row["key"]) for row in call["result"]] == [(page, "REDACTED") for page in (1, 2, 3)]
+    assert [request.headers["Authorization"] for request in customer_api.received] == [f"Bearer {KEY}"] * 3
+    customer_api.received.clear()
 
 
 def test_a_page_from_a_side_process_keeps_its_cookies_checks_and_streams(site, model_server):

@@ -3,10 +3,12 @@
 import sqlite3
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
 
+from apps.core.database import sqlite_waits
 from apps.sessions.models import Turn
 from apps.tenants.models import AuditEvent
 from tests.support.building import deploy, function_entry, make_agent, make_tool
@@ -28,8 +30,9 @@ def rival():
 def test_a_writer_waits_for_the_lock_where_other_requests_can_run(api, workspace, rival, monkeypatch):
     deploy(make_agent(workspace))
     rival.execute("BEGIN IMMEDIATE")
-    # Under gevent, this is the call that lets others run.
-    monkeypatch.setattr(time, "sleep", lambda seconds: rival.rollback())
+    # Under gevent, `sleep` is the call that lets others run.
+    clock = SimpleNamespace(sleep=lambda seconds: rival.rollback(), monotonic=time.monotonic)
+    monkeypatch.setattr(sqlite_waits, "time", clock)
     assert api.start().session["agent"] == "support"
 
 

@@ -23,8 +23,9 @@ class ApiClient:
     def __call__(self, method, path, body=None, *, expect=range(200, 300), **headers):
         """Returns the reply's JSON, having checked its status."""
         response = self.request(method, path, body, **headers)
-        assert response.status_code in ([expect] if isinstance(expect, int) else expect), response.content
-        return response.json() if response.content else None
+        content = response.getvalue()
+        assert response.status_code in ([expect] if isinstance(expect, int) else expect), content
+        return json.loads(content) if content else None
 
     def start(self, agent="support", **fields):
         return Chat(self, self("POST", "sessions/", {"agent": agent, **fields}, expect=201))

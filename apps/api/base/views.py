@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial, wraps
+from itertools import accumulate
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
@@ -26,6 +27,7 @@ from apps.core import names
 from apps.core.concurrency.waiting import run_off_loop
 from apps.core.errors import Refused
 from apps.core.formats.documents import check_value_count, nests_past
+from apps.core.formats.json_pieces import reply_with_json
 from apps.tenants.metering.editing import metering_import
 from apps.tenants.models import ApiKey, Workspace
 from apps.tenants.scoping import in_workspace
@@ -34,6 +36,7 @@ NAME = names.NAME.pattern
 Name = Annotated[str, msgspec.Meta(pattern=f"^{NAME}$")]
 MAX_BODY_BYTES = 2**20
 LONG_BODY_BYTES = 2**15
+PAGE_BYTES = 2**22
 
 IF_MATCH = OpenApiParameter(
     "If-Match",
@@ -62,7 +65,14 @@ class Body(msgspec.Struct, forbid_unknown_fields=True):
 class Pages(CursorPagination):
     page_size = 50
     max_page_size = 200
-    page_size_query_param = "limit"
+    page_size_query_param: str | None = "limit"
+
+    def end_by_weight(self, rows: QuerySet, weight: Any, request: Request) -> None:
+        key = str(self.ordering).lstrip("-")
+        weights = self.paginate_queryset(rows.prefetch_related(None).values(key, weight=weight), request) or []
+        fitting = sum(total <= PAGE_BYTES for total in accumulate(row["weight"] or 0 for row in weights))
+        if fitting < len(weights):
+            self.page_size, self.page_size_query_param = max(fitting, 1), None
 
 
 class ScopedView(APIView):
@@ -104,14 +114,18 @@ class ApiViewSet(ScopedView, GenericViewSet):
             raise Refused("edit_conflict", "If-Match takes a `revision`, which is a number.", status=409)
         return int(text) if text else None
 
-    def page(self, rows: QuerySet, present: Callable[[Any], Any]) -> dict[str, Any]:
+    def page(self, rows: QuerySet, present: Callable[[Any], Any], weight: Any = None) -> dict[str, Any]:
+        """`weight` is an expression for about how many bytes a row has. A page of heavy rows ends early."""
         # django-filter would skip it, so `?visitor=` from an unset variable would list everyone's.
         if empty := [name for name, value in self.request.query_params.items() if not str(value).strip()]:
             raise Refused("invalid", f"The parameter {empty[0]} has no value.", field=empty[0])
         pages = Pages()
         pages.ordering = self.ordering
         try:
-            shown = pages.paginate_queryset(self.filter_queryset(rows), self.request) or []
+            rows = self.filter_queryset(rows)
+            if weight is not None:
+                pages.end_by_weight(rows, weight, self.request)
+            shown = pages.paginate_queryset(rows, self.request) or []
         except (ValueError, ValidationError, DataError):
             raise Refused("invalid", "That cursor is not from this list.", field="cursor") from None
         return {"next": pages.get_next_link(), "results": [present(row) for row in shown]}
@@ -140,7 +154,9 @@ def operation(
             ):
                 return answer_once(request, key, body, status, act)
             result = act()
-            return result if isinstance(result, HttpResponseBase) else Response(result, status=status)
+            if result is None:
+                return Response(status=status)
+            return result if isinstance(result, HttpResponseBase) else reply_with_json(result, status=status)
 
         responses = {status: None if reply_type is type(None) else reply_type} | schema.pop("responses", {})
         responses |= {"4XX": REFUSAL, "5XX": REFUSAL}

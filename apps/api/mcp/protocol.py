@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 from uuid import uuid4
 
@@ -22,8 +23,11 @@ from pydantic import ValidationError
 from apps.api.mcp.calls import Endpoint, decide, watch
 from apps.core.database.versions import hash_content
 from apps.core.errors import Refused
+from apps.core.fields import write_json
+from apps.core.formats.json_pieces import Later, reply_with_json, write_pieces
+from apps.sessions.calls.long_results import read_result
 from apps.sessions.calls.repeats import describe_repeated, find_repeated
-from apps.sessions.models import CallStatus, Turn
+from apps.sessions.models import Call, CallStatus, Turn
 from apps.sessions.turns.presenting import stream_text
 from apps.tenants.scoping import in_workspace
 from apps.tools.calling.replies import read_json
@@ -170,7 +174,7 @@ class Exchange:
         if not self.is_stateless:
             can_ask = self.headers.get(SESSION_HEADER, "").startswith(CAN_ASK_PREFIX)
             turn = self.endpoint.call(name, arguments, can_ask=can_ask)
-            return stream_text(self._ask_in_stream(turn)) if turn.is_paused else self._reply(_present(turn))
+            return stream_text(self._ask_in_stream(turn)) if turn.is_paused else reply_with_json(self._conclude(turn))
         subject = hash_content(json.dumps([name, arguments], sort_keys=True))
         if ticket := self.params.get("requestState"):
             turn = self.endpoint.read_ticket(ticket, subject)
@@ -179,7 +183,7 @@ class Exchange:
         else:
             turn = self.endpoint.call(name, arguments, can_ask=_can_ask(self.meta[types.CLIENT_CAPABILITIES_META_KEY]))
         if not turn.is_paused:
-            return self._reply(_present(turn))
+            return reply_with_json(self._conclude(turn))
         question = {
             "inputRequests": {"approval": _ask(turn)},
             "requestState": self.endpoint.write_ticket(turn, subject),
@@ -195,8 +199,14 @@ class Exchange:
                 # Only a write can tell that the client has hung up.
                 yield ":\n\n"
         with in_workspace(turn.workspace_id):
-            result = self._wrap(self._shape(_present(turn)))
-        yield f"data: {json.dumps(result)}\n\n"
+            result = self._conclude(turn)
+        yield from write_pieces(result, "data: ", "\n\n")
+
+    def _conclude(self, turn: Turn) -> Json:
+        result = self._shape(_present(turn))
+        if (call := next(iter(turn.call_list), None)) and call.result_parts:
+            _put_whole(result, call)
+        return self._wrap(result)
 
     def _reply(self, result: Json) -> HttpResponse:
         return JsonResponse(self._wrap(self._shape(result)))
@@ -238,7 +248,7 @@ def _present(turn: Turn) -> Json:
     call = next(iter(turn.call_list), None)
     error = (call and (UNSETTLED.get(call.status) or call.error)) or turn.error
     value = call.result if call else None
-    texts = [error, value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)]
+    texts = [error, _write_text(value)]
     if call and (page := call.read_page()) and page.has_more:
         texts.append(str(page))
     is_done = bool(call and call.ok)
@@ -249,3 +259,16 @@ def _present(turn: Turn) -> Json:
         "structuredContent": value if is_done and isinstance(value, dict) else None,
         "isError": not is_done,
     }
+
+
+def _put_whole(result: Json, call: Call) -> None:
+    """In the place of a long result's shortened form, which is of the same type."""
+    escaped = (write_json(piece)[1:-1] for piece in read_result(call))
+    text = read_result(call) if isinstance(call.result, str) else chain('"', escaped, '"')
+    next(block for block in result["content"] if block["text"] == _write_text(call.result))["text"] = Later(text)
+    if "structuredContent" in result:
+        result["structuredContent"] = Later(read_result(call))
+
+
+def _write_text(value: Any) -> str | None:
+    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
+from apps.core.formats.json_pieces import write_pieces
 from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
 from apps.sessions.starting import refuse_as_deleted
 from apps.sessions.turns.events import Ended, Event, Started, Text
@@ -24,24 +25,24 @@ def write_completion(turn: Turn, model: str, said_before: int) -> dict[str, Any]
 def write_chunks(turn: Turn, events: Generator[Event, None, None], model: str, with_usage: bool) -> Iterator[str]:
     head = _write_head(turn, model, "chat.completion.chunk")
 
-    def chunk(delta: dict[str, Any], finish_reason: str | None = None, **more: Any) -> str:
+    def chunk(delta: dict[str, Any], finish_reason: str | None = None, **more: Any) -> Iterator[str]:
         return _data(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]} | more)
 
     with closing(events):
         for event in events:
             if isinstance(event, Text):
-                yield chunk({"content": event.text})
+                yield from chunk({"content": event.text})
             elif isinstance(event, Started):
-                yield chunk({"role": "assistant", "content": ""})
+                yield from chunk({"role": "assistant", "content": ""})
             elif isinstance(event, Ended):
                 turn = event.turn
     if error := write_error(turn):
-        yield _data(error | _write_trace(turn))
+        yield from _data(error | _write_trace(turn))
     else:
         delta = {"content": _write_notice(turn)} | _write_tool_calls(turn)
-        yield chunk(delta, _find_finish_reason(turn), **_write_trace(turn))
+        yield from chunk(delta, _find_finish_reason(turn), **_write_trace(turn))
         if with_usage:
-            yield _data(head | {"choices": []} | _write_usage(turn))
+            yield from _data(head | {"choices": []} | _write_usage(turn))
     yield "data: [DONE]\n\n"
 
 
@@ -53,8 +54,8 @@ def write_error(turn: Turn) -> dict[str, Any] | None:
     return {"error": {"code": code, "message": message}} if code else None
 
 
-def _data(value: Any) -> str:
-    return f"data: {to_json(value)}\n\n"
+def _data(value: Any) -> Iterator[str]:
+    return write_pieces(value, "data: ", "\n\n")
 
 
 def _write_head(turn: Turn, model: str, kind: str) -> dict[str, Any]:

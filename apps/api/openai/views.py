@@ -17,6 +17,7 @@ from apps.api.openai.requests import CompletionRequest, Message
 from apps.api.openai.retries import choose_session_id
 from apps.core.errors import Refused
 from apps.core.fields import storable
+from apps.core.formats.json_pieces import reply_with_json
 from apps.sessions.calls.waits import give_client_results
 from apps.sessions.models import Call, Channel, Session, Turn, Verdict
 from apps.sessions.starting import find_session, start_session
@@ -57,7 +58,7 @@ class OpenAi(ApiViewSet):
         if error := write_error(turn):
             # OpenAI's clients retry a 502, and would only get it again.
             return Response(error, status=502, headers={"x-should-retry": "false"})
-        return Response(write_completion(turn, body.model, said_before))
+        return reply_with_json(write_completion(turn, body.model, said_before))
 
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)

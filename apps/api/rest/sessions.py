@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import msgspec
+from django.db.models.functions import Length
 from django_filters import rest_framework as filters
 
 from apps.agents.drafts.editing import find_agent
@@ -12,6 +13,11 @@ from apps.sessions.starting import DEFERRED, RELATED, find_session, start_sessio
 from apps.sessions.visitors.erasure import delete_session
 
 UUID_PATTERN = "[0-9a-fA-F-]{36}"
+# What a list would otherwise read again for each of its rows.
+UNLISTED = (
+    *("trial_content", "visitor__metadata", "visitor__fixed_arguments"),
+    *("agent__description", "agent__targets", "agent__constraints", "agent__metadata", "agent__tasks"),
+)
 
 
 class VisitorBody(Body):
@@ -68,8 +74,8 @@ class Sessions(ApiViewSet):
     @listing(SessionView)
     def list(self) -> dict[str, Any]:
         """Lists conversations, newest first."""
-        sessions = Session.objects.select_related(*RELATED).defer(*DEFERRED, "trial_content")
-        return self.page(sessions, present_session)
+        sessions = Session.objects.select_related(*RELATED).defer(*DEFERRED, *UNLISTED)
+        return self.page(sessions, present_session, Length("metadata") + Length("fixed_arguments"))
 
     @operation(status=201)
     def create(self, body: NewSession) -> SessionView:

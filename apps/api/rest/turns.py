@@ -8,8 +8,9 @@ from drf_spectacular.utils import OpenApiParameter
 
 from apps.api.base.views import ApiViewSet, Body, action, listing, operation
 from apps.api.rest.sessions import UUID_PATTERN
+from apps.sessions.calls.long_results import list_calls
 from apps.sessions.calls.waits import confirm_calls, give_client_results
-from apps.sessions.models import Turn
+from apps.sessions.models import Call, Turn
 from apps.sessions.starting import find_session
 from apps.sessions.turns.accepting import accept_message
 from apps.sessions.turns.events import Event, wait_for_turn
@@ -17,7 +18,7 @@ from apps.sessions.turns.expiry import expire, find_turn
 from apps.sessions.turns.following import follow_turn
 from apps.sessions.turns.heartbeat import request_stop
 from apps.sessions.turns.loop import run_turn
-from apps.sessions.turns.presenting import TurnView, present_turn, stream_events
+from apps.sessions.turns.presenting import TurnView, present_turn, stream_events, weigh_turn
 from apps.tools.calling.results import Result
 
 EVENT_STREAM = "text/event-stream"
@@ -57,8 +58,9 @@ class Turns(ApiViewSet):
     @listing(TurnView)
     def list(self, session_id: str) -> dict[str, Any]:
         """Lists a conversation's turns, oldest first."""
-        turns = find_session(self.workspace.pk, session_id).turns.defer("stages").prefetch_related("calls", "messages")
-        return self.page(turns, lambda turn: present_turn(expire(turn)))
+        turns = find_session(self.workspace.pk, session_id).turns.defer("stages")
+        turns = turns.prefetch_related(list_calls(Call.objects.all()), "messages")
+        return self.page(turns, lambda turn: present_turn(expire(turn)), weigh_turn())
 
     @operation(parameters=[IDEMPOTENCY_KEY, LAST_EVENT_ID], **AS_JSON_OR_EVENTS)
     def create(self, session_id: str, body: NewTurn) -> TurnView | HttpResponseBase:

@@ -14,7 +14,7 @@ from uuid import UUID
 import msgspec
 from allauth.account.adapter import get_adapter
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Prefetch, Q
 from django.http.response import HttpResponseBase
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -28,7 +28,7 @@ from apps.api.base.views import Body, ScopedView, operation
 from apps.api.widget.presenting import show_call, show_notice, show_turn
 from apps.core.errors import Refused
 from apps.sessions.calls.waits import confirm_calls, give_client_results
-from apps.sessions.models import Session, Turn
+from apps.sessions.models import Call, Session, Turn
 from apps.sessions.starting import find_session
 from apps.sessions.turns.accepting import accept_message, rate_turn
 from apps.sessions.turns.events import Event
@@ -252,7 +252,8 @@ class Widget(ScopedView, ViewSet):
 
 
 def _show_turns(session: Session) -> list[Any]:
-    turns = session.turns.defer("stages").prefetch_related("calls", "messages").reverse()[:SHOWN_TURNS]
+    calls = Prefetch("calls", Call.objects.defer("result", "short_result", "request_body", "page_requests"))
+    turns = session.turns.defer("stages").prefetch_related(calls, "messages").reverse()[:SHOWN_TURNS]
     return [show_turn(expire(turn)) for turn in reversed(turns)]
 
 

@@ -3,12 +3,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from urllib.parse import unquote_plus, urljoin, urlsplit
 
 import requests
 import urllib3
 from django.conf import settings
 
+from apps.core.concurrency.spools import spool
 from apps.core.outbound.adapter import open_reply
 from apps.core.outbound.addresses import origin_of
 from apps.core.outbound.cancellation import applied_cancellation
@@ -25,17 +27,19 @@ def send(
     *,
     timeout_seconds: float | None = None,
     max_bytes: int | None = None,
+    held_bytes: int | None = None,
     follow_redirects: bool = True,
     is_trusted: bool = False,
 ) -> Response:
     """Sends a request and reads the whole reply, within one deadline. Raises `Failed`.
 
-    `is_trusted` skips the address guard; it is for the operator's own model server alone.
+    A body over `held_bytes` comes in a file. `is_trusted` skips the address guard; it is for the operator's own
+    model server alone.
     """
     deadline = time.monotonic() + (timeout_seconds or settings.CALL_TIMEOUT_SECONDS)
     for hop in range(settings.MAX_REDIRECTS + 1):
         try:
-            response = _exchange(request, deadline, max_bytes, is_trusted)
+            response = _exchange(request, deadline, max_bytes, held_bytes, is_trusted)
             if not (follow_redirects and response.status in REDIRECTS and "location" in response.headers):
                 return response
         except Failed as failure:
@@ -64,11 +68,19 @@ def stream(
         reply.release_conn()
 
 
-def _exchange(request: Request, deadline: float, max_bytes: int | None, is_trusted: bool) -> Response:
+def _exchange(
+    request: Request, deadline: float, max_bytes: int | None, held_bytes: int | None, is_trusted: bool
+) -> Response:
     def attempt() -> Response:
         seconds_left = deadline - time.monotonic()
         with stream(request, timeout_seconds=seconds_left, max_bytes=max_bytes, is_trusted=is_trusted) as reply:
-            return Response(reply.status, reply.headers, b"".join(reply.chunks), request.url, request.method)
+            body = bytearray()
+            for chunk in reply.chunks:
+                body += chunk
+                if held_bytes and len(body) > held_bytes:
+                    spooled = spool(chain([bytes(body)], reply.chunks))
+                    return Response(reply.status, reply.headers, b"", request.url, request.method, spooled)
+            return Response(reply.status, reply.headers, bytes(body), request.url, request.method)
 
     try:
         return attempt()

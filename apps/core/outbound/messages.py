@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import IO
 
 from apps.core.errors import Refused
 
@@ -24,6 +25,8 @@ class Response:
     # Those of the last request, after any redirects.
     url: str = field(repr=False)
     method: str = ""
+    # In the place of a body that is longer than the caller would hold.
+    spooled: IO[bytes] | None = None
 
 
 @dataclass(frozen=True, slots=True)

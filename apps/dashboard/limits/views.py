@@ -2,14 +2,14 @@ from copy import copy
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.core.formats.json_pieces import reply_with_json
 from apps.core.forms import Merging
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.refusals import refusals_on
-from apps.sessions.turns.presenting import to_json
 from apps.sessions.visitors.erasure import erase_visitor
 from apps.sessions.visitors.exporting import export_visitor
 from apps.sessions.visitors.metadata import find_visitor
@@ -42,15 +42,14 @@ def edit(request: MemberRequest, workspace: Workspace) -> HttpResponse:
 
 @workspace_view(Role.OWNER)
 @require_POST
-def visitor_data(request: MemberRequest, workspace: Workspace) -> HttpResponse:
+def visitor_data(request: MemberRequest, workspace: Workspace) -> HttpResponseBase:
     form = VisitorForm(request.POST)
     if form.is_valid():
         with refusals_on(form):
             visitor = find_visitor(form.cleaned_data["id"])
             if "erase" not in request.POST:
-                data = to_json(export_visitor(visitor=visitor, actor=request.user))
                 headers = {"Content-Disposition": 'attachment; filename="visitor.json"'}
-                return HttpResponse(data, content_type="application/json", headers=headers)
+                return reply_with_json(export_visitor(visitor=visitor, actor=request.user), headers=headers)
             erase_visitor(visitor=visitor, actor=request.user)
             messages.success(request, "Erased everything about that visitor.")
             return redirect("dashboard:limits", workspace.name)

@@ -4,14 +4,14 @@ from operator import itemgetter
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import TextField
-from django.db.models.functions import Cast
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.core.formats.json_pieces import Later, reply_with_json
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
+from apps.sessions.calls.long_results import read_result
 from apps.sessions.models import Call, Channel, Turn
 from apps.sessions.reports.transcripts import add_asides, read_turns
 from apps.sessions.starting import find_session
@@ -50,11 +50,11 @@ def stages(request: MemberRequest, workspace: Workspace, turn_id: UUID) -> HttpR
 
 
 @workspace_view()
-def result(request: MemberRequest, workspace: Workspace, call_id: UUID) -> HttpResponse:
+def result(request: MemberRequest, workspace: Workspace, call_id: UUID) -> HttpResponseBase:
     # As it is stored, which saves parsing megabytes only to write them out again.
-    stored = get_object_or_404(Call.objects.values_list(Cast("result", TextField()), flat=True), pk=call_id)
+    call = get_object_or_404(Call.objects.only("workspace", "turn", "result_parts"), pk=call_id)
     headers = {"Content-Disposition": f'attachment; filename="result-{call_id}.json"'}
-    return HttpResponse(stored, content_type="application/json", headers=headers)
+    return reply_with_json(Later(read_result(call)), headers=headers)
 
 
 @workspace_view()

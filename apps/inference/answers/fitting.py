@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import msgspec
+
+from apps.core.concurrency.waiting import give_way
 from apps.inference.text import byte_size, to_json
 
 # A value with less room than this says nothing useful.
@@ -12,6 +16,9 @@ NOTE_BYTES = 40
 GAP_BYTES = 52
 # The least room for one item of a list whose items do not fit whole.
 ITEM_BYTES = 400
+# Each level measures all that is below it again. Past this one, what does not fit is cut as text.
+MAX_DEPTH = 12
+LONG_BYTES = 2**17
 SEARCHED_ITEMS = 5000
 SEARCHED_CHARACTERS = 2000
 GAP = re.compile(r"\[items? (\d{1,9})(?: to (\d{1,9}))? of \d+ left out]")
@@ -42,15 +49,24 @@ def cut_text(text: str, room_bytes: int) -> str:
         return text
     kept = text[:room_bytes].encode(errors="replace")[: max(room_bytes - NOTE_BYTES, 0)].decode(errors="ignore")
     # Half a number or an id would read as another, whole one.
-    kept = re.sub(r"[\w.,-]{1,40}\Z", "", kept) or kept
+    kept = kept[:-40] + re.sub(r"[\w.,-]+\Z", "", kept[-40:]) or kept
     return f"{kept}[{len(text) - len(kept)} more characters]"
 
 
+def _write(value: Any) -> str:
+    give_way()
+    # Several times as quick. It spells some numbers differently, which is no matter in what is too long for a prompt.
+    with suppress(TypeError, ValueError, OverflowError):
+        if len(data := msgspec.json.encode(value)) > LONG_BYTES:
+            return data.decode()
+    return to_json(value)
+
+
 def _size(value: Any) -> int:
-    return byte_size(to_json(value)) + 1
+    return byte_size(_write(value)) + 1
 
 
-def _cut(value: Any, room: int, words: set[str]) -> Any:
+def _cut(value: Any, room: int, words: set[str], depth: int = 0) -> Any:
     if isinstance(value, str):
         # Escapes take room too.
         return cut_text(value, room * byte_size(value[:room]) // _size(value[:room])) if _size(value) > room else value
@@ -58,15 +74,17 @@ def _cut(value: Any, room: int, words: set[str]) -> Any:
         return value
     if room < MIN_BYTES:
         return f"[{len(value)} entries left out]"
-    return _cut_list(value, room, words) if isinstance(value, list) else _cut_object(value, room, words)
+    if depth == MAX_DEPTH:
+        return _cut(_write(value), room, words)
+    return _cut_list(value, room, words, depth) if isinstance(value, list) else _cut_object(value, room, words, depth)
 
 
-def _cut_list(listed: list[Any], room: int, words: set[str]) -> list[Any]:
+def _cut_list(listed: list[Any], room: int, words: set[str], depth: int) -> list[Any]:
     """Every item in brief comes before a few in full: a question about a list is mostly about all of it."""
     items, count = _number_items(listed)
     places = list(items)
     middle = places[1:-1][:SEARCHED_ITEMS]
-    scores = dict(zip(middle, _score([to_json(items[place]) for place in middle], words), strict=True))
+    scores = dict(zip(middle, _score([_write(items[place]) for place in middle], words), strict=True))
     # Where nothing tells them apart, two from the start go in for each one from the end.
     middle.sort(key=lambda place: (-scores[place], min(place, 2 * (count - 1 - place))))
     room -= GAP_BYTES
@@ -78,7 +96,7 @@ def _cut_list(listed: list[Any], room: int, words: set[str]) -> list[Any]:
         # It closes a gap, narrows one, or splits one in two.
         room -= GAP_BYTES * (sum(0 <= beside < count and beside not in kept for beside in (place - 1, place + 1)) - 1)
         share = max(room // (len(places) - rank), ample if rank < 3 else ITEM_BYTES)
-        item = _cut(items[place], share - 1, words)
+        item = _cut(items[place], share - 1, words, depth + 1)
         room -= _size(item)
         if room < 0:
             break
@@ -90,6 +108,7 @@ def _number_items(listed: list[Any]) -> tuple[dict[int, Any], int]:
     """The items by their places, and their count, as those were before any earlier cut."""
     items, count = {}, 0
     for item in listed:
+        give_way()
         if isinstance(item, str) and (gap := GAP.fullmatch(item)) and int(gap[1]) == count + 1:
             count = max(int(gap[2] or 0), count + 1)
         else:
@@ -110,10 +129,10 @@ def _mark_gaps(kept: dict[int, Any], count: int) -> Iterator[Any]:
         done = index + 1
 
 
-def _cut_object(fields: dict[str, Any], room: int, words: set[str]) -> dict[str, Any]:
+def _cut_object(fields: dict[str, Any], room: int, words: set[str], depth: int) -> dict[str, Any]:
     room -= NOTE_BYTES
     entries = list(fields.items())[:SEARCHED_ITEMS]
-    texts = [(to_json(name), to_json(value)) for name, value in entries]
+    texts = [(to_json(name), _write(value)) for name, value in entries]
     scores = _score([name + value[:SEARCHED_CHARACTERS] for name, value in texts], words)
     ranks = [_rank_field(value) for _, value in entries]
     sizes, least = {}, 0
@@ -129,7 +148,7 @@ def _cut_object(fields: dict[str, Any], room: int, words: set[str]) -> dict[str,
     kept: dict[str, Any] = {}
     for name in sorted(sizes, key=sizes.__getitem__):
         share = room // (len(sizes) - len(kept))
-        kept[name] = fields[name] if sizes[name] <= share else _cut(fields[name], share, words)
+        kept[name] = fields[name] if sizes[name] <= share else _cut(fields[name], share, words, depth + 1)
         room -= sizes[name] if sizes[name] <= share else _size(kept[name])
     note = {"...": f"[{len(fields) - len(kept)} more fields]"} if len(kept) < len(fields) else {}
     return {name: kept[name] for name in fields if name in kept} | note
@@ -147,6 +166,7 @@ def _score(texts: list[str], words: set[str]) -> list[float]:
     scores = [0.0] * len(texts)
     texts = [text[:SEARCHED_CHARACTERS].lower() for text in texts] if words else []
     for word in sorted(words):
+        give_way()
         if found := [index for index, text in enumerate(texts) if word in text]:
             # With the word first, the search can skip to it.
             alone = re.compile(rf"{word}(?<![^\W_]{word})(?![^\W_])")

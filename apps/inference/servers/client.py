@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from apps.core import outbound
+from apps.core.concurrency.waiting import give_way
 from apps.core.errors import Refused
 from apps.core.formats.event_streams import is_event_stream, read_events
 from apps.inference.conversation import Stage
@@ -18,6 +19,10 @@ from apps.inference.text import estimate_tokens
 PROTOCOLS = {"chat": chat, "responses": responses}
 MAX_CALLS = 64
 MAX_TOKENS = 10_000_000
+# Of a reply's text, and of its calls' arguments. A workspace's own server can send anything, and at any speed.
+MAX_CHARACTERS = 200_000
+MAX_EVENT_BYTES = 2**21
+EVENTS_AT_ONCE = 64
 
 
 def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -> Generator[str, None, Reply]:
@@ -37,6 +42,10 @@ def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -
                     raise explain_error(model, code if isinstance(code, int) else 500, reply.error)
                 if len(reply.calls) > MAX_CALLS:
                     raise Refused("model_failed", f"The model asked for over {MAX_CALLS} calls at once.", status=502)
+                if len(reply.text) + len(text) > MAX_CHARACTERS or (reply.calls and _has_long_calls(reply)):
+                    raise _refuse_as_long()
+                if events % EVENTS_AT_ONCE == 0:
+                    give_way()
                 if text := text if reply.text else text.lstrip():
                     reply.text += text
                     yield text
@@ -78,11 +87,25 @@ def _engine_options(model: Model, prompt: Prompt) -> dict[str, Any]:
 
 def _read_messages(reply: outbound.Stream) -> Iterator[dict[str, Any]]:
     if not is_event_stream(reply.headers.get("content-type", "")):
-        yield msgspec.json.decode(b"".join(reply.chunks))
+        yield _decode(b"".join(reply.chunks))
         return
     for event in read_events(reply.chunks):
         if event.data.strip() not in (b"", b"[DONE]"):
-            yield msgspec.json.decode(event.data)
+            yield _decode(event.data)
+
+
+def _decode(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_EVENT_BYTES:
+        raise _refuse_as_long()
+    return msgspec.json.decode(data)
+
+
+def _has_long_calls(reply: Reply) -> bool:
+    return sum(len(call.arguments) for call in reply.calls.values()) > MAX_CHARACTERS
+
+
+def _refuse_as_long() -> Refused:
+    return Refused("model_failed", f"The model's reply is over the limit of {MAX_CHARACTERS:,} characters.", status=502)
 
 
 def _describe(name: str, prompt: Prompt, reply: Reply, started: float, details: dict[str, Any]) -> Stage:

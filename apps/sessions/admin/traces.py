@@ -9,7 +9,7 @@ from unfold.decorators import display
 
 from apps.core.admin.base import Listed, ReadOnly
 from apps.core.admin.display import show_status
-from apps.sessions.models import Call, Message, Session, Turn
+from apps.sessions.models import Call, Message, ResultPart, Session, Turn
 from apps.sessions.models.turns import QUESTION
 from apps.sessions.visitors.erasure import delete_session
 from apps.tenants.admin.owned import OwnedAdmin
@@ -96,3 +96,12 @@ class CallAdmin(TraceAdmin):
     icon = "swap_horiz"
     list_display = ("created_at", "workspace", "command", "method", show_status, "status_code", "ms")
     list_filter = ("status",)
+
+
+@admin.register(ResultPart)
+class ResultPartAdmin(OwnedAdmin, ReadOnly):
+    section = "Observe"
+    icon = "segment"
+    ordering = ("-id",)
+    sortable_by = ()
+    list_display = ("call", "workspace", "position")

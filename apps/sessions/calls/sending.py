@@ -17,8 +17,10 @@ from apps.core.database.statements import execute_together
 from apps.core.errors import Refused
 from apps.core.secrets.versions import pick_stand_ins
 from apps.sessions.calls import states
+from apps.sessions.calls.long_results import find_room, hold_to_room
 from apps.sessions.calls.notices import store_outcome
 from apps.sessions.models import Call, CallStatus
+from apps.sessions.turns.heartbeat import is_stop_requested
 from apps.sessions.turns.run import Run, Runner
 from apps.sessions.turns.states import mark_alive
 from apps.sessions.visitors.sealed_secrets import open_sealed_secrets
@@ -41,7 +43,7 @@ def send_calls(run: Run, calls: list[Call]) -> None:
         requests = _prepare_all(run, group)
         release_connection()
         for call, result in zip(requests, _make_requests(list(requests.values())), strict=True):
-            states.settle(call, result)
+            states.settle(call, hold_to_room(call, result))
             if call.is_write and not run.replay:
                 outlast_outage(store_outcome, call)
 
@@ -114,7 +116,8 @@ def _build_request(run: Run, call: Call, offer: Offer) -> Request:
         conversation_id=str(session.pk),
         idempotency_key=str(call.id),
         fixed=frozenset(call.fixed_by),
-        is_stopped=lambda: run.turn.is_stop_requested,
+        is_stopped=partial(is_stop_requested, run.turn.pk),
+        room=find_room(call),
     )
     return partial(call_command, tool, offer.command, call.arguments, context, is_whole=call.is_whole)
 

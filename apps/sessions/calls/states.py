@@ -19,7 +19,10 @@ import msgspec
 from django.conf import settings
 from django.utils import timezone
 
+from apps.core.concurrency.garbage import note_parsed
 from apps.core.database.statements import Statement, plan_insert, update_row
+from apps.core.fields import write_json
+from apps.sessions.calls.long_results import HELD_BYTES, store_parts
 from apps.sessions.models import Call, CallStatus, Decision, Party, TurnStatus, Verdict
 from apps.sessions.turns.history import shorten_result
 from apps.tools.calling.results import Result
@@ -35,9 +38,10 @@ MOVES: dict[str, tuple[str, ...]] = {
 CHANGING_FIELDS = (
     *("status", "expires_at", "decisions", "result", "error", "status_code", "ms"),
     *("method", "url", "request_headers", "request_body"),
-    *("short_result", "headers", "page", "page_requests"),
+    *("short_result", "headers", "page", "page_requests", "result_bytes", "result_parts"),
 )
 TEAMMATE_SECONDS = 3 * 24 * 3600
+MAX_ERROR_CHARACTERS = 10_000
 NO_REPLY = "No reply was recorded, so this may or may not have happened."
 
 
@@ -122,7 +126,13 @@ def begin_sending(call: Call, *, is_for_team: bool) -> None:
 
 
 def settle(call: Call, result: Result) -> None:
-    _move(call, CallStatus(result.outcome), result.error)
+    """One that may be long has to pass `hold_to_room` first."""
+    if result.whole:
+        store_parts(call, result.whole)
+    else:
+        call.result_bytes = len(write_json(result.value))
+    note_parsed(min(call.result_bytes or 0, HELD_BYTES))
+    _move(call, CallStatus(result.outcome), result.error[:MAX_ERROR_CHARACTERS])
     call.result, call.method, call.url = result.value, result.method or call.method, result.url
     call.request_headers, call.request_body = result.request_headers, result.request_body
     call.status_code, call.ms = result.status_code, result.ms

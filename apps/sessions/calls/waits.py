@@ -16,6 +16,7 @@ from apps.core.database.statements import execute_together
 from apps.core.errors import Refused
 from apps.core.fields import storable
 from apps.sessions.calls import states
+from apps.sessions.calls.long_results import hold_to_room
 from apps.sessions.calls.notices import store_outcome
 from apps.sessions.calls.runners import RUNNERS
 from apps.sessions.calls.sending import send_calls
@@ -52,11 +53,15 @@ def confirm_calls(*, turn: Turn, approve: bool, call_ids: Collection[Any] | None
 
 def give_client_results(*, turn: Turn, results: Mapping[Any, Result], by: str = "") -> Turn:
     """What the client's functions returned, by the id of each call."""
-    offers, names = load_runtime(turn.session).offers, {str(call.id): call.command for call in turn.call_list}
+    offers = load_runtime(turn.session).offers
+    waiting = {str(call.id): call for call in turn.call_list if call.status == FOR_CLIENT.status}
     answers = {}
     for pk, result in results.items():
-        offer = offers.get(names.get(str(pk), ""))
-        answers[str(pk)] = Answer(Verdict.ANSWERED, result=filter_result(result, offer.command) if offer else result)
+        if call := waiting.get(str(pk)):
+            offer = offers.get(call.command)
+            result = hold_to_room(call, filter_result(result, offer.command) if offer else result)
+        # One that is not waited for is refused, even if its call has begun to wait since.
+        answers[str(pk) if call else ""] = Answer(Verdict.ANSWERED, result=result)
     _end_waits(turn, FOR_CLIENT, answers, by)
     return turn
 

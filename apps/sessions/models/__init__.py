@@ -1,4 +1,4 @@
-from apps.sessions.models.calls import Call, CallStatus, Decision, Party, Verdict
+from apps.sessions.models.calls import Call, CallStatus, Decision, Party, ResultPart, Verdict
 from apps.sessions.models.conversations import Channel, Session, Visitor
 from apps.sessions.models.messages import Author, Message
 from apps.sessions.models.turns import Recount, Turn, TurnStatus
@@ -16,6 +16,7 @@ __all__ = [
     "Message",
     "Party",
     "Recount",
+    "ResultPart",
     "Session",
     "Turn",
     "TurnStatus",

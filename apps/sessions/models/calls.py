@@ -78,7 +78,9 @@ class Call(WorkspaceOwned):
     request_headers = OrderedJSONField(null=True, blank=True)
     request_body = ForeignTextField(blank=True)
     status_code = models.PositiveSmallIntegerField(null=True, blank=True)
-    result = OrderedJSONField(null=True, blank=True)
+    result = OrderedJSONField(null=True, blank=True, help_text="Shortened, if the whole is in parts.")
+    result_bytes = models.PositiveIntegerField(null=True, blank=True, help_text="Of the whole, as JSON.")
+    result_parts = models.PositiveIntegerField(null=True, blank=True, help_text="How many a long result is stored in.")
     short_result = OrderedJSONField(null=True, blank=True, help_text="What later turns are told of a very long result.")
     headers = OrderedJSONField(null=True, blank=True, help_text="Those of the reply that carry meaning.")
     page = OrderedJSONField(null=True, blank=True, help_text="How much of a paged list the result holds.")
@@ -145,3 +147,21 @@ class Call(WorkspaceOwned):
     def open_arguments(self) -> dict:
         """Those that the model filled, and so the only ones that it and the visitor may see."""
         return {name: value for name, value in self.arguments.items() if name not in self.fixed_by}
+
+
+class ResultPart(WorkspaceOwned):
+    """A stretch of a long result's JSON. It is stored as it comes, ahead of its call, and so belongs to the turn."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="result_parts", db_index=False)
+    call = models.UUIDField()
+    position = models.PositiveIntegerField()
+    text = models.TextField()
+
+    parent = "turn"
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["turn", "call", "position"], name="one_part_of_a_position")]
+
+    def __str__(self) -> str:
+        return f"part {self.position + 1} of the result of call {self.call}"

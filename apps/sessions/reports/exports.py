@@ -11,10 +11,12 @@ import msgspec
 from django.db.models import CharField, Prefetch, Q, QuerySet, Value
 from django.db.models.functions import Cast, Coalesce
 
-from apps.core.concurrency.waiting import release_connection
+from apps.core.database.batches import read_in_batches
 from apps.core.database.versions import DRAFT
+from apps.core.formats.json_pieces import write_pieces
+from apps.sessions.calls.long_results import list_calls
 from apps.sessions.models import Call, Session, Turn
-from apps.sessions.turns.presenting import present_message, present_turn, to_json
+from apps.sessions.turns.presenting import present_message, present_turn
 
 SESSIONS_AT_ONCE = 200
 TURNS_AT_ONCE = 100
@@ -41,12 +43,16 @@ def export_json_lines(sessions: QuerySet[Session]) -> Iterator[str]:
     for about, turn in _read_turns(sessions):
         more = {name: getattr(turn, name) for name in ("number", *TOKEN_COLUMNS)}
         more["messages"] = [present_message(message) for message in turn.messages.all()]
-        yield to_json(about | msgspec.structs.asdict(present_turn(turn)) | more) + "\n"
+        yield from write_pieces(about | msgspec.structs.asdict(present_turn(turn)) | more, after="\n")
 
 
 def _read_turns(sessions: QuerySet[Session], call_columns: Iterable[str] = ()) -> Iterator[tuple[dict[str, Any], Turn]]:
     """Unscoped below `sessions`, which has the scope: the stream is read after its view has left the workspace."""
-    calls = Call.unscoped.only("turn", *call_columns) if call_columns else Call.unscoped.all()
+    calls = (
+        Prefetch("calls", Call.unscoped.only("turn", *call_columns))
+        if call_columns
+        else list_calls(Call.unscoped.all())
+    )
     version = Coalesce(Cast("release__number", CharField()), Value(DRAFT))
     columns = ("pk", "agent__name", version, "environment", "channel", "visitor__external_id")
     rows = left = sessions.order_by("-created_at", "pk").values_list(*columns, "created_at")
@@ -54,9 +60,8 @@ def _read_turns(sessions: QuerySet[Session], call_columns: Iterable[str] = ()) -
         abouts = {row[0]: dict(zip(SESSION_COLUMNS, row, strict=False)) for row in batch}
         turns = Turn.unscoped.filter(session__in=abouts).defer("stages")
         turns = turns.order_by("-session__created_at", "session_id", "number")
-        for turn in turns.prefetch_related(Prefetch("calls", calls), "messages").iterator(TURNS_AT_ONCE):
+        for turn in read_in_batches(turns.prefetch_related(calls, "messages"), TURNS_AT_ONCE):
             yield abouts[turn.session_id], turn
-        release_connection()
         last_id, *_, last_time = batch[-1]
         left = rows.filter(Q(created_at__lt=last_time) | Q(pk__gt=last_id), created_at__lte=last_time)
 

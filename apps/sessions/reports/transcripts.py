@@ -42,7 +42,7 @@ def add_asides(session: Session, turns: Sequence[Turn]) -> list[Turn | Message]:
 
 def excerpt_result(call: Call) -> Excerpt:
     stored = getattr(call, "result_head", None) or json.dumps(call.result)
-    if len(stored) > EXCERPT_CHARACTERS:
+    if len(stored) > EXCERPT_CHARACTERS or getattr(call, "result_parts", None):
         return Excerpt(stored[:EXCERPT_CHARACTERS], is_cut=True)
     value = json.loads(stored)
     if value is None or isinstance(value, str):

@@ -94,7 +94,7 @@ def list_executions(session: Session) -> QuerySet[Execution]:
     if session.visitor_id:
         mine |= Q(visitor=session.visitor_id, agent=session.agent_id)
     executions = Execution.objects.filter(session__in=Session.objects.filter(mine).values("pk"))
-    return executions.select_related("turn").defer("turn__stages").prefetch_related("turn__messages")
+    return executions.select_related("turn").defer("input", "turn__stages").prefetch_related("turn__messages")
 
 
 def describe_execution(execution: Execution) -> ExecutionView:

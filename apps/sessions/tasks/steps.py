@@ -12,6 +12,7 @@ from apps.core.database.outages import outlast_outage
 from apps.core.errors import Refused
 from apps.inference.answers.fitting import fit_reply
 from apps.inference.answers.writing import complete
+from apps.sessions.calls.long_results import load_result
 from apps.sessions.calls.unattended import call_unattended
 from apps.sessions.models import Execution
 from apps.sessions.tasks.executions import find_task
@@ -59,7 +60,7 @@ def _run_steps(execution: Execution, run: Run) -> Iterator[Event]:
             yield CallChanged(call)
             if not call.ok:
                 raise Refused("step_failed", f"Step {number}, {step.command}: {call.error}")
-            output = call.result
+            output = load_result(call)
         data["steps"].append(output)
         data["last"] = output
     run.turn.answer = "" if data["last"] is None else fit_reply(data["last"], OUTPUT_BYTES)

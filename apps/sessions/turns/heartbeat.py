@@ -54,6 +54,13 @@ def request_stop(turn: Turn) -> None:
         stop_here(running)
 
 
+def is_stop_requested(turn_id: UUID) -> bool:
+    """Also for a side process, which has only the database to go by."""
+    if turn := _turns.get(turn_id):
+        return turn.is_stop_requested
+    return Turn.objects.filter(pk=turn_id, status=TurnStatus.RUNNING, is_stop_requested=True).exists()
+
+
 def stop_here(turn: Turn) -> None:
     """For a turn that this process is running."""
     turn.is_stop_requested = True
@@ -82,8 +89,8 @@ def _beat(turns: dict[UUID, Turn]) -> None:
     asked = {row[0]: row[1:] for row in rows.values_list("pk", "is_stop_requested", "followed_at")}
     for pk, turn in turns.items():
         # One that has been deleted has nothing left to answer.
-        is_stop_requested, turn.followed_at = asked.get(pk, (True, None))
-        if is_stop_requested:
+        is_to_stop, turn.followed_at = asked.get(pk, (True, None))
+        if is_to_stop:
             stop_here(turn)
         elif turn.followed_at and now - turn.followed_at < FOLLOWED_WITHIN:
             store_answer_so_far(turn)

@@ -7,13 +7,11 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from apps.core.concurrency.waiting import run_off_loop
+from apps.core.concurrency.waiting import give_way
 from apps.core.database.statements import execute_together, fetch_rows, get_stored_id, plan_insert
-from apps.core.fields import write_json
-from apps.inference.answers.fitting import shorten
 from apps.inference.conversation import Exchange, Step
-from apps.inference.text import byte_size, to_json
 from apps.inference.values.language import follow_language
+from apps.sessions.calls.long_results import SMALL_BYTES, share_out, shorten_to
 from apps.sessions.models import Author, Call, CallStatus, Message, Session, Turn
 from apps.sessions.models.turns import QUESTION
 
@@ -25,7 +23,7 @@ REMEMBERED_CHARACTERS = 100_000
 HISTORY = f"""
     SELECT message.id, turn.number, message.author, message.text, call.command, call.arguments, call.fixed_by,
         call.status, call.decisions, call.error, call.headers, call.page, call.is_whole, call.is_write,
-        call.short_result,
+        call.result_parts, call.short_result,
         CASE WHEN call.short_result IS NULL THEN substr(call.result, 1, {REMEMBERED_CHARACTERS + 1}) END
     FROM (SELECT * FROM chat_message WHERE session_id = %s ORDER BY id DESC LIMIT {REMEMBERED_MESSAGES}) message
     LEFT JOIN chat_turn turn ON turn.id = message.turn_id
@@ -63,12 +61,8 @@ def add_history(session: Session, said: Sequence[tuple[Author, str]]) -> None:
 
 def shorten_result(call: Call) -> Any:
     """What later turns read in the place of a very long result. None for any other."""
-    stored = len(write_json(call.result))
-    if stored <= REMEMBERED_CHARACTERS:
-        return None
-    # It is stored in ASCII, where other scripts take more room.
-    room_bytes = REMEMBERED_CHARACTERS * byte_size(to_json(call.result)) // stored
-    return run_off_loop(shorten, call.result, room_bytes, call.turn.message)
+    room_bytes = share_out(REMEMBERED_CHARACTERS, call)
+    return shorten_to(room_bytes, call.turn.message, call.result) if (call.result_bytes or 0) > room_bytes else None
 
 
 def to_step(call: Call) -> Step:
@@ -84,13 +78,16 @@ def to_step(call: Call) -> Step:
         page,
         call.is_whole,
         is_write=call.is_write,
+        is_cut=bool(call.result_parts),
     )
 
 
 def _read_step(
     command: str, arguments: str, fixed_by: str, status: str, decisions: str, error: str, *reply: Any
 ) -> Step:
-    headers, page, is_whole, is_write, short_result, result = reply
+    headers, page, is_whole, is_write, result_parts, short_result, result = reply
+    if len(short_result or result or "") > SMALL_BYTES:
+        give_way()
     # One that was stored before long results were shortened has only its start to give.
     is_start = len(result or "") > REMEMBERED_CHARACTERS
     call = Call(
@@ -106,5 +103,6 @@ def _read_step(
         page=page and json.loads(page),
         is_whole=bool(is_whole),
         is_write=bool(is_write),
+        result_parts=result_parts,
     )
     return replace(to_step(call), is_cut=True) if is_start or short_result else to_step(call)

@@ -8,15 +8,22 @@ from typing import Any, Literal, cast
 from uuid import UUID
 
 import msgspec
+from django.db.models import OuterRef, Subquery, Sum
+from django.db.models.functions import Coalesce, Least, Length
 from django.http import StreamingHttpResponse
 
 from apps.core.fields import write_json
+from apps.core.formats.json_pieces import write_pieces
 from apps.core.pages import Page
+from apps.sessions.calls.long_results import SMALL_BYTES, present_result
 from apps.sessions.calls.repeats import OtherCall, find_repeated
 from apps.sessions.models import Author, Call, CallStatus, Decision, Message, Turn, TurnStatus
 from apps.sessions.models.messages import Part
 from apps.sessions.turns.events import CallChanged, Event, Started, Text
 from apps.tools.calling.results import PageRequest
+
+# What making and writing a call costs, as if it were text.
+CALL_BYTES = 2000
 
 
 class MessageView(msgspec.Struct):
@@ -36,7 +43,6 @@ class CallView(msgspec.Struct):
     url: str
     status_code: int | None
     ok: bool
-    result: Any
     ms: int
     status: CallStatus
     error: str
@@ -45,6 +51,7 @@ class CallView(msgspec.Struct):
     fixed_by: dict[str, str]
     expires_at: datetime | None
     is_whole: bool
+    result: Any
     headers: dict[str, str]
     page: Page | None
     page_requests: list[PageRequest]
@@ -69,7 +76,7 @@ class TurnView(msgspec.Struct):
     feedback: Literal["up", "down"] | None
 
 
-_read_call = attrgetter(*CallView.__struct_fields__[:-5])
+_read_call = attrgetter(*CallView.__struct_fields__[:-6])
 
 
 def present_message(message: Message) -> MessageView:
@@ -79,7 +86,7 @@ def present_message(message: Message) -> MessageView:
 
 def present_call(call: Call) -> CallView:
     reply = call.headers or {}, call.read_page(), [PageRequest(**each) for each in call.page_requests or ()]
-    return CallView(*_read_call(call), *reply, call.decision_list, find_repeated(call))  # type: ignore[call-arg]
+    return CallView(*_read_call(call), present_result(call), *reply, call.decision_list, find_repeated(call))  # type: ignore[call-arg]
 
 
 def present_turn(turn: Turn) -> TurnView:
@@ -96,8 +103,19 @@ def present_turn(turn: Turn) -> TurnView:
     )
 
 
+def weigh_turn() -> Any:
+    """An expression for the bytes that a listed turn holds in memory, with `list_calls`."""
+    result = Least(Coalesce("result_bytes", 0), SMALL_BYTES)
+    call_bytes = CALL_BYTES + result + Length("arguments") + Length("request_body") + Length("error")
+    sums = [
+        rows.filter(turn=OuterRef("pk")).order_by().values("turn").annotate(total=Sum(size)).values("total")
+        for rows, size in ((Call.objects, call_bytes), (Message.objects, Length("text")))
+    ]
+    return Coalesce(Subquery(sums[0]), 0) + Coalesce(Subquery(sums[1]), 0)
+
+
 def to_json(value: Any) -> str:
-    return write_json(msgspec.to_builtins(value))
+    return "".join(write_pieces(value))
 
 
 def stream_events(
@@ -114,10 +132,10 @@ def stream_events(
                 if isinstance(event, Text):
                     yield f'event: text\nid: {event.end}\ndata: {{"text":{write_json(event.text)}}}\n\n'
                 elif isinstance(event, CallChanged):
-                    yield f"event: call\ndata: {to_json(show_call(event.call))}\n\n"
+                    yield from write_pieces(show_call(event.call), "event: call\ndata: ", "\n\n")
                 else:
                     name = "started" if isinstance(event, Started) else "ended"
-                    yield f"event: {name}\ndata: {to_json(show_turn(event.turn))}\n\n"
+                    yield from write_pieces(show_turn(event.turn), f"event: {name}\ndata: ", "\n\n")
 
     return stream_text(write())
 

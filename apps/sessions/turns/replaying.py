@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from apps.core.concurrency.spools import spool
 from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
+from apps.sessions.calls.long_results import read_result
 from apps.sessions.calls.states import SENT
 from apps.sessions.models import Call, Channel, Session, Turn
 from apps.sessions.turns.accepting import accept_message
@@ -43,4 +45,5 @@ def _recall_result(recorded: Session, call: Call) -> Result:
         error=match.error,
         headers=match.headers or {},
         page=match.read_page(),
+        whole=spool(map(str.encode, read_result(match))) if match.result_parts else None,
     )

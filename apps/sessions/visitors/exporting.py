@@ -6,9 +6,14 @@ from uuid import UUID
 
 import msgspec
 
-from apps.sessions.models import Session, Turn, Visitor
+from apps.core.database.batches import read_in_batches
+from apps.core.formats.json_pieces import list_later
+from apps.sessions.calls.long_results import list_calls
+from apps.sessions.models import Call, Session, Turn, Visitor
 from apps.sessions.turns.presenting import MessageView, TurnView, present_message, present_turn
 from apps.tenants.audit import Actor, record_event
+
+ROWS_AT_ONCE = 20
 
 
 class ExportedRequest(msgspec.Struct):
@@ -42,6 +47,7 @@ class VisitorExport(msgspec.Struct):
 
 
 def export_visitor(*, visitor: Visitor, actor: Actor) -> VisitorExport:
+    """For `reply_with_json`, which reads the conversations as it writes them."""
     record_event("visitor.exported", actor=actor, subject=visitor.workspace, visitor=visitor.pk)
     sessions = visitor.sessions.select_related("agent", "execution").order_by("created_at")
     return VisitorExport(
@@ -49,22 +55,21 @@ def export_visitor(*, visitor: Visitor, actor: Actor) -> VisitorExport:
         visitor.metadata,
         visitor.fixed_arguments,
         [dict(document) for document in visitor.documents.values("title", "content", "created_at")],
-        list(
-            map(_export_session, sessions.prefetch_related("messages", "turns__calls", "turns__messages").iterator(20))
-        ),
+        list_later(map(_export_session, read_in_batches(sessions, ROWS_AT_ONCE))),
     )
 
 
 def _export_session(session: Session) -> ExportedSession:
     execution = getattr(session, "execution", None)
+    turns = session.turns.prefetch_related(list_calls(Call.objects.all()), "messages")
     return ExportedSession(
         session.pk,
         str(session.agent),
         session.metadata,
         session.fixed_arguments,
         session.created_at,
-        [present_message(message) for message in session.messages.all()],
-        [_export_turn(turn) for turn in session.turns.all()],
+        list_later(map(present_message, read_in_batches(session.messages.all(), 10 * ROWS_AT_ONCE))),
+        list_later(map(_export_turn, read_in_batches(turns, ROWS_AT_ONCE))),
         execution and {"task": execution.task, "input": execution.input, "status": execution.status},
     )
 

@@ -5,9 +5,11 @@ from typing import Any
 
 from apps.agents.releases.fixed_arguments import METADATA_KEY, Targets, check_fixed_arguments, list_in_force
 from apps.core.errors import Refused
-from apps.core.fields import storable
+from apps.core.fields import storable, write_json
 from apps.sessions.models import Session, Visitor
 from apps.sessions.models.conversations import Described
+
+MAX_METADATA_BYTES = 2**20
 
 
 def describe(row: Described, metadata: Mapping[str, Any], targets: Targets) -> None:
@@ -16,6 +18,9 @@ def describe(row: Described, metadata: Mapping[str, Any], targets: Targets) -> N
     check_fixed_arguments(fixed, targets)
     row.metadata |= {name: value for name, value in metadata.items() if name != METADATA_KEY}
     row.fixed_arguments |= {key: row.fixed_arguments.get(key, {}) | values for key, values in fixed.items()}
+    # Every turn reads it, and a visitor's would otherwise grow with each conversation.
+    if metadata and len(write_json([row.metadata, row.fixed_arguments])) > MAX_METADATA_BYTES:
+        raise Refused("invalid", f"Metadata is limited to {MAX_METADATA_BYTES:,} bytes in all.", field="metadata")
 
 
 def find_visitor(external_id: str) -> Visitor:

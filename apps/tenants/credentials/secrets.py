@@ -11,6 +11,9 @@ from apps.core.secrets.values import OpenSecret
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import SealedValue, Secret, Workspace
 
+# It has to fit in a header, and processes remember what they work out from it.
+MAX_SECRET_CHARACTERS = 2**15
+
 
 def save_secret(*, workspace: Workspace, name: str, value: str, origins: Iterable[str], actor: Actor) -> Secret:
     secret = workspace.secret_set.filter(name=name).first() or Secret(workspace=workspace, name=name)
@@ -40,6 +43,8 @@ def clean_secret_value(name: str, value: str) -> str:
     value = value.strip()
     if not value or not value.isprintable():
         raise Refused("bad_secret", f"The secret {name} must be one line of text, and not empty.", field="value")
+    if len(value) > MAX_SECRET_CHARACTERS:
+        raise Refused("bad_secret", f"The secret {name} is over {MAX_SECRET_CHARACTERS:,} characters.", field="value")
     return value
 
 

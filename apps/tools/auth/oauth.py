@@ -16,6 +16,8 @@ from apps.tools.calling.replies import read_reply
 from apps.tools.specs import Credential
 
 MAX_GRANTS = 4096
+# Its tokens are remembered, and have to fit in a header.
+MAX_REPLY_BYTES = 2**16
 DEFAULT_LIFE_SECONDS = 3600
 EXPIRY_MARGIN_SECONDS = 30
 
@@ -84,7 +86,9 @@ def _request_token(
     for headers, fields in (*ways, ({}, form | in_form)):
         headers = {**headers, "Content-Type": FORM, "Accept": "application/json"}
         request = outbound.Request("POST", credential.token_url, headers, urlencode(fields).encode())
-        response = outbound.send(request, timeout_seconds=deadline - time.monotonic(), follow_redirects=False)
+        response = outbound.send(
+            request, timeout_seconds=deadline - time.monotonic(), max_bytes=MAX_REPLY_BYTES, follow_redirects=False
+        )
         reply = read_reply(response)
         reply = reply if isinstance(reply, dict) else dict(parse_qsl(str(reply)))
         if response.status < 300 and reply.get("access_token"):

@@ -11,6 +11,7 @@ from urllib.parse import quote
 import msgspec
 
 from apps.core.concurrency.caches import remember
+from apps.core.concurrency.waiting import give_way
 from apps.tools.calling.results import PageRequest, Result
 
 REDACTED = "REDACTED"
@@ -39,6 +40,7 @@ def redact(result: Result, secrets: Iterable[str]) -> Result:
         return text
 
     def hide_within(value: Any) -> Any:
+        give_way()
         if isinstance(value, dict):
             return {hide(key): hide_within(member) for key, member in value.items()}
         if isinstance(value, list):

@@ -2,15 +2,19 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from msgspec import structs, to_builtins
 
+from apps.core.concurrency.aside import run_aside
+from apps.core.concurrency.spools import spool
 from apps.core.errors import Refused
+from apps.core.fields import write_json
 from apps.core.outbound import origin_of
 from apps.core.schemas.validation import check_arguments
 from apps.core.secrets.values import OpenSecret
+from apps.tenants.scoping import in_workspace
 from apps.tools.auth.credentials import OAUTH_KINDS
 from apps.tools.auth.redaction import redact
 from apps.tools.calling.context import CallContext
@@ -21,6 +25,7 @@ from apps.tools.calling.paging.parameters import can_be_followed
 from apps.tools.calling.paging.reading import read_page, recount
 from apps.tools.calling.results import Result
 from apps.tools.kinds import KINDS
+from apps.tools.kinds.http import MAYBE_DONE
 from apps.tools.specs import Command, ToolSpec
 
 
@@ -32,27 +37,86 @@ def call_command(
     `is_whole` asks for all the pages of a list. A write is sent once all the same.
     """
     started = time.perf_counter()
-    context = replace(context, revealed=[])
-
-    def send(command: Command, arguments: Any) -> Result:
+    call = _Call(tool, command, arguments, replace(context, revealed=[]), is_whole)
+    try:
+        result = call.run()
+    except _OverTheRoom:
+        call.tool = structs.replace(tool, commands=(command,))
         try:
-            return KINDS[tool.kind].call(tool, command, check_call(command, arguments), context)
-        except Refused as refusal:
-            return Result(outcome="failed", error=refusal.message, method=command.method)
+            result = run_aside(context.workspace_id, call.resume)
+        except Refused:
+            result = call.give_up()
+    return replace(result, ms=_count_ms(started))
 
-    if is_whole and can_be_followed(command):
-        result = read_whole_list(send, command, arguments, context)
-    else:
-        result = send(command, arguments)
-        if reading := read_page(command, arguments, result):
-            result = replace(result, page=reading.page)
-    ms = round((time.perf_counter() - started) * 1000)
-    result = replace(result, headers=pick_headers(result, command, context.fixed), ms=ms)
-    # Before the JMESPath, which could otherwise cut a secret into pieces that are no longer recognised.
-    result = redact(result, [*(secret.value for secret in context.secrets.values()), *context.revealed])
-    # On the joined pages, so that one which counts, sorts or picks the least does so over them all.
-    filtered = filter_result(result, command)
-    return replace(filtered, page=recount(result.page, result.value, filtered.value))
+
+class _OverTheRoom(Exception):
+    pass
+
+
+@dataclass
+class _Call:
+    """It stops once its replies outgrow the context's room. `resume` starts over, and sends none of those again."""
+
+    tool: ToolSpec
+    command: Command
+    arguments: Any
+    context: CallContext
+    is_whole: bool
+    replies: list[Result] = field(default_factory=list)
+
+    def run(self) -> Result:
+        if self.is_whole and can_be_followed(self.command):
+            result = read_whole_list(self._send, self.command, self.arguments, self.context)
+        else:
+            result = self._send(self.command, self.arguments)
+            if reading := read_page(self.command, self.arguments, result):
+                result = replace(result, page=reading.page)
+        result = replace(result, headers=pick_headers(result, self.command, self.context.fixed))
+        # Before the JMESPath, which could otherwise cut a secret into pieces that are no longer recognised.
+        result = self._redact(result)
+        # On the joined pages, so that one which counts, sorts or picks the least does so over them all.
+        filtered = filter_result(result, self.command)
+        return replace(filtered, page=recount(result.page, result.value, filtered.value))
+
+    def resume(self) -> Result:
+        room, self.context = self.context.room, replace(self.context, room=None)
+        with in_workspace(self.context.workspace_id):
+            result = self.run()
+        if room and len(text := write_json(result.value)) > room.size:
+            return replace(result, value=room.shorten(result.value), whole=spool([text.encode()]))
+        return result
+
+    def give_up(self) -> Result:
+        """Only a reply's content can tell how a write went."""
+        error = "The reply is long, and could not be read just now."
+        result = replace(self.replies[0], outcome="failed", error=error, value=None, headers={}, unread=None)
+        if self.command.is_write:
+            result = replace(result, outcome="unknown", error=f"{error} {MAYBE_DONE}")
+        return self._redact(result)
+
+    def _send(self, command: Command, arguments: Any) -> Result:
+        if not (room := self.context.room) and self.replies:
+            result = self.replies.pop(0)
+            return replace(result.unread(), ms=result.ms) if result.unread else result
+        started = time.perf_counter()
+        try:
+            result = KINDS[self.tool.kind].call(self.tool, command, check_call(command, arguments), self.context)
+        except Refused as refusal:
+            result = Result(outcome="failed", error=refusal.message, method=command.method)
+        if self.is_whole:
+            result = replace(result, ms=_count_ms(started))
+        if room:
+            self.replies.append(result)
+            if result.unread or sum(reply.reply_bytes for reply in self.replies) > room.size:
+                raise _OverTheRoom
+        return result
+
+    def _redact(self, result: Result) -> Result:
+        return redact(result, [*(secret.value for secret in self.context.secrets.values()), *self.context.revealed])
+
+
+def _count_ms(started: float) -> int:
+    return round((time.perf_counter() - started) * 1000)
 
 
 def check_call(command: Command, arguments: Any) -> dict[str, Any]:

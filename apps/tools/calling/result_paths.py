@@ -10,6 +10,7 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 from jmespath.visitor import Options, TreeInterpreter
 
+from apps.core.concurrency.waiting import give_way
 from apps.core.errors import Refused
 from apps.tools.calling.replies import read_json
 
@@ -18,6 +19,8 @@ BASE_BYTES = 2**20
 MAX_GROWTH = 30
 # The least that a step counts as.
 STEP_BYTES = 32
+# A search that yields less is over within a few milliseconds.
+QUICK_BYTES = 2**16
 
 
 def search_path(expression: str, data: Any) -> Any:
@@ -48,6 +51,7 @@ class _MeteredInterpreter(TreeInterpreter, Functions):
         super().__init__(Options(custom_functions=self))
         size = len(msgspec.json.encode(data))
         self.spare_bytes = BASE_BYTES + MAX_GROWTH * size
+        self.gives_way_below = self.spare_bytes - QUICK_BYTES
         self.max_value_bytes = size + settings.MAX_REPLY_BYTES
 
     def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
@@ -65,6 +69,8 @@ class _MeteredInterpreter(TreeInterpreter, Functions):
         self.spare_bytes -= max(size, STEP_BYTES)
         if self.spare_bytes < 0 or size > self.max_value_bytes:
             raise ValueError("The JMESPath makes too much of its input.")
+        if self.spare_bytes < self.gives_way_below:
+            give_way()
 
 
 def _refuse(message: str) -> Refused:

@@ -1,6 +1,6 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from apps.core.pages import Page
 
@@ -43,6 +43,11 @@ class Result:
     page: Page | None = None
     # Empty unless it took more than one.
     page_requests: Sequence[PageRequest] = ()
+    # The JSON of a value that is longer than the context's room. `value` is then shortened.
+    whole: IO[bytes] | None = None
+    # These two are from a kind to `call_command`: the reply's length, and what reads one that is over the room.
+    reply_bytes: int = 0
+    unread: Callable[[], "Result"] | None = None
 
     @property
     def ok(self) -> bool:

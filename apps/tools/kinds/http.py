@@ -2,12 +2,15 @@ import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from http.client import responses
 from typing import Any
 
 from django.conf import settings
+from msgspec import structs
 
 from apps.core import outbound
+from apps.core.concurrency.spools import read_spool
 from apps.core.errors import Refused
 from apps.tools.auth.credentials import authenticate, mask_credentials
 from apps.tools.auth.redaction import MIN_LENGTH
@@ -50,6 +53,7 @@ class HttpKind(ToolKind):
                 response = outbound.send(
                     replace(request, secrets=tuple(v for v in context.revealed if len(v) >= MIN_LENGTH)),
                     timeout_seconds=deadline - time.monotonic(),
+                    held_bytes=context.room.size if context.room else None,
                     follow_redirects=command.follow_redirects,
                 )
                 if response.status != 401 or _was_accepted(command, response):
@@ -59,7 +63,25 @@ class HttpKind(ToolKind):
             if may_have_acted and isinstance(refusal, outbound.Failed) and not refusal.never_left:
                 return report(shown, "unknown", f"{refusal.message} {MAYBE_DONE}")
             return report(shown, "failed", refusal.message)
-        result = replace(_report_reply(shown, command, response), was_redirected=response.url != request.url)
+        was_redirected = response.url != request.url
+        if response.spooled:
+            read = partial(self._read, structs.replace(tool, commands=(command,)), command, arguments, shown)
+            return replace(report(shown, "unknown", ""), unread=partial(read, response, was_redirected))
+        return self._read(tool, command, arguments, shown, response, was_redirected)
+
+    def _read(
+        self,
+        tool: ToolSpec,
+        command: Command,
+        arguments: dict[str, Any],
+        shown: outbound.Request,
+        response: outbound.Response,
+        was_redirected: bool,
+    ) -> Result:
+        if response.spooled:
+            response = replace(response, body=b"".join(read_spool(response.spooled)))
+        result = _report_reply(shown, command, response)
+        result = replace(result, was_redirected=was_redirected, reply_bytes=len(response.body))
         if command.options.get("include_response_content", True):
             result = replace(result, headers={name.lower(): response.headers[name] for name in response.headers})
         return self.judge(tool, command, arguments, response, result)

@@ -8,7 +8,7 @@ from apps.checks.live.uses import list_uses, name_uses
 from apps.core.database.rehearsals import rehearse
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
-from apps.sessions.models import Call, Message, Session, Turn, Visitor
+from apps.sessions.models import Call, Message, ResultPart, Session, Turn, Visitor
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import AuditEvent, Role, Workspace
 from apps.tenants.scoping import in_workspace
@@ -23,7 +23,7 @@ from apps.workspace_files.applying.widgets import apply_widgets, guard_held_rele
 from apps.workspace_files.specs import AgentEntry, WorkspaceFile, at
 
 # These grow with use, and nothing that a file changes depends on what it writes to them.
-HISTORY = (Visitor, Session, Turn, Call, Message, AuditEvent)
+HISTORY = (Visitor, Session, Turn, Call, ResultPart, Message, AuditEvent)
 
 
 class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):

@@ -1,5 +1,6 @@
 """Callboard as the client of servers that page, forget, break off and misbehave."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 from apps.core.errors import Refused
+from apps.tools.calling.context import Room
 from apps.tools.definitions.compiling import compile_entry, write_entry
 from tests.support.tool_calls import call, no_files
 from tests.tools.mcp.servers import answer, list_tool, stream
@@ -40,6 +42,22 @@ def test_a_read_only_tools_list_is_read_whole(scripted):
     scripted.pages, scripted.on_call = [[list_tool("rows", cursor={"type": "string"})]], respond
     assert call(define(scripted), is_whole=True).value["rows"] == [1]
     assert call(define(scripted, approval="read_only"), is_whole=True).value == {"rows": [1, 2], "nextCursor": None}
+
+
+@pytest.mark.parametrize("words", [100, 300], ids=["together", "each"])
+def test_pages_that_are_over_the_room_are_asked_for_once_and_kept_whole(scripted, workspace, words):
+    asked = []
+
+    def respond(message, handler):
+        asked.append(cursor := message["params"]["arguments"].get("cursor", ""))
+        page = {"rows": [cursor + "word " * words], "nextCursor": f"{cursor}a" if cursor != "aa" else None}
+        answer(handler, message, {"content": [], "structuredContent": page})
+
+    scripted.pages, scripted.on_call = [[list_tool("rows", cursor={"type": "string"})]], respond
+    room = Room(1000, lambda value: "short")
+    result = call(define(scripted, approval="read_only"), is_whole=True, room=room, workspace_id=workspace.pk)
+    assert (result.value, result.page.rows, asked) == ("short", 3, ["", "a", "aa"])
+    assert json.load(result.whole)["rows"] == [cursor + "word " * words for cursor in asked]
 
 
 def test_a_list_over_the_limit_is_refused(scripted, settings):

@@ -165,10 +165,9 @@ class _Walk:
         ), arguments
 
     def _request(self, command: Command, arguments: dict[str, Any]) -> Result:
-        started = time.perf_counter()
         result = self.send(command, arguments)
-        ms = round((time.perf_counter() - started) * 1000)
-        self.requests.append(PageRequest(result.url, result.request_body, result.status_code, 0, ms, result.error))
+        request = PageRequest(result.url, result.request_body, result.status_code, 0, result.ms, result.error)
+        self.requests.append(request)
         return result
 
     def _add(self, reading: Reading) -> None:

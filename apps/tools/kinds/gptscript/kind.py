@@ -4,7 +4,7 @@ from typing import Any
 from msgspec import structs
 
 from apps.core.formats.documents import decode_document
-from apps.core.outbound import origin_of, target_of
+from apps.core.outbound import Response, origin_of, target_of
 from apps.tools.calling.replies import strip_html
 from apps.tools.calling.results import Result
 from apps.tools.definitions.entries import Block, read_block, refuse
@@ -75,16 +75,14 @@ class GptScriptKind(HttpKind):
     def call(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
         options = read_options(command)
         if options.builtin.startswith("sys.http."):
-            return self._fetch(tool, command, options.builtin, arguments, context)
+            return self._fetch(tool, command, arguments, context)
         if not command.method:
             return Result(outcome="failed", error=f"{command.name} needs a model. Try it in an agent's preview.")
         if in_both := {name: arguments[name] for name in options.also_in_body if name in arguments}:
             command = structs.replace(command, static_body=in_both)
         return super().call(tool, command, arguments, context)
 
-    def _fetch(
-        self, tool: ToolSpec, command: Command, builtin: str, arguments: dict[str, Any], context: CallContext
-    ) -> Result:
+    def _fetch(self, tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
         """The model picks the URL, so the request carries no credential and follows no redirect off the list."""
         url = str(arguments.get("url", ""))
         origin = origin_of(url)
@@ -100,7 +98,11 @@ class GptScriptKind(HttpKind):
             follow_redirects=False,
         )
         body = {"content": arguments.get("content", "")} if is_post else {}
-        result = super().call(structs.replace(tool, credentials=()), request, body, context)
-        if builtin == "sys.http.html2text" and isinstance(result.value, str):
+        return super().call(structs.replace(tool, credentials=()), request, body, context)
+
+    def judge(
+        self, tool: ToolSpec, command: Command, arguments: dict[str, Any], response: Response, result: Result
+    ) -> Result:
+        if read_options(command).builtin == "sys.http.html2text" and isinstance(result.value, str):
             return replace(result, value=strip_html(result.value))
         return result

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 import mcp_types
 from django.conf import settings
 from pydantic import ValidationError
 
 from apps.core import outbound
+from apps.core.concurrency.spools import read_spool, spool
 from apps.core.errors import Refused
 from apps.tools.auth.redaction import redact
 from apps.tools.calling.building.styles import write_text
@@ -47,19 +49,36 @@ def list_tools(tool: ToolSpec, context: CallContext) -> str:
 def call_tool(tool: ToolSpec, command: Command, arguments: dict[str, Any], context: CallContext) -> Result:
     transport = Transport(tool, context, command.timeout_seconds or settings.CALL_TIMEOUT_SECONDS)
     params = {"name": command.path, "arguments": arguments}
-    reply = None
     with Connection(transport) as connection:
         try:
             reply = connection.request("tools/call", params, _mirror_arguments(command, arguments))
-            result = _read_call(read_result(reply))
         except Refused as refusal:
-            if command.is_write and connection.has_sent and _may_have_acted(refusal, reply):
-                result = Result(outcome="unknown", error=f"{refusal.message} {MAYBE_DONE}")
-            else:
-                result = Result(outcome="failed", error=refusal.message)
-    if connection.shown is None:
-        return result
-    return report(connection.shown, result.outcome, result.error, result.value, reply.status if reply else None)
+            result = _explain(refusal, command.is_write and connection.has_sent, None)
+            return report(connection.shown, result.outcome, result.error) if connection.shown else result
+    assert connection.shown
+    if isinstance(unparsed := reply.message.get("result"), bytes):
+        read = partial(_read_long_reply, command, connection.shown, reply.status, spool([unparsed]))
+        return replace(report(connection.shown, "unknown", ""), unread=read)
+    return replace(_read_reply(command, connection.shown, reply), reply_bytes=reply.size)
+
+
+def _read_long_reply(command: Command, shown: outbound.Request, status: int, file: IO[bytes]) -> Result:
+    result = read_json(b"".join(read_spool(file)).decode(errors="replace"))
+    return _read_reply(command, shown, Reply(status, {}, {"result": result}))
+
+
+def _read_reply(command: Command, shown: outbound.Request, reply: Reply) -> Result:
+    try:
+        result = _read_call(read_result(reply))
+    except Refused as refusal:
+        result = _explain(refusal, command.is_write, reply)
+    return report(shown, result.outcome, result.error, result.value, reply.status)
+
+
+def _explain(refusal: Refused, is_sent_write: bool, reply: Reply | None) -> Result:
+    if is_sent_write and _may_have_acted(refusal, reply):
+        return Result(outcome="unknown", error=f"{refusal.message} {MAYBE_DONE}")
+    return Result(outcome="failed", error=refusal.message)
 
 
 def _list_pages(connection: Connection) -> Iterator[dict[str, Any]]:

@@ -1,18 +1,21 @@
 """Carries one JSON-RPC message to an MCP server, and reads its answer from JSON or from an event stream."""
 
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import msgspec
 from mcp_types import METHOD_NOT_FOUND
 
 from apps.core import outbound
+from apps.core.concurrency.waiting import give_way
 from apps.core.formats.event_streams import is_event_stream, read_events
 from apps.tools.auth.credentials import authenticate, mask_credentials
 from apps.tools.calling.building import Proof, build_request
-from apps.tools.calling.context import CallContext
+from apps.tools.calling.context import CallContext, Room
 from apps.tools.calling.replies import read_json
 from apps.tools.specs import Command, ToolSpec
 
@@ -25,10 +28,18 @@ class Reply:
     headers: Mapping[str, str]
     # Empty if the server gave no answer in JSON-RPC.
     message: Message = field(default_factory=dict)
+    size: int = 0
 
     @property
     def error(self) -> dict[str, Any]:
         return error if isinstance(error := self.message.get("error"), dict) else {}
+
+
+class Envelope(msgspec.Struct):
+    """Of a message that is too long to parse here. Its result stays bytes."""
+
+    id: str | int | None
+    result: msgspec.Raw
 
 
 class Transport:
@@ -74,9 +85,9 @@ class Transport:
     def _exchange(self, request: outbound.Request, message: Message, headers: Mapping[str, str]) -> Reply:
         with outbound.stream(request, timeout_seconds=self.deadline - time.monotonic()) as stream:
             reply = Reply(stream.status, stream.headers)
-            for received in _read_messages(stream):
+            for received, size in _read_messages(stream, self.context.room):
                 if "method" not in received and received.get("id") in (message.get("id"), None):
-                    return replace(reply, message=received)
+                    return replace(reply, message=received, size=size)
                 if "method" in received and "id" in received:
                     self._answer(received, headers)
         return reply
@@ -101,8 +112,13 @@ def _find_other_spelling(url: str, reply: Reply) -> str:
     return other + mark + query if reply.status in (307, 308) and is_meant else ""
 
 
-def _read_messages(stream: outbound.Stream) -> Iterator[Message]:
+def _read_messages(stream: outbound.Stream, room: Room | None) -> Iterator[tuple[Message, int]]:
     is_events = is_event_stream(stream.headers.get("content-type", ""))
     for data in (event.data for event in read_events(stream.chunks)) if is_events else [b"".join(stream.chunks)]:
-        if isinstance(message := read_json(data.decode("utf-8-sig", errors="replace")), dict):
-            yield message
+        give_way()
+        if room and len(data) > room.size:
+            with suppress(msgspec.DecodeError, RecursionError):
+                envelope = msgspec.json.decode(data.removeprefix(BOM_UTF8), type=Envelope)
+                yield {"id": envelope.id, "result": bytes(envelope.result)}, len(data)
+        elif isinstance(message := read_json(data.decode("utf-8-sig", errors="replace")), dict):
+            yield message, len(data)
