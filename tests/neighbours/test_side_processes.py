@@ -149,4 +149,5 @@ def check_that_one_that_dies_fails_its_own_request_alone(site, customer_api, in_
     [parent] = site.list_side_parents()
     os.kill(list_children(parent)[-1], signal.SIGKILL)
     assert (importing.result().status_code, importing.result().json()["error"]["code"]) == (503, "unavailable")
+    assert "/api/v1/apply/" in requests.get(f"{site.server.url}/api/v1/schema/", timeout=100).json()["paths"]
     assert site.api("GET", "export/").json()["workspace"] == "acme"

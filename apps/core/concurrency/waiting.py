@@ -20,7 +20,7 @@ SLICE_SECONDS = 0.002
 BREAK_SECONDS = 0.0001
 
 _turnstile = threading.Lock()
-_slice_ends_at = 0.0
+_slice_ends_at, _slice_holder = 0.0, (0, 0.0)
 
 
 def release_connection() -> None:
@@ -58,12 +58,19 @@ _loop_thread = _get_thread()
 
 
 def give_way() -> None:
-    """Call it at each step of long work. All such work together gets one slice of time in each round of the loop."""
-    global _slice_ends_at
+    """Call it at each step of work that may be long. Past its first slice of time, it queues for each further one."""
+    global _slice_ends_at, _slice_holder
     if time.monotonic() > _slice_ends_at and _is_on_loop():
-        with _turnstile:
-            time.sleep(BREAK_SECONDS)
-        _slice_ends_at = time.monotonic() + SLICE_SECONDS
+        if _slice_holder == _name_stretch():
+            # So all such work together gets one slice in each round of the loop.
+            with _turnstile:
+                time.sleep(BREAK_SECONDS)
+        _slice_ends_at, _slice_holder = time.monotonic() + SLICE_SECONDS, _name_stretch()
+
+
+def _name_stretch() -> tuple[int, float]:
+    """The same for as long as one greenlet runs without waiting: the loop reads its clock between greenlets."""
+    return threading.get_ident(), sys.modules["gevent"].get_hub().loop.now()
 
 
 def run_off_loop(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from apps.core.concurrency.waiting import give_way
 from apps.core.errors import Refused
 from apps.inference.answers.checks.claims import ClaimCheck
 from apps.inference.answers.checks.evidence import Evidence
@@ -123,6 +124,7 @@ class Verifier:
         for sentence in sentences:
             if self._withheld or not sentence or sentence.strip() in repeats:
                 continue
+            give_way()
             started = time.perf_counter()
             if sentence.strip() and (problem := self.check(sentence)):
                 details = {"withheld": sentence.strip(), "reason": REASONS[problem.kind].format(problem.text)}

@@ -23,8 +23,8 @@ from apps.tenants.credentials.keys import authenticate_key
 from apps.tenants.models import Membership, User
 
 MAX_CHAT_FORM_BYTES = 2**20
-# In the place of a workspace's id, for admin's pages.
-OPERATOR = 0
+# In the place of a workspace's id: for admin's pages, and for the API's schema, which anyone may ask for.
+OPERATOR, ANYONE = 0, -1
 
 
 def divert_heavy_requests(get_response: View) -> View:
@@ -63,6 +63,8 @@ def _answer_if_heavy(request: HttpRequest, match: ResolverMatch) -> HttpResponse
 
 def _find_sender(request: HttpRequest, match: ResolverMatch) -> int | None:
     """The workspace whose share the request takes. None for a stranger, who takes nobody's."""
+    if match.view_name == "api:schema":
+        return ANYONE
     if match.namespace == "api":
         with suppress(Refused):
             key = authenticate_key(request.headers.get("Authorization", "").strip().partition(" ")[2].strip())

@@ -29,11 +29,11 @@ CONVERSING = frozenset(
         *("session_replay", "decide_approval"),
     )
 )
-# They read or delete without bound, or read another workspace's tool.
+# They read or delete without bound, read another workspace's tool, or describe every route.
 ALWAYS_HEAVY = frozenset(
     (
         *("dashboard:sessions_export", "dashboard:visitor_data", "dashboard:global_tool"),
-        *("api:visitor-export", "api:visitor-erase", "api:file-export"),
+        *("api:visitor-export", "api:visitor-erase", "api:file-export", "api:schema"),
     )
 )
 # A short definition can name, or expand to, a long one. Test can get a long reply.
