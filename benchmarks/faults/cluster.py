@@ -70,7 +70,7 @@ class Cluster:
         return f"The worker {state}, and {queue}. {self.worker.log} ends:\n{self.worker.output[-3000:]}"
 
     def _kill_web_process(self) -> None:
-        [gunicorn] = _list_children(self.server.pid)
+        [gunicorn] = _list_children(self.server.pid, "config.gunicorn")
         wait_for(lambda: len(_list_children(gunicorn)) == WEB_PROCESSES)
         os.kill(self.dice.choice(_list_children(gunicorn)), signal.SIGKILL)
 
@@ -87,5 +87,6 @@ class Cluster:
         return any(client["cmd"] == "brpop" for client in self.redis.client.client_list())
 
 
-def _list_children(pid: int) -> list[int]:
-    return [int(child) for child in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()]
+def _list_children(pid: int, command: str = ".") -> list[int]:
+    found = subprocess.run(["pgrep", "-P", str(pid), "-f", command], capture_output=True)
+    return [int(child) for child in found.stdout.split()]

@@ -69,7 +69,7 @@ def test_nothing_starts_without_the_keys_and_no_new_ones_stay(installed):
 def test_after_giving_up_the_secrets_calls_fail_until_they_are_entered_again(installed, model_server, customer_api):
     (installed.home / "keys.json").unlink()
     assert "Gave up 1 secrets" in installed.run("key", "forget").stdout
-    model_server.script(*[calls("lookup"), says("Done.")] * 2)
+    model_server.script(*[calls("lookup"), says("I see.")] * 2)
     installed.run("chat", "acme/support", "Look")
     assert ("Enter it again" in model_server.last_tool_result, customer_api.received) == (True, [])
     installed.run("apply", "acme.yaml", "--deploy", "production", TOKEN="new-s3cret")

@@ -26,6 +26,7 @@ def test_every_label_is_on_a_screen(settings, page):
         *root.glob("templates/**/*.html"),
         *root.glob("apps/dashboard/**/*.py"),
         root / "apps/agents/drafts/forms.py",
+        root / "apps/agents/models/drafts.py",
     ]
     screens = " ".join(path.read_text() for path in sources).lower()
     labels = re.findall(r"\*\*(.+?)\*\*", " ".join((DOCS / page).read_text().split()))
