@@ -1,12 +1,13 @@
 """Finds a draft's skills, and the tools that could become one."""
 
-from typing import Any
+from copy import copy
+from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from apps.agents.models import Agent, Skill
 from apps.core.database.versions import hash_spec
-from apps.tools.models import Tool
+from apps.tools.models import Tool, ToolRelease
 from apps.tools.sharing import list_available_releases, list_available_tools
 
 
@@ -15,6 +16,38 @@ def list_skills(agent: Agent) -> QuerySet[Skill]:
     newer = list_available_releases().filter(tool=OuterRef("release__tool"), number__gt=OuterRef("release__number"))
     skills = agent.skills.select_related("tool", "release").defer("tool__source", "release__content")
     return skills.annotate(newer_number=Subquery(newer.values("number")[:1]))
+
+
+class Update(NamedTuple):
+    """What a pinned skill could take in: its own tool's draft, or a global tool's newest release."""
+
+    skill: Skill
+    source: Tool | ToolRelease
+    sha256: str
+    # Of the release that holds it, if one does.
+    number: int | None
+
+
+def list_updates(agent: Agent) -> list[Update]:
+    updates = []
+    for skill in list_skills(agent):
+        if not (pinned := skill.release):
+            continue
+        newest = list_available_releases().filter(tool=pinned.tool_id).defer("content").first()
+        if pinned.workspace_id == agent.workspace_id and pinned.tool:
+            if (sha256 := hash_spec(pinned.tool.read_draft())) != pinned.sha256:
+                number = newest.number if newest and newest.sha256 == sha256 else None
+                updates.append(Update(skill, pinned.tool, sha256, number))
+        elif newest and newest.number > pinned.number:
+            updates.append(Update(skill, newest, newest.sha256, newest.number))
+    return updates
+
+
+def point_at_update(update: Update) -> Skill:
+    """The skill as it would be, unsaved."""
+    skill = copy(update.skill)
+    skill.tool, skill.release = (update.source, None) if isinstance(update.source, Tool) else (None, update.source)
+    return skill
 
 
 def list_usable_tools(agent: Agent) -> QuerySet[Any]:

@@ -11,9 +11,9 @@ from apps.agents.deployments.endpoints import set_deployment_secret
 from apps.agents.drafts.editing import find_agent
 from apps.agents.models import DeploymentSecret
 from apps.api.base.views import NAME, ApiViewSet, Body, listing, operation, present_row
-from apps.checks.live.secrets import delete_deployment_secret, delete_unused_secret
+from apps.checks.live.secrets import delete_deployment_secret, delete_unused_secret, list_overrides
 from apps.core.errors import Refused
-from apps.tenants.credentials.secrets import save_secret
+from apps.tenants.credentials.secrets import replace_secret
 from apps.tenants.models import Secret
 
 
@@ -29,6 +29,10 @@ class SecretView(msgspec.Struct):
     name: str
     origins: list[str]
     updated_at: datetime
+
+
+class ReplacedSecretView(SecretView):
+    overridden_in: Annotated[list[str], msgspec.Meta(description="Environments that go on sending their own value.")]
 
 
 class SecretFilter(filters.FilterSet):
@@ -64,16 +68,17 @@ class Secrets(SecretsViewSet):
         return Secret.objects.all()
 
     @operation()
-    def update(self, name: str, body: NewSecret) -> SecretView:
-        """Sets a secret of the workspace."""
-        save = partial(save_secret, workspace=self.workspace, name=name, **body.given(), actor=self.key)
+    def update(self, name: str, body: NewSecret) -> ReplacedSecretView:
+        """Sets a secret of the workspace, in all its versions."""
+        save = partial(replace_secret, workspace=self.workspace, name=name, **body.given(), actor=self.key)
         try:
-            return present_row(SecretView, save())
+            secret = save()
         except Refused as refusal:
             if refusal.code != "edit_conflict":
                 raise
-        # Another request has just added it, so this one replaces it.
-        return present_row(SecretView, save())
+            # Another request has just added it, so this one replaces it.
+            secret = save()
+        return present_row(ReplacedSecretView, secret, overridden_in=list_overrides(name, body.value))
 
 
 class DeploymentSecrets(SecretsViewSet):

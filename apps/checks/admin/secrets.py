@@ -6,11 +6,12 @@ from django import forms
 from django.contrib import admin
 from unfold.decorators import display
 
-from apps.checks.live.secrets import delete_unused_secret, list_secret_uses
+from apps.checks.live.secrets import delete_unused_secret, explain_overrides, list_overrides, list_secret_uses
 from apps.checks.live.uses import name_uses
+from apps.core.secrets.versions import strip_version
 from apps.tenants.admin.owned import OwnedAdmin
 from apps.tenants.credentials.forms import SecretForm
-from apps.tenants.credentials.secrets import seal_secret
+from apps.tenants.credentials.secrets import list_versions, replace_secret
 from apps.tenants.models import Secret
 
 
@@ -33,12 +34,21 @@ class SecretAdmin(OwnedAdmin):
 
     @display(description="a change applies at once to")
     def uses(self, secret: Secret) -> str:
-        return (secret.pk and name_uses(list_secret_uses(secret))) or "No release"
+        if not secret.pk:
+            return "No release"
+        versions = [
+            v for v in list_versions(secret.workspace, secret.name) if secret.name in (v.name, strip_version(v.name))
+        ]
+        uses = name_uses(list_secret_uses(*versions)) or "No release"
+        return f"{uses}. {explain_overrides(secret.name, list_overrides(secret.name))}".strip()
 
     def save(self, request: Any, form: Any, formsets: list[Any]) -> Secret:
-        typed = form.cleaned_data
-        seal_secret(secret=form.instance, value=typed["value"], origins=typed["origins"], actor=request.user)
-        return form.instance
+        row, typed = form.instance, form.cleaned_data
+        if row.pk is None:
+            row.validate_constraints()
+        return replace_secret(
+            workspace=row.workspace, name=row.name, value=typed["value"], origins=typed["origins"], actor=request.user
+        )
 
     def delete_model(self, request: Any, obj: Secret) -> None:
         delete_unused_secret(secret=obj, actor=request.user)

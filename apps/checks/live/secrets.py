@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from apps.agents.deployments.endpoints import as_deployed
+from apps.agents.deployments.endpoints import as_deployed, find_own_secrets
 from apps.agents.models import Deployment, DeploymentSecret
 from apps.agents.releases.runtime import Runtime
-from apps.checks.live.uses import Use, list_uses, refuse_if_used
-from apps.core.secrets.versions import pick_stand_ins
+from apps.checks.live.uses import Use, list_uses, name_uses, refuse_if_used
+from apps.core.secrets.versions import pick_stand_ins, strip_version
+from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor
 from apps.tenants.credentials.secrets import delete_secret
 from apps.tenants.models import Secret
@@ -20,11 +21,44 @@ from apps.tools.sharing import find_sharing_workspace, list_borrowers
 ELSEWHERE = "an agent of another workspace"
 
 
-def list_secret_uses(secret: Secret, except_models: Collection[str] = ()) -> list[str]:
+def list_secret_uses(*versions: Secret, except_models: Collection[str] = ()) -> list[str]:
     """In words, since what another workspace calls its agents is its own business."""
-    models, uses = set(secret.hosted_models.exclude(name__in=except_models).values_list("name", flat=True)), list_uses()
-    names = [str(use) for use in uses if use.runtime.spec.model in models or _sends(use, secret.name)]
-    return [*names, ELSEWHERE] if _is_lent(secret) else names
+    senders = list_senders(except_models)
+    names = list(dict.fromkeys(str(use) for secret in versions for use in senders.get(secret.name, ())))
+    return [*names, ELSEWHERE] if any(map(_is_lent, versions)) else names
+
+
+def list_senders(except_models: Collection[str] = ()) -> dict[str, list[Use]]:
+    """By the name of each secret of the workspace, its own releases in use that send it."""
+    models = dict(HostedModel.objects.exclude(name__in=except_models).values_list("name", "secret__name"))
+    senders: dict[str, list[Use]] = {}
+    for use in list_uses():
+        names = set(_list_needed(use.deployment, use.runtime))
+        names -= find_own_secrets(use.deployment, names).keys()
+        for name in filter(None, {*names, models.get(use.runtime.spec.model)}):
+            senders.setdefault(name, []).append(use)
+    return senders
+
+
+def list_overrides(name: str, value: str | None = None) -> list[str]:
+    """The environments that have a value of their own for a secret, other than `value`."""
+    rows = DeploymentSecret.objects.filter(name__startswith=strip_version(name)).select_related("deployment__agent")
+    return sorted(
+        {
+            f"{row.deployment.agent} in {row.deployment.environment}"
+            for row in rows
+            if strip_version(row.name) == strip_version(name) and (value is None or not row.holds(value.strip()))
+        }
+    )
+
+
+def explain_overrides(name: str, overrides: list[str]) -> str:
+    if not overrides:
+        return ""
+    return (
+        f"Replacing {name} does not reach an environment that has its own value: {name_uses(overrides)}. "
+        "Change that under the agent's Deployments, URLs and secrets."
+    )
 
 
 @transaction.atomic
@@ -67,12 +101,6 @@ def _list_needed(deployment: Deployment, runtime: Runtime) -> dict[str, set[str]
             for name, origins in secret_origins(as_deployed(skill.tool, deployment)).items():
                 needed.setdefault(name, set()).update(origins)
     return needed
-
-
-def _sends(use: Use, name: str) -> bool:
-    if name not in _list_needed(use.deployment, use.runtime):
-        return False
-    return not pick_stand_ins([name], dict(use.deployment.secrets.values_list("name", "pk")))
 
 
 def _is_lent(secret: Secret) -> bool:

@@ -20,6 +20,14 @@ def strip_version(name: str) -> str:
     return VERSION.sub("", name)
 
 
+def group_versions(names: Iterable[str]) -> dict[str, list[str]]:
+    """By the secret's own name, oldest first."""
+    groups: dict[str, list[str]] = {}
+    for name in sorted(names, key=lambda name: (strip_version(name), len(name), name)):
+        groups.setdefault(strip_version(name), []).append(name)
+    return groups
+
+
 def name_next_version(name: str, taken: Collection[str]) -> str:
     free = next(each for number in count(2) if (each := f"{strip_version(name)}--{number}") not in taken)
     if not NAME.fullmatch(free):

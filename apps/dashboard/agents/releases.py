@@ -6,8 +6,10 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
+from msgspec.structs import replace
 
-from apps.agents.drafts.editing import find_agent
+from apps.agents.drafts.editing import find_agent, save_skill
+from apps.agents.drafts.skills import Update, list_updates, point_at_update
 from apps.agents.models import Agent, AgentRelease, Environment
 from apps.agents.releases.publishing import (
     delete_agent_release,
@@ -16,7 +18,7 @@ from apps.agents.releases.publishing import (
     read_agent_version,
 )
 from apps.checks.gate import gate_statuses
-from apps.core.database.versions import DRAFT
+from apps.core.database.versions import DRAFT, hash_content
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.changes import find_agent_changes
@@ -53,12 +55,18 @@ def publish(request: MemberRequest, workspace: Workspace, name: str) -> HttpResp
             if environment := form.cleaned_data["environment"]:
                 return deploy_or_explain(request, release, environment)
             return redirect("dashboard:agent_release", workspace.name, name, release.number)
+    draft, updates = agent.read_draft(), list_updates(agent)
+    updated = {update.skill.name: point_at_update(update).read_spec() for update in updates}
+    skills = tuple(updated.get(skill.name, skill) for skill in draft.skills)
     context = {
         "agent": agent,
         "form": form,
+        "updates": updates,
+        "updates_hash": _hash_updates(updates),
+        "tool_changes": updates and find_agent_changes(draft, replace(draft, skills=skills)),
         "draft_skills": agent.skills.filter(release=None).values_list("tool__name", flat=True),
         "newest": newest,
-        "changes": newest and find_agent_changes(newest.spec, agent.read_draft()),
+        "changes": newest and find_agent_changes(newest.spec, draft),
     }
     return render(request, "agents/publish.html", context)
 
@@ -119,5 +127,15 @@ def _publish(request: MemberRequest, agent: Agent, note: str) -> AgentRelease:
     if agent.revision != read_number(request, "revision"):
         message = f"Someone changed {agent} after you opened this page. Look at the changes, then publish again."
         raise Refused("edit_conflict", message, status=409)
-    action = publish_agent_with_tools if "with_tools" in request.POST else publish_agent
+    if seen := request.POST.get("with_updates"):
+        if seen != _hash_updates(updates := list_updates(agent)):
+            message = "Someone changed a tool after you opened this page. Look at the changes, then publish again."
+            raise Refused("edit_conflict", message, status=409)
+        for update in updates:
+            save_skill(skill=point_at_update(update), actor=request.user)
+    action = publish_agent_with_tools if seen or "with_tools" in request.POST else publish_agent
     return action(agent=agent, actor=request.user, note=note)
+
+
+def _hash_updates(updates: list[Update]) -> str:
+    return hash_content(" ".join(update.sha256 for update in updates))

@@ -4,14 +4,21 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from apps.checks.live.secrets import delete_unused_secret, list_secret_uses
+from apps.checks.live.secrets import (
+    delete_unused_secret,
+    explain_overrides,
+    list_overrides,
+    list_secret_uses,
+    list_senders,
+)
 from apps.checks.live.uses import name_uses
+from apps.core.secrets.versions import group_versions, strip_version
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.dashboard.team.forms import NewSecretForm
 from apps.tenants.credentials.forms import SecretForm
-from apps.tenants.credentials.secrets import save_secret, seal_secret
+from apps.tenants.credentials.secrets import list_versions, replace_secret
 from apps.tenants.models import Role, Secret, Workspace
 
 
@@ -21,28 +28,43 @@ def secrets(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     form = NewSecretForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
-            secret = save_secret(workspace=workspace, actor=request.user, **form.cleaned_data)
+            secret = replace_secret(workspace=workspace, actor=request.user, **form.cleaned_data)
             messages.success(request, f"Saved {secret}.")
             return redirect("dashboard:secrets", workspace.name)
-    page = paginate(request, Secret.objects.defer("ciphertext"), order_by="name")
-    return render(request, "team/secrets.html", {"form": form, "page": page})
+    stored = {secret.name: secret for secret in Secret.objects.defer("ciphertext")}
+    groups, senders = group_versions(stored), list_senders()
+    later = [name for names in groups.values() for name in names[1:]]
+    page = paginate(request, Secret.objects.only("name").exclude(name__in=later), order_by="name")
+    rows = [
+        (name, [(stored[version], name_uses(senders.get(version, ()))) for version in groups[name]])
+        for secret in page.rows
+        if (name := strip_version(secret.name)) in groups
+    ]
+    return render(request, "team/secrets.html", {"form": form, "page": page, "rows": rows})
 
 
 @sensitive_post_parameters("value")
 @workspace_view(Role.EDITOR)
 def replace(request: MemberRequest, workspace: Workspace, pk: int) -> HttpResponse:
-    secret = get_object_or_404(Secret.objects, pk=pk)
-    form = SecretForm(request.POST or None, initial={"origins": "\n".join(secret.origins)})
+    name = strip_version(get_object_or_404(Secret.objects, pk=pk).name)
+    versions = list_versions(workspace, name)
+    origins = sorted({origin for version in versions for origin in version.origins})
+    form = SecretForm(request.POST or None, initial={"origins": "\n".join(origins)})
     if form.is_valid():
         with refusals_on(form):
-            seal_secret(secret=secret, actor=request.user, **form.cleaned_data)
-            messages.success(request, f"Saved {secret}.")
+            replace_secret(workspace=workspace, name=name, actor=request.user, **form.cleaned_data)
+            messages.success(request, f"Saved {name}, in all its versions." if versions[1:] else f"Saved {name}.")
+            if warning := explain_overrides(name, list_overrides(name, form.cleaned_data["value"])):
+                messages.warning(request, warning)
             return redirect("dashboard:secrets", workspace.name)
-    return render(
-        request,
-        "team/replace_secret.html",
-        {"form": form, "name": secret.name, "uses": name_uses(list_secret_uses(secret))},
-    )
+    context = {
+        "form": form,
+        "name": name,
+        "versions": versions,
+        "uses": name_uses(list_secret_uses(*versions)),
+        "overrides": explain_overrides(name, list_overrides(name)),
+    }
+    return render(request, "team/replace_secret.html", context)
 
 
 @workspace_view(Role.EDITOR)

@@ -10,6 +10,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
+from apps.checks.live.secrets import list_overrides
+from apps.checks.live.uses import name_uses
 from apps.core.errors import Refused
 from apps.core.formats.diffs import find_changes
 from apps.core.secrets.versions import strip_version
@@ -78,8 +80,20 @@ def saving_draft(request: MemberRequest, shown: Tool) -> Iterator[Tool]:
     yield tool
     for old in before:
         if any(new not in before and strip_version(new) == strip_version(old) for new in tool.secret_names):
-            message = f"Releases keep the value of {old} that they have, so visitors get this one once you deploy."
-            messages.info(request, f"{message} To change it for them now, replace {old} under Secrets.")
+            messages.info(request, _explain_new_version(tool, strip_version(old)))
+
+
+def _explain_new_version(tool: Tool, secret: str) -> str:
+    others = Tool.objects.exclude(pk=tool.pk).only("name", "credentials")
+    sharing = name_uses(other.name for other in others if secret in map(strip_version, other.secret_names))
+    sentences = [
+        f"Only this draft has the new value of {secret}. Visitors get it once you publish their agent, take in this "
+        "tool's changes there, and deploy.",
+        sharing and f"These tools share {secret}, and keep the value that they have: {sharing}.",
+        f"To change it for every tool and release now, replace {secret} under Secrets.",
+        (places := name_uses(list_overrides(secret))) and f"These environments keep their own value: {places}.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def warn_of_problems(request: MemberRequest, problems: Sequence[Problem]) -> None:

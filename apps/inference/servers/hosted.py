@@ -15,7 +15,7 @@ from apps.inference.servers.discovery import discover, makes_calls
 from apps.inference.servers.endpoints import Model, api_root
 from apps.inference.servers.status import installation_model
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.credentials.secrets import clean_secret_value, save_secret
+from apps.tenants.credentials.secrets import clean_secret_value, replace_secret
 from apps.tenants.metering.editing import metering_test
 from apps.tenants.models import Secret
 from apps.tenants.scoping import get_workspace_id
@@ -71,7 +71,7 @@ def _save_key(hosted: HostedModel, key: str, actor: Actor) -> Secret:
         name, origins = old.name, old.origins
     elif not old or old.name != name or old.hosted_models.exclude(pk=hosted.pk).exists():
         name = find_free_name(name, set(hosted.workspace.secret_set.values_list("name", flat=True)))
-    return save_secret(workspace=hosted.workspace, name=name, value=key, origins=origins, actor=actor)
+    return replace_secret(workspace=hosted.workspace, name=name, value=key, origins=origins, actor=actor)
 
 
 def _as_model(hosted: HostedModel, key: str = "") -> Model:

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
@@ -8,6 +8,7 @@ from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.encryption import encrypt
 from apps.core.secrets.values import OpenSecret
+from apps.core.secrets.versions import strip_version
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import SealedValue, Secret, Workspace
 
@@ -25,6 +26,23 @@ def save_secret(*, workspace: Workspace, name: str, value: str, origins: Iterabl
         if is_new and workspace.secret_set.filter(name=name).exists():
             raise refuse_as_raced(secret) from None
         raise
+    return secret
+
+
+def list_versions(workspace: Workspace, name: str) -> list[Secret]:
+    """Every version of the secret that `name` is one of, oldest first."""
+    name = strip_version(name)
+    rows = (row for row in workspace.secret_set.filter(name__startswith=name) if strip_version(row.name) == name)
+    return sorted(rows, key=lambda row: (len(row.name), row.name))
+
+
+@transaction.atomic
+def replace_secret(*, workspace: Workspace, name: str, value: str, origins: Collection[str], actor: Actor) -> Secret:
+    """Gives every version the value, so that no release keeps an old one. `token--2` means that version alone."""
+    secret = save_secret(workspace=workspace, name=name, value=value, origins=origins, actor=actor)
+    for version in list_versions(workspace, name):
+        if version != secret and strip_version(version.name) == name:
+            seal_secret(secret=version, value=value, origins=origins, actor=actor)
     return secret
 
 

@@ -8,13 +8,13 @@ from django.db import transaction
 
 from apps.agents.deployments.endpoints import set_deployment_secret
 from apps.agents.models import Agent, DeploymentSecret
-from apps.checks.live.secrets import list_secret_uses
+from apps.checks.live.secrets import explain_overrides, list_overrides, list_secret_uses
 from apps.checks.live.uses import name_uses
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
-from apps.core.secrets.versions import strip_version
+from apps.core.secrets.versions import group_versions, strip_version
 from apps.tenants.audit import Actor
-from apps.tenants.credentials.secrets import save_secret
+from apps.tenants.credentials.secrets import save_secret, seal_secret
 from apps.tenants.models import SealedValue, Secret, Workspace
 from apps.tools.calling.commands import secret_origins
 from apps.tools.specs import ToolSpec
@@ -30,10 +30,15 @@ def plan_secrets(
     `tools` are all that the file defines or gives to an agent.
     """
 
-    def save(name: str, origins: set[str], old: Secret | None, is_same: bool) -> None:
+    def save(name: str, origins: set[str], old: Secret | None, is_same: bool, others: list[Secret]) -> None:
         value = file.secrets[name].value
         saved = save_secret(workspace=workspace, name=name, value=value, origins=origins, actor=actor)
         report.changes.append(_describe(f"secret {name}", old, saved, is_same))
+        for other in others:
+            seal_secret(secret=other, value=value, origins=origins, actor=actor)
+            report.changes.append(_describe(f"secret {other}", other, other, is_same=False))
+        if old and not is_same:
+            report.notes += filter(None, [explain_overrides(name, _list_left_overrides(name, file))])
 
     needed: dict[str, set[str]] = defaultdict(set)
     for tool in tools:
@@ -43,10 +48,18 @@ def plan_secrets(
         with at(f"models.{model.name}: url"):
             needed[model.secret].add(origin_of(model.url))
     stored = {secret.name: secret for secret in Secret.objects.all()}
+    groups = group_versions(stored)
     for name, entry in file.secrets.items():
+        # Without `token`, a name like `token--2` is only a name.
+        versions = groups.get(strip_version(name), []) if strip_version(name) in (name, *stored) else []
+        others = [stored[version] for version in versions if version not in file.secrets]
         old, origins = stored.get(name), needed[name]
         is_bound = old is not None and origins <= set(old.origins)
         is_same = old is not None and old.holds(entry.value)
+        if is_same:
+            newer = versions[versions.index(name) + 1 :] if versions else []
+            _note_newer(name, [s for s in others if s.name in newer and not s.holds(entry.value)], report)
+            others = []
         if is_bound and (is_same or _keeps_refresh_token(name, tools, report)):
             continue
         # Deployed releases may still call the old hosts. A new value for a new host, though, is not for them.
@@ -54,8 +67,13 @@ def plan_secrets(
             origins = origins | set(old.origins)
         elif old and (is_gated or not origins >= set(old.origins)):
             _refuse_move(old, file)
-        uses = name_uses(list_secret_uses(old)) if old and not is_same else ""
-        yield f"The secret {name}", uses, partial(save, name, origins, old, is_same)
+        for other in others:
+            if is_bound or not old:
+                origins = origins | set(other.origins)
+            elif is_gated or not origins >= set(other.origins):
+                _refuse_move(other, file)
+        uses = "" if is_same else name_uses(list_secret_uses(*filter(None, [old, *others])))
+        yield f"The secret {name}", uses, partial(save, name, origins, old, is_same, others)
 
 
 def apply_deployment_secret(
@@ -87,6 +105,25 @@ def check_secrets_known(file: WorkspaceFile, tool: ToolSpec) -> None:
 def refuse_unknown_secret(name: str) -> Refused:
     message = f"There is no secret named {name}. Under `secrets`, add `{name}: {{env: {name.upper()}}}`."
     return Refused("unknown_secret", message)
+
+
+def _note_newer(name: str, newer: list[Secret], report: Report) -> None:
+    if newer:
+        report.notes.append(
+            f"The secret {name} now has a newer value, {newer[-1]}. The file has the old one, so its tools "
+            "go back to that when they are deployed. To keep the newer value, put it in the file."
+        )
+
+
+def _list_left_overrides(name: str, file: WorkspaceFile) -> list[str]:
+    """Those that the file does not give a value either."""
+    given = {
+        f"{agent.name} in {environment}"
+        for agent in file.agents
+        for environment, deployment in agent.deployments.items()
+        if strip_version(name) in deployment.secrets
+    }
+    return [place for place in list_overrides(name, file.secrets[name].value) if place not in given]
 
 
 def _refuse_move(secret: Secret, file: WorkspaceFile) -> None:

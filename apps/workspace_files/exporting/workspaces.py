@@ -11,7 +11,7 @@ from apps.agents.releases.offers import list_offers
 from apps.agents.specs import TaskSpec
 from apps.core.database.versions import hash_spec
 from apps.core.names import find_free_name
-from apps.core.secrets.versions import strip_version
+from apps.core.secrets.versions import group_versions, strip_version
 from apps.inference.models import HostedModel
 from apps.sessions.visitors.documents import list_shared
 from apps.tenants.models import Secret, Workspace
@@ -73,10 +73,15 @@ class _Exporter:
         stored = Secret.objects.values_list("name", flat=True)
         needed = {name for name in self.needed_secrets if not {name, strip_version(name)} & per_deployment}
         # The workspace's secrets come first, so that they get the plain names.
-        secrets = {name: self.name_variable(name) for name in sorted({*stored, *needed})}
+        models = HostedModel.objects.select_related("secret")
+        named = self.needed_secrets | {model.secret.name for model in models if model.secret}
+        secrets: dict[str, SecretEntry] = {}
+        for secret, versions in group_versions({*stored, *needed}).items():
+            # A version that only earlier releases send stays behind with them.
+            kept = [name for name in versions if name in named] or versions[-1:]
+            secrets |= {name: self.name_variable(name if kept[1:] else secret) for name in kept}
         for agent, entry in zip(agents, entries, strict=True):
             entry.deployments = self.describe_deployments(agent)
-        models = HostedModel.objects.select_related("secret")
         return WorkspaceFile(
             workspace=self.workspace.name,
             title=self.workspace.title,
