@@ -62,11 +62,15 @@ def test_without_the_claim_a_command_is_closed_whatever_its_audience(shop, agent
     assert set(model_server.last_tools) == {"get_weather"}
 
 
-def test_a_setting_that_a_release_has_left_behind_stops_the_chat(shop, agent, sign, dashboard):
+def test_a_setting_that_a_release_has_left_behind_leaves_the_rest_of_the_chat(
+    shop, agent, sign, dashboard, model_server
+):
     for skill in agent.skills.exclude(release__name="get_weather"):
         remove_skill(skill=skill, actor=None)
     deploy(agent)
-    assert Browser(shop, sign(customer="c-1")).refusal("start") == "unavailable"
+    model_server.script(says("Hi."))
+    Browser(shop, sign(customer="c-1")).start().send()
+    assert set(model_server.last_tools) == {"get_weather"}
     assert "has an argument named customer_id" in dashboard.get("/w/acme/agents/support/embed/").text
 
 

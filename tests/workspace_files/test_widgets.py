@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import jwt
 import pytest
 
-from apps.agents.models import Embed
+from apps.agents.models import Deployment, Embed
 from apps.core.errors import Refused
 from apps.core.formats.documents import load_document
 from apps.tenants.models import Workspace
@@ -230,3 +230,81 @@ def test_a_bad_setting_is_refused_in_a_file_and_in_the_api(acme, apply, file, wi
     with pytest.raises(Refused, match=f"deployments.production: widget.*{message}"):
         apply(file)
     assert Embed.unscoped.values().get() == before
+
+
+@pytest.fixture
+def renamed(acme, apply, file, write):
+    write(SHOP_DOCUMENT.replace("name: region", "name: area"), "shop.yaml")
+    file["agents"][0]["deployments"]["production"]["widget"]["claims"] = {"area": "region"}
+    return apply(file, deploy="production")
+
+
+def test_a_file_that_renames_an_argument_and_its_claim_leaves_the_command_open(renamed, acme):
+    assert (renamed.notes, acme.list_offered()) == ([], EVERYTHING)
+
+
+def test_a_rollback_says_which_command_it_shuts_and_shuts_no_other(renamed, acme):
+    told = "keeps commands of shop shut, since it lacks a claim that fixes orderStatus.area"
+    assert re.search(f'data-confirm="[^"]*{told}', acme.dashboard.get("/w/acme/agents/support/deployments/").text)
+    rollback = "agents/support/deployments/production/rollback/"
+    assert told in acme.api("POST", rollback)["faults"][-1]
+    assert acme.list_offered() == {"weather", "cancelOrder"}
+    acme.dashboard.post(f"{acme.tab}waive/", {"skill": "shop"})
+    assert acme.list_offered() == {"weather", "cancelOrder"}
+    assert (acme.api("POST", rollback)["faults"], acme.list_offered()) == ([], EVERYTHING)
+
+
+def test_a_setting_with_no_record_of_what_it_guarded_shuts_all_that_it_could_have(renamed, acme):
+    acme.api("POST", "agents/support/deployments/production/rollback/")
+    Deployment.unscoped.update(requires={})
+    assert acme.list_offered() == set()
+
+
+def test_a_tool_that_is_renamed_with_its_guarded_argument_stays_shut(acme, apply, file, write):
+    write(SHOP_DOCUMENT.replace("name: region", "name: area").replace("orderStatus", "findOrder"), "shop.yaml")
+    file["tools"][1]["name"] = file["agents"][0]["skills"][1]["tool"] = "store"
+    del file["agents"][0]["deployments"]
+    apply(file, deploy="production")
+    assert acme.list_offered() == {"weather"}
+
+
+@pytest.mark.parametrize("opening", ["guarded from the start", "a claim", "as it is"])
+def test_a_new_command_of_a_guarded_skill_starts_shut(acme, apply, file, write, opening):
+    argument = "region" if opening == "guarded from the start" else "zone"
+    operation = f"{{operationId: listBills, description: Lists bills., parameters: [{{name: {argument}, in: query}}]}}"
+    write(f"{SHOP_DOCUMENT}  /bills:\n    get: {operation}\n", "shop.yaml")
+    notes = apply(file, deploy="production").notes
+    if argument == "zone":
+        assert "a claim for the new command listBills" in notes[-1]
+        assert acme.list_offered() == EVERYTHING
+    if opening == "a claim":
+        file["agents"][0]["deployments"]["production"]["widget"]["claims"] = {"region": "region", "zone": "region"}
+        apply(file)
+    elif opening == "as it is":
+        acme.dashboard.post(f"{acme.tab}waive/", {"skill": "shop"})
+    assert acme.list_offered() == EVERYTHING | {"listBills"}
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_deploy_prints_an_audience_that_changes_with_its_tool(acme, apply, file, dry_run):
+    file["tools"][0]["auth"] = {"bearer": "shop_token"}
+    changes = apply(file, deploy="production", dry_run=dry_run).changes
+    assert "~ audience of weather of support in production: anonymous -> server" in changes
+
+
+@pytest.mark.parametrize(("key", "first"), [("shop", "production"), ("orderStatus", "draft")])
+def test_a_visitors_fixed_argument_lapses_under_a_tools_key_and_in_another_environment(
+    apply, file, write, site, key, first
+):
+    document = f"{SHOP_DOCUMENT}        - {{name: region, in: query}}\n"
+    write(document, "shop.yaml")
+    del file["agents"][0]["deployments"]
+    apply(file, deploy="production")
+    api, metadata = site().api, {"x-tool-parameters": {f"openapi:{key}": {"region": "eu"}}}
+    api.start(environment=first, visitor={"id": "ann", "metadata": metadata})
+    write(document.replace("name: region", "name: area", 1), "shop.yaml")
+    apply(file, deploy="production")
+    error = api("POST", "sessions/", {"agent": "support", "visitor": {"id": "ann"}}, expect=409)["error"]
+    assert error["code"] == "fixed_arguments_lapsed"
+    api.start(visitor={"id": "ann", "metadata": {"x-tool-parameters": {}}})
+    api.start(visitor={"id": "ann"})

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.agents.embeds.requirements import store_lost_guards
+from apps.agents.embeds.requirements import find_guards_after, store_guards
 from apps.agents.models import Agent, AgentRelease, Deployment, Environment
 from apps.core.database.saving import save_valid
 from apps.core.database.statements import Select
@@ -130,7 +130,7 @@ def _admit(deployment: Deployment, release: AgentRelease) -> None:
     if (model := release.spec.model) and not deployment.workspace.hostedmodel_set.filter(name=model).exists():
         message = f"{release} runs on the model {model}, which has been deleted. Add a model of that name first."
         raise Refused("unknown_model", message, field="release", status=409)
-    store_lost_guards(deployment, release.spec)
+    store_guards(deployment, find_guards_after(deployment, release.spec))
 
 
 def _make_live(deployment: Deployment, release: AgentRelease) -> None:

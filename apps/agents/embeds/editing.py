@@ -10,10 +10,11 @@ from msgspec.structs import asdict
 
 from apps.agents.deployments.endpoints import as_deployed
 from apps.agents.deployments.environments import lock_deployment
-from apps.agents.embeds.reach import find_needs
+from apps.agents.embeds.reach import check_settings
 from apps.agents.embeds.requirements import (
     REVIEW,
     Guard,
+    drop_replaced,
     list_guards,
     list_required,
     list_versions,
@@ -70,6 +71,9 @@ def save_embed(*, embed: Embed, actor: Actor, **fields: Any) -> Embed:
         versions = list(list_versions(agent, environment))
         before, after = list_guards(old, versions), list_guards(embed, versions)
         remembered = (remembered | (before - after)) - {Guard(guard.skill, REVIEW) for guard in after - before}
+        running = [release.spec for release in (deployment.release, deployment.canary_release) if release]
+        gained = list_guards(embed, running) - list_guards(old, running)
+        remembered = drop_replaced(remembered, gained, running)
     store_guards(deployment, remembered)
     save_valid(embed)
     record_event("embed.saved", actor=actor, subject=embed, changed=sorted(fields))
@@ -111,6 +115,8 @@ def set_requirements(*, agent: Agent, environment: str, requires: Mapping[str, R
 def waive_requirements(*, agent: Agent, environment: str, skill: str, actor: Actor) -> None:
     """Opens the skill to its audience with the settings that the widget has now."""
     deployment = lock_deployment(agent, environment)
+    if embed := agent.embeds.filter(environment=environment).first():
+        check_settings(embed, load_served(deployment))
     store_guards(deployment, {guard for guard in read_stored_guards(deployment) if guard.skill != skill})
     record_event("embed.requirements_waived", actor=actor, subject=deployment, skill=skill)
 
@@ -155,7 +161,7 @@ def _check_identity(embed: Embed, deployment: Deployment) -> None:
     if API_TOKEN_CLAIM in embed.claims.values():
         message = f"{API_TOKEN_CLAIM} is a secret, and an argument would put it in the trace."
         raise Refused("invalid", message, field="claims")
-    find_needs(embed, load_served(deployment))
+    check_settings(embed, load_served(deployment))
 
 
 def _read_origin(typed: str) -> str:

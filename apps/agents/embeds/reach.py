@@ -26,23 +26,21 @@ class Needs:
 _matches: WeakKeyDictionary[Runtime, dict[int, tuple[tuple, Needs]]] = WeakKeyDictionary()
 
 
-def find_needs(embed: Embed, runtime: Runtime) -> Needs:
-    """Refuses a setting that matches nothing: after a rename, it would leave a command open to anyone's data."""
-    needs = _match(embed, runtime)
-    if needs.mismatch:
-        raise Refused("embed_outdated", needs.mismatch[1], field=needs.mismatch[0], status=409)
-    return needs
+def check_settings(embed: Embed, runtime: Runtime) -> None:
+    """Refuses a setting that matches nothing."""
+    if mismatch := find_needs(embed, runtime).mismatch:
+        raise Refused("embed_outdated", mismatch[1], field=mismatch[0], status=409)
 
 
 def find_outlived_needs(embed: Embed, runtime: Runtime, live: Runtime) -> Needs:
     """For a conversation on a release that `live` has replaced. A command that the two guard differently is closed."""
-    old = _match(embed, runtime)
-    new = find_needs(embed, live) if old.mismatch else _match(embed, live)
+    old, new = find_needs(embed, runtime), find_needs(embed, live)
     differing = {name for name in {*old.claims, *new.claims} if old.claims.get(name) != new.claims.get(name)}
     return replace(old, closed=frozenset(differing | (old.api_token ^ new.api_token)) & frozenset(runtime.offers))
 
 
-def _match(embed: Embed, runtime: Runtime) -> Needs:
+def find_needs(embed: Embed, runtime: Runtime) -> Needs:
+    """A setting that matches nothing needs nothing here. `find_shut` shuts what it was meant for."""
     key = tuple(embed.claims.items()), frozenset(embed.visitor_secrets)
     known = _matches.setdefault(runtime, {})
     if known.get(embed.pk, (None,))[0] != key:

@@ -60,7 +60,21 @@ def merge_fixed_arguments(targets: Targets, **scopes: Mapping[str, Any]) -> dict
 
 
 def list_in_force(table: Mapping[str, Any], targets: Targets) -> list[str]:
-    return [f"{name} of {key}" for key, values in table.items() for name in values if any(_takers(targets, key, name))]
+    """Each argument that is fixed, as "region of KEY", and for a tool's key also as "region in COMMAND'S KEY"."""
+    found = []
+    for key, values in table.items():
+        for name in values:
+            commands = [f"{offer.skill.tool.kind}:{offer.name}" for offer in _takers(targets, key, name)]
+            found += [f"{name} of {key}"] if commands else []
+            found += [f"{name} in {command}" for command in commands if command != key]
+    return found
+
+
+def list_lapsed(before: Iterable[str], in_force: Iterable[str], targets: Targets) -> list[str]:
+    """A tool's key follows a command that is renamed, so there only a command that is still offered can lapse."""
+    kept = set(in_force)
+    gone = ((each, *each.rsplit(" ", 2)[1:]) for each in before if each not in kept)
+    return [each for each, word, key in gone if word != "in" or key in targets]
 
 
 def _takers(targets: Targets, key: str, argument: str) -> Iterator[Offer]:

@@ -10,6 +10,7 @@ from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Deployment, Environment
 from apps.api.base.views import IF_MATCH, ApiViewSet, Body, Name, action, listing, operation, present_row
 from apps.checks.gate import deploy_release, start_canary
+from apps.checks.live.faults import list_faults
 
 ENVIRONMENT = "|".join(Environment.values)
 
@@ -38,11 +39,12 @@ class DeploymentView(msgspec.Struct):
     base_urls: dict[str, str]
     revision: Annotated[int, msgspec.Meta(description="Goes up when its releases change.")]
     updated_at: datetime
+    faults: Annotated[list[str], msgspec.Meta(description="What keeps its releases from working in full.")]
 
 
 def _present(deployment: Deployment) -> DeploymentView:
     numbers = {name: getattr(getattr(deployment, name), "number", None) for name in RELEASES}
-    return present_row(DeploymentView, deployment, **numbers)
+    return present_row(DeploymentView, deployment, faults=list_faults(deployment), **numbers)
 
 
 class Deployments(ApiViewSet):

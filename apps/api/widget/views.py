@@ -51,7 +51,13 @@ from apps.tools.calling.results import Result
 SHOWN_TURNS = 50
 NEWS_STAYS = timedelta(hours=1)
 # Refusals whose own words are for the workspace or the operator.
-FOR_THE_TEAM = ("workspace_suspended", "not_deployed", "embed_outdated", "unknown_encryption_key", "bad_encryption_key")
+FOR_THE_TEAM = (
+    "workspace_suspended",
+    "not_deployed",
+    "fixed_arguments_lapsed",
+    "unknown_encryption_key",
+    "bad_encryption_key",
+)
 
 logger = logging.getLogger(__name__)
 

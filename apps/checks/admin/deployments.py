@@ -11,6 +11,7 @@ from apps.agents.deployments.environments import lock_deployment, roll_back, sto
 from apps.agents.deployments.forms import EndpointsForm
 from apps.agents.models import AgentRelease, Deployment, DeploymentSecret
 from apps.checks.gate import deploy_release, start_canary
+from apps.checks.live.faults import list_rollback_faults
 from apps.checks.live.secrets import delete_deployment_secret
 from apps.core.admin.base import Listed, ReadOnly
 from apps.tenants.admin.owned import OwnedAdmin
@@ -80,6 +81,7 @@ class DeploymentAdmin(OwnedAdmin, ReadOnly):
             )
 
         explanation = f"New sessions go to {row.previous_release or 'the release before'}, and any canary ends."
+        explanation = " ".join([explanation, *list_rollback_faults(row)])
         return self.ask(request, row, "Roll back", go_back, explanation=explanation)
 
     @action(description="Stop canary", icon="stop_circle", permissions=["operate"])

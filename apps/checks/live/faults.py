@@ -1,11 +1,14 @@
 """What keeps a deployed release from working, in words for the team."""
 
+from copy import copy
+
+import msgspec
+
 from apps.agents.embeds.reach import find_needs
-from apps.agents.embeds.requirements import explain_shut, find_shut
+from apps.agents.embeds.requirements import explain_shut, find_guards_after, find_shut, to_requirements
 from apps.agents.models import Deployment, Embed
 from apps.agents.releases.runtime import Runtime, load_release
 from apps.checks.live.secrets import find_missing_secrets
-from apps.core.errors import Refused
 from apps.core.secrets.versions import pick_stand_ins
 from apps.inference.models import HostedModel
 
@@ -28,9 +31,17 @@ def list_faults(deployment: Deployment) -> list[str]:
     return faults
 
 
+def list_rollback_faults(deployment: Deployment) -> list[str]:
+    """Those that it would have after a rollback."""
+    if not (previous := deployment.previous_release):
+        return []
+    after = copy(deployment)
+    after.requires = msgspec.to_builtins(to_requirements(find_guards_after(deployment, load_release(previous).spec)))
+    after.release, after.canary_release = previous, None
+    return list_faults(after)
+
+
 def list_widget_faults(embed: Embed, deployment: Deployment | None, runtime: Runtime) -> list[str]:
-    try:
-        find_needs(embed, runtime)
-    except Refused as refusal:
-        return [f"The widget refuses to chat. {refusal.message}"]
-    return list(explain_shut(find_shut(embed, deployment, runtime), runtime.offers).values())
+    mismatch = find_needs(embed, runtime).mismatch
+    faults = [f"A setting of the widget matches nothing. {mismatch[1]}"] if mismatch else []
+    return [*faults, *explain_shut(find_shut(embed, deployment, runtime), runtime.offers).values()]

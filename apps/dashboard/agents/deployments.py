@@ -9,7 +9,7 @@ from apps.agents.deployments.endpoints import list_deployed_skills
 from apps.agents.deployments.environments import list_deployments, roll_back, stop_canary, switch_command
 from apps.agents.drafts.editing import find_agent
 from apps.agents.models import Agent, Deployment, Environment
-from apps.checks.live.faults import list_faults
+from apps.checks.live.faults import list_faults, list_rollback_faults
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.agents.posted import SeenForm, read_number
@@ -26,7 +26,7 @@ def index(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespon
     context = {
         "agent": agent,
         "deployments": [
-            (each, each.canary_release_id and compare_canary(each), list_faults(each))
+            (each, each.canary_release_id and compare_canary(each), list_faults(each), list_rollback_faults(each))
             for each in list_environments(agent)
         ],
         "releases": list(agent.releases.only("agent", "number", "note")[:OFFERED_RELEASES]),

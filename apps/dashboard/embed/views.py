@@ -16,11 +16,13 @@ from apps.agents.drafts.editing import find_agent
 from apps.agents.embeds.editing import (
     delete_embed,
     list_replaceable_secrets,
+    load_served,
     rotate_signing_secret,
     save_embed,
     waive_requirements,
 )
 from apps.agents.embeds.places import sign_preview
+from apps.agents.embeds.reach import find_needs
 from apps.agents.models import Embed, Environment
 from apps.agents.releases.publishing import publish_audience
 from apps.agents.specs import AUDIENCES
@@ -66,13 +68,12 @@ def edit(request: MemberRequest, workspace: Workspace, name: str, environment: s
         context["signing_secret"] = rotate_signing_secret(embed=embed, actor=request.user)
 
     if deployment:
-        try:
-            context["reach"] = reach = list_reach(embed, deployment)
-            context["shut_skills"] = [row.skill.name for row in reach if row.why_shut]
-            if all(row.skill.audience == "server" for row in reach):
-                context["closed_skills"] = [row.skill.name for row in reach]
-        except Refused as refusal:
-            context["problem"] = refusal.message
+        context["reach"] = reach = list_reach(embed, deployment)
+        context["shut_skills"] = [row.skill.name for row in reach if row.why_shut]
+        if all(row.skill.audience == "server" for row in reach):
+            context["closed_skills"] = [row.skill.name for row in reach]
+        if mismatch := find_needs(embed, load_served(deployment)).mismatch:
+            context["problem"] = mismatch[1]
     context["preview"] = sign_preview(embed, request.membership)
     context["site"] = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
     return render(request, "embed/edit.html", context | {"embed": embed, "deployment": deployment, "forms": forms})

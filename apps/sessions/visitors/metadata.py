@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from apps.agents.releases.fixed_arguments import METADATA_KEY, Targets, check_fixed_arguments, list_in_force
+from apps.agents.models import Deployment
+from apps.agents.releases.fixed_arguments import (
+    METADATA_KEY,
+    Targets,
+    check_fixed_arguments,
+    list_in_force,
+    list_lapsed,
+)
 from apps.core.errors import Refused
 from apps.core.fields import storable, write_json
 from apps.sessions.models import Session, Visitor
@@ -36,15 +43,28 @@ def save_visitor(session: Session, external_id: str, metadata: Mapping[str, Any]
     visitors = Visitor.objects.select_for_update()
     visitor, _ = visitors.get_or_create(workspace_id=session.workspace_id, external_id=external_id)
     describe(visitor, metadata, targets)
-    deployment, in_force = str(session.deployment_id), list_in_force(visitor.fixed_arguments, targets)
-    before = visitor.fixed_in.get(deployment, [])
+    place, in_force = _name_place(session), list_in_force(visitor.fixed_arguments, targets)
+    before = visitor.fixed_in[place] if place in visitor.fixed_in else _list_fixed_elsewhere(session, visitor)
     # After a rename, the model would be free to fill what had been fixed.
-    if METADATA_KEY not in metadata and (lapsed := [each for each in before if each not in in_force]):
+    if METADATA_KEY not in metadata and (lapsed := list_lapsed(before, in_force, targets)):
         message = f"This visitor had {lapsed[0]} fixed, which this release lacks. Give their {METADATA_KEY} again."
         raise Refused("fixed_arguments_lapsed", message, field="visitor", status=409)
-    is_changed = session.deployment_id and in_force != before
+    is_changed = (in_force or before) and in_force != visitor.fixed_in.get(place)
     if is_changed:
-        visitor.fixed_in[deployment] = in_force
+        visitor.fixed_in[place] = in_force
     if metadata or is_changed:
         visitor.save()
     return visitor
+
+
+def _name_place(session: Session) -> str:
+    return str(session.deployment_id or f"draft of {session.agent_id}")
+
+
+def _list_fixed_elsewhere(session: Session, visitor: Visitor) -> list[str]:
+    """In the agent's draft and other environment, for a visitor who is new to this one."""
+    if not visitor.fixed_in:
+        return []
+    deployments = Deployment.objects.filter(agent=session.agent_id).values_list("pk", flat=True)
+    places = [f"draft of {session.agent_id}", *map(str, deployments)]
+    return [each for place in places for each in visitor.fixed_in.get(place, ())]

@@ -16,7 +16,7 @@ from django.utils.crypto import salted_hmac
 
 from apps.agents.deployments.environments import find_live_deployment
 from apps.agents.embeds.reach import Needs, find_needs, find_outlived_needs
-from apps.agents.embeds.requirements import find_shut
+from apps.agents.embeds.requirements import Shut, find_shut
 from apps.agents.models import Embed
 from apps.agents.releases.runtime import Runtime, load_release
 from apps.core.database.statements import update_row
@@ -91,12 +91,8 @@ def recognise_browser(embed: Embed, secret: str) -> UUID | None:
 def _grant(session: Session, embed: Embed, identity: Identity) -> None:
     """Gives the session what the token vouches for, and closes the commands that need more."""
     runtime = load_runtime(session)
-    needs = _find_needs(session, embed, runtime)
-    withheld = {
-        *needs.closed,
-        *find_shut(embed, session.deployment, runtime),
-        *(() if identity.api_token else needs.api_token),
-    }
+    needs, shut = _find_needs(session, embed, runtime)
+    withheld = {*needs.closed, *shut, *(() if identity.api_token else needs.api_token)}
     fixed = {}
     for name, claims in needs.claims.items():
         if all(claim in identity.claims for claim in claims.values()):
@@ -112,12 +108,13 @@ def _grant(session: Session, embed: Embed, identity: Identity) -> None:
         update_row(session, ("fixed_arguments", "withheld", "sealed_secrets"))
 
 
-def _find_needs(session: Session, embed: Embed, runtime: Runtime) -> Needs:
+def _find_needs(session: Session, embed: Embed, runtime: Runtime) -> tuple[Needs, Shut]:
     deployment = session.deployment
     if deployment and session.release_id in (deployment.release_id, deployment.canary_release_id):
-        return find_needs(embed, runtime)
+        return find_needs(embed, runtime), find_shut(embed, deployment, runtime)
     live = load_release(find_live_deployment(embed.agent, embed.environment).live_release)
-    return find_outlived_needs(embed, runtime, live)
+    shut = find_shut(embed, deployment, runtime, is_outlived=not find_needs(embed, live).mismatch)
+    return find_outlived_needs(embed, runtime, live), shut
 
 
 def _has_lapsed(session: Session) -> bool:

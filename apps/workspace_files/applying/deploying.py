@@ -30,6 +30,7 @@ def deploy_releases(
     """Returns a line for each that moved. If the report then holds any back, the caller has to undo them all."""
     moving = [r for r in releases if not r.deployments.filter(environment=environment, canary_release=None).exists()]
     for release in moving:
+        report.changes += _describe_audiences(release, environment)
         try:
             deploy_release(release=release, environment=environment, actor=actor, override=override)
         except Refused as refusal:
@@ -39,3 +40,14 @@ def deploy_releases(
             # So that a fault in the rest of the file shows now, and not once the checks have run.
             point_deployment(release=release, environment=environment, actor=actor)
     return [f"Deploy {release} to {environment}" for release in moving]
+
+
+def _describe_audiences(release: AgentRelease, environment: str) -> list[str]:
+    """A skill without an audience of its own takes one from its tool, so no line of the file need have changed."""
+    deployment = release.agent.deployments.filter(environment=environment).first()
+    old = {s.name: s.audience for s in deployment.release.spec.skills} if deployment and deployment.release else {}
+    return [
+        f"~ audience of {skill.name} of {release.name} in {environment}: {old[skill.name]} -> {skill.audience}"
+        for skill in (release.spec.skills if old else ())
+        if old.get(skill.name, skill.audience) != skill.audience
+    ]
