@@ -7,6 +7,7 @@ from django.utils.text import slugify
 
 from apps.core.database.saving import delete_unused
 from apps.core.errors import Refused
+from apps.core.models import SeenRequest
 from apps.tenants.audit import Actor, name_actor, record_event
 from apps.tenants.metering.allowances import DAY, enforce, limit_per
 from apps.tenants.models import ApiKey, Membership, Role, User, Workspace, is_local
@@ -60,7 +61,9 @@ def retitle_workspace(*, workspace: Workspace, title: str, actor: Actor) -> None
 
 
 def delete_workspace(*, workspace: Workspace, actor: Actor) -> None:
+    requests = SeenRequest.objects.filter(scope=workspace.pk)
     delete_unused(workspace)
+    requests.delete()
     # Its audit log went with it, so the server's log is the record.
     logger.warning("Workspace %s was deleted by %s.", workspace.name, name_actor(actor))
 

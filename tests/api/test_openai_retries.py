@@ -88,11 +88,11 @@ def test_a_client_that_gives_up_has_made_one_write(client, model_server, custome
     assert (network.attempts, len(customer_api.received), Turn.unscoped.count()) == (3, 1, 1)
 
 
-@with_and_without_a_key
+@pytest.mark.parametrize("naming", [{"extra_headers": KEYED}, {"user": "ann"}], ids=["with a key", "with a user"])
 @whole_and_streamed
-def test_a_retry_gets_the_answer_that_was_lost_on_its_way(client, customer_api, network, headers, stream):
+def test_a_retry_gets_the_answer_that_was_lost_on_its_way(client, customer_api, network, naming, stream):
     network.on_reply = lose_the_first
-    assert read(ask(client, "Refund order 7", stream=stream, extra_headers=headers)) == "It is refunded."
+    assert read(ask(client, "Refund order 7", stream=stream, **naming)) == "It is refunded."
     assert (network.attempts, len(customer_api.received)) == (2, 1)
 
 
@@ -110,7 +110,7 @@ def test_a_stream_that_stalls_is_read_again_with_its_key(client, model_server, c
 
 def test_asking_the_same_again_on_purpose_is_a_new_request(client, customer_api, network):
     network.on_reply = lose_the_first
-    assert ask(client, "Refund order 7").id != ask(client, "Refund order 7").id
+    assert ask(client, "Refund order 7", user="ann").id != ask(client, "Refund order 7", user="ann").id
     assert len(customer_api.received) == 2
 
 
@@ -132,7 +132,9 @@ def test_a_retry_whose_first_attempt_never_arrived_runs(client, customer_api, ne
 
 
 def test_a_first_attempt_that_its_retry_has_overtaken_does_not_run(client, customer_api):
-    retry, first, another = (ask(client, "Refund order 7", extra_headers=as_attempt(n)).id for n in (1, 0, 0))
+    retry, first, another = (
+        ask(client, "Refund order 7", user="ann", extra_headers=as_attempt(n)).id for n in (1, 0, 0)
+    )
     assert retry == first != another
     assert len(customer_api.received) == 2
 
@@ -170,7 +172,7 @@ def test_a_retry_of_a_turn_that_failed_after_its_write_gets_the_error(
     model_server.script(calls("refund", order=7), fails(400))
     network.on_reply = lose_the_first
     with pytest.raises(openai.APIError) as raised:
-        read(ask(client, "Refund order 7", stream=stream))
+        read(ask(client, "Refund order 7", user="ann", stream=stream))
     assert (raised.value.code, len(customer_api.received)) == ("model_failed", 1)
 
 
@@ -182,3 +184,43 @@ def test_a_retry_of_a_functions_result_gets_the_rest_of_the_answer(client, model
     network.on_reply = lose_the_first
     assert read(ask(client, "Open my gifts and refund order 7", message, result, stream=stream)) == "It is refunded."
     assert (network.attempts, len(customer_api.received)) == (3, 1)
+
+
+@pytest.mark.parametrize("numbers", [(0, 1), (1, 0)])
+def test_nobody_gets_a_write_whose_answer_may_have_reached_someone_else(client, customer_api, network, numbers):
+    first = ask(client, "Refund order 7", extra_headers=as_attempt(numbers[0]))
+    with pytest.raises(openai.ConflictError, match="may have made a write"):
+        ask(client, "Refund order 7", extra_headers=as_attempt(numbers[1]))
+    assert (network.attempts, len(customer_api.received)) == (2, 1)
+    assert ask(client, "Refund order 7").id != first.id
+
+
+def test_a_retry_whose_twin_wrote_nothing_gets_a_turn_of_its_own(client, model_server):
+    model_server.otherwise = lambda body: says("Hello.")
+    assert ask(client, "Hello").id != ask(client, "Hello", extra_headers=as_attempt(1)).id
+
+
+def test_twins_that_both_time_out_get_a_turn_each(client, model_server, customer_api):
+    gates = [pause(), pause()]
+    for gate in gates:
+        model_server.script(calls("refund", order=7), gate + says("It is refunded."))
+        with pytest.raises(openai.APITimeoutError):
+            ask(client.with_options(max_retries=0), "Refund order 7", timeout=2)
+    for gate in gates:
+        gate.release()
+    wait_for(lambda: Turn.unscoped.filter(status="completed").count() == 2)
+    retries = [ask(client, "Refund order 7", timeout=2, extra_headers=as_attempt(1)) for _ in gates]
+    assert retries[0].id != retries[1].id
+    assert (len(customer_api.received), Turn.unscoped.count()) == (2, 2)
+
+
+@with_and_without_a_key
+def test_a_retry_is_known_under_another_secret_key_until_its_visitor_is_erased(
+    client, api, customer_api, settings, headers
+):
+    first = ask(client, "Refund order 7", user="ann", extra_headers=headers)
+    settings.SECRET_KEY = "that of the home that a backup was restored into"
+    assert ask(client, "Refund order 7", user="ann", extra_headers=headers | as_attempt(1)).id == first.id
+    assert len(customer_api.received) == 1
+    api("POST", "visitors/erase/", {"id": "ann"}, expect=204)
+    assert not SeenRequest.objects.exists()

@@ -20,6 +20,7 @@ from apps.sessions.models import Turn
 from apps.tenants.credentials.keys import authenticate_key
 from apps.tenants.models import ApiKey, Invitation, Secret, User, Workspace
 from apps.tenants.people.invitations import find_invitation
+from apps.tenants.workspaces import delete_workspace
 from tests.dashboard.accounts.conftest import set_environment, with_mail  # noqa: F401
 from tests.dashboard.tools.pages import Editor
 from tests.safety.racing import Browser, send, send_overtaken, send_together
@@ -269,3 +270,27 @@ def test_an_idempotency_key_belongs_to_one_request_of_one_api_key(api, workspace
     assert create(api, "sales") == create(api, "sales", expect=201)
     assert create(api, "billing", expect=409)["error"]["code"] == "idempotency_key_reused"
     assert create(ApiClient(workspace), "billing")["name"] == "billing"
+
+
+def start_anns_session(api):
+    body = {"agent": "support", "environment": "draft", "visitor": {"id": "ann"}}
+    return api("POST", "sessions/", body, Idempotency_Key="k1", expect=201)
+
+
+def test_a_repeat_is_known_under_another_secret_key(api, agent, settings):
+    first = start_anns_session(api)
+    settings.SECRET_KEY = "that of the home that a backup was restored into"
+    assert start_anns_session(api) == first
+
+
+@pytest.mark.parametrize("deleted", ["visitor", "session", "agent", "workspace"])
+def test_the_reply_that_is_kept_for_repeats_goes_with_its_session(api, agent, deleted):
+    session = start_anns_session(api)
+    assert SeenRequest.objects.count() == 1
+    if deleted == "visitor":
+        api("POST", "visitors/erase/", {"id": "ann"}, expect=204)
+    elif deleted == "workspace":
+        delete_workspace(workspace=agent.workspace, actor=None)
+    else:
+        api("DELETE", f"sessions/{session['id']}/" if deleted == "session" else "agents/support/", expect=204)
+    assert not SeenRequest.objects.exists()

@@ -10,6 +10,7 @@ from apps.agents.models import Agent, Skill
 from apps.agents.releases.fixed_arguments import METADATA_KEY, check_fixed_arguments, index_targets
 from apps.agents.releases.offers import list_offers
 from apps.agents.specs import AgentSpec, SkillSpec
+from apps.core.concurrency.repeats import forget_requests
 from apps.core.database.saving import delete_unused, save_valid
 from apps.core.database.statements import Select
 from apps.core.errors import Refused
@@ -70,6 +71,7 @@ def remove_skill(*, skill: Skill, actor: Actor, revision: int | None = None) -> 
 def delete_agent(*, agent: Agent, actor: Actor) -> None:
     """Deletes its releases, deployments and conversations too."""
     record_event("agent.deleted", actor=actor, subject=agent)
+    forget_requests(subjects=agent.sessions.values("pk"))
     delete_unused(agent)
 
 

@@ -132,11 +132,17 @@ class ApiViewSet(ScopedView, GenericViewSet):
 
 
 def operation(
-    *, status: int = 200, reply: Any = None, max_bytes: int = MAX_BODY_BYTES, **schema: Any
+    *,
+    status: int = 200,
+    reply: Any = None,
+    max_bytes: int = MAX_BODY_BYTES,
+    starts_session: bool = False,
+    **schema: Any,
 ) -> Callable[[Callable[..., Any]], Any]:
     """Makes a method an operation: its `body` argument is decoded by its type, and what it returns is the reply.
 
-    `reply` is the reply's type for the schema, where the method's return type does not give it.
+    `reply` is the reply's type for the schema, where the method's return type does not give it. With
+    `starts_session`, the reply's `id` is a session's, and the copy that is kept for repeats is deleted with it.
     """
 
     def decorate(method: Callable[..., Any]) -> Any:
@@ -152,7 +158,7 @@ def operation(
                 and request.method not in SAFE_METHODS
                 and (key := request.META.get("HTTP_IDEMPOTENCY_KEY"))
             ):
-                return answer_once(request, key, body, status, act)
+                return answer_once(request, key, body, status, act, starts_session=starts_session)
             result = act()
             if result is None:
                 return Response(status=status)

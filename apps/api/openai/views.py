@@ -68,7 +68,7 @@ class OpenAi(ApiViewSet):
         return response
 
     def _start(self, body: CompletionRequest) -> tuple[Turn, bool]:
-        session_id, is_known = choose_session_id(self.key, self.request.headers, body)
+        session_id, is_known = choose_session_id(self.request, self.workspace.pk, body)
         session = self._find_or_start(body, session_id) if is_known else self._start_session(body, session_id)
         # Of the attempts that meet in one session, this lets one run.
         return accept_message(session=session, message=body.messages[-1].text, idempotency_key=str(session_id or ""))

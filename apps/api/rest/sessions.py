@@ -77,7 +77,7 @@ class Sessions(ApiViewSet):
         sessions = Session.objects.select_related(*RELATED).defer(*DEFERRED, *UNLISTED)
         return self.page(sessions, present_session, Length("metadata") + Length("fixed_arguments"))
 
-    @operation(status=201)
+    @operation(status=201, starts_session=True)
     def create(self, body: NewSession) -> SessionView:
         """Starts a conversation. It stays on the release that it starts on."""
         session = start_session(

@@ -6,20 +6,21 @@ which only its sender keeps.
 
 import base64
 import hashlib
+import hmac
 import logging
 import re
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from cryptography.fernet import Fernet
 from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models import Q
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
 from apps.core.concurrency.waiting import release_connection
 from apps.core.database.outages import outlast_outage
@@ -36,8 +37,12 @@ logger = logging.getLogger(__name__)
 
 
 def hash_parts(purpose: str, *parts: str | bytes) -> str:
+    """One part must be a token that the server does not store.
+
+    No key of the server's comes into it, so a repeat is still known after a restore or a change of keys.
+    """
     digests = (hashlib.sha256(part if isinstance(part, bytes) else part.encode(errors="replace")) for part in parts)
-    return salted_hmac(f"repeats:{purpose}", b"".join(d.digest() for d in digests), algorithm="sha256").hexdigest()
+    return hmac.new(b"".join(d.digest() for d in digests), f"repeats:{purpose}".encode(), "sha256").hexdigest()
 
 
 class Once:
@@ -48,13 +53,13 @@ class Once:
         self._id = hash_parts("id", *identity)
         self._cipher = Fernet(base64.urlsafe_b64encode(bytes.fromhex(hash_parts("key", *identity))))
 
-    def claim(self, *, content: str = "", sender: str = "") -> bytes | None:
+    def claim(self, *, content: str = "", sender: str = "", scope: int | None = None) -> bytes | None:
         """None if this copy is the one to act, and then to call `finish`. Else the answer that the first got.
 
         `content` is a hash that all copies must share. A new request of the same `sender` ends the answers to its
         earlier ones, which may no longer be true.
         """
-        arrived, pause, fields = timezone.now(), 0.02, {"content": content, "sender": sender}
+        arrived, pause, fields = timezone.now(), 0.02, {"content": content, "sender": sender, "scope": scope}
         while True:
             try:
                 seen, is_new = SeenRequest.objects.get_or_create(pk=self._id, defaults=fields)
@@ -94,7 +99,14 @@ class Once:
         with connection.execute_wrapper(watch):
             yield
 
-    def finish(self, answer: bytes | None, *, answers_for: timedelta = timedelta(), is_spent: bool = False) -> None:
+    def finish(
+        self,
+        answer: bytes | None,
+        *,
+        answers_for: timedelta = timedelta(),
+        is_spent: bool = False,
+        subject: UUID | None = None,
+    ) -> None:
         """Copies get `answer` for that long. After it, they are refused if `is_spent`, and otherwise act afresh."""
         row, outcome = SeenRequest.objects.filter(pk=self._id), ""
         if answer is not None and len(answer) <= MAX_ANSWER_BYTES:
@@ -102,7 +114,11 @@ class Once:
         try:
             if outcome or is_spent:
                 outlast_outage(
-                    row.update, outcome=outcome, is_spent=is_spent, answers_until=timezone.now() + answers_for
+                    row.update,
+                    outcome=outcome,
+                    is_spent=is_spent,
+                    answers_until=timezone.now() + answers_for,
+                    subject=subject,
                 )
             else:
                 outlast_outage(row.delete)
@@ -121,6 +137,11 @@ def check_idempotency_key(key: str) -> None:
 
 def refuse_reused_key() -> Refused:
     return Refused("idempotency_key_reused", "That Idempotency-Key was used for another request.", status=409)
+
+
+def forget_requests(*, subjects: Iterable[Any]) -> None:
+    """Goes with deleting those conversations. Their requests, if sent again, act afresh."""
+    SeenRequest.objects.filter(subject__in=subjects).delete()
 
 
 def forget_old_requests() -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import IntegrityError, OperationalError, transaction
 from django.db.models import Q, QuerySet
 
+from apps.core.concurrency.repeats import forget_requests
 from apps.core.database.wiping import wipe_deleted
 from apps.sessions.models import Session, Turn, Visitor
 from apps.sessions.reports.recounts import note_deletion
@@ -45,6 +46,7 @@ def _delete_sessions(sessions: QuerySet[Any]) -> None:
     list(turns.select_for_update().values_list("pk"))
     list(sessions.select_for_update().order_by().values_list("pk"))
     note_deletion(turns)
+    forget_requests(subjects=ids)
     sessions.delete()
 
 
