@@ -15,11 +15,13 @@ from apps.tools.specs import Compiled
 
 
 class SecretEntry(Block, omit_defaults=True):
-    """One of these. Reading a file turns `env` and `file` into `value`."""
+    """One of the first three. Reading a file turns `env` and `file` into `value`."""
 
     env: str = ""
     file: str = ""
     value: str = ""
+    # Hosts that someone else has added for it, and that the file agrees to.
+    origins: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return "SecretEntry(...)"

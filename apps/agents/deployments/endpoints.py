@@ -12,8 +12,10 @@ from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.values import OpenSecret
 from apps.core.secrets.versions import pick_stand_ins, strip_version
-from apps.tenants.audit import Actor, record_event
+from apps.tenants.audit import Actor, name_actor, record_event
+from apps.tenants.credentials.new_origins import refuse_new_origins
 from apps.tenants.credentials.secrets import open_secrets, seal_secret
+from apps.tenants.models import AuditEvent
 from apps.tenants.scoping import in_workspace
 from apps.tools.auth.literal_keys import holds_url_key
 from apps.tools.calling.commands import secret_origins, with_base_url
@@ -85,18 +87,40 @@ def _check_url(deployment: Deployment, skill: str, url: str) -> None:
 
 
 @transaction.atomic
-def set_deployment_secret(*, agent: Agent, environment: str, name: str, value: str, actor: Actor) -> DeploymentSecret:
-    """Saves a value for the hosts that the environment sends this secret to now, so set its URLs first."""
+def set_deployment_secret(
+    *, agent: Agent, environment: str, name: str, value: str, actor: Actor, agreed: Collection[str] = ()
+) -> DeploymentSecret:
+    """Saves a value for the hosts that the environment sends this secret to now, so set its URLs first.
+
+    A host that someone else has added must be among the URLs in `agreed`.
+    """
     deployment = lock_deployment(agent, environment)
-    tools = [as_deployed(skill.tool, deployment) for skill in list_deployed_skills(deployment)]
-    uses = (use for tool in tools for use in secret_origins(tool).items())
-    if not (origins := {origin for used, found in uses if name in (used, strip_version(used)) for origin in found}):
+    if not (origins := find_secret_hosts(deployment, name, actor)):
         raise Refused("unknown_secret", f"No skill of {agent} uses a secret named {name}.", field="name")
+    others = {origin for origin, is_own in origins.items() if not is_own} - set(map(origin_of, agreed))
+    advice = "If you agree, tick it on the page, or list it in `origins` beside the value."
+    refuse_new_origins(name, others, actor, advice, "origins")
     secret = deployment.secrets.filter(name=name).first() or DeploymentSecret(
         workspace_id=agent.workspace_id, deployment=deployment, name=name
     )
     seal_secret(secret=secret, value=value, origins=origins, actor=actor)
     return secret
+
+
+def find_secret_hosts(deployment: Deployment, name: str, actor: Actor) -> dict[str, bool]:
+    """Where the environment sends a secret, and for each host whether `actor` was the last to set what leads there."""
+    hosts: dict[str, bool] = {}
+    url_events = AuditEvent.objects.filter(action="deployment.endpoint_set", subject=str(deployment))
+    for skill in list_deployed_skills(deployment):
+        uses = secret_origins(as_deployed(skill.tool, deployment)).items()
+        if origins := {origin for used, found in uses if name in (used, strip_version(used)) for origin in found}:
+            edit = AuditEvent.objects.filter(action__in=("tool.created", "tool.edited"), subject=skill.name).first()
+            url = deployment.base_urls.get(skill.name)
+            moved = next((e for e in url_events if e.details.get("skill") == skill.name), None) if url else None
+            for origin in origins:
+                event = moved if url and origin == origin_of(url) else edit
+                hosts[origin] = hosts.get(origin, False) or bool(event and event.actor == name_actor(actor))
+    return hosts
 
 
 def as_deployed(tool: ToolSpec, deployment: Deployment) -> ToolSpec:

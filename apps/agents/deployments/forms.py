@@ -4,18 +4,25 @@ from django import forms
 from django.db import transaction
 from django.http import QueryDict
 
-from apps.agents.deployments.endpoints import list_deployed_skills, set_base_url, set_deployment_secret
+from apps.agents.deployments.endpoints import (
+    find_secret_hosts,
+    list_deployed_skills,
+    set_base_url,
+    set_deployment_secret,
+)
 from apps.agents.models import Deployment
 from apps.core.errors import Refused
 from apps.core.forms import Merging
 from apps.core.secrets.versions import strip_version
 from apps.tenants.audit import Actor
+from apps.tenants.credentials.forms import AgreementField
+from apps.tenants.credentials.new_origins import list_new_origins
 
 
 class EndpointsForm(Merging, forms.Form):
-    def __init__(self, data: QueryDict | None, deployment: Deployment) -> None:
+    def __init__(self, data: QueryDict | None, deployment: Deployment, actor: Actor) -> None:
         super().__init__(data)
-        self.deployment = deployment
+        self.deployment, self.actor = deployment, actor
         self.secrets = {secret.name: secret for secret in deployment.secrets.all()} if deployment.pk else {}
         # Reversed, so that what is live has the last word over the draft.
         tools = [skill.tool for skill in reversed(list_deployed_skills(deployment))]
@@ -30,23 +37,30 @@ class EndpointsForm(Merging, forms.Form):
             )
         for name in sorted({strip_version(name) for tool in tools for name in tool.secret_names}):
             hint = "Saved. Type a new value to replace it." if name in self.secrets else "The workspace's value"
+            hosts = find_secret_hosts(deployment, name, actor)
             self.fields[f"secret-{name}"] = forms.CharField(
                 label=f"Secret {name}",
+                help_text=f"With the saved URLs, it is sent to {', '.join(sorted(hosts)) or 'no host'}.",
                 required=False,
                 widget=forms.PasswordInput({"placeholder": hint, "autocomplete": "new-password"}),
             )
+            if new := list_new_origins(name, (host for host, is_own in hosts.items() if not is_own), actor):
+                self.fields[f"agreed-{name}"] = AgreementField(new, f"a new value of {name}")
 
     @transaction.atomic
-    def save(self, actor: Actor) -> None:
+    def save(self) -> None:
         """URLs come first among the fields, so each secret is saved for its new host."""
-        agent, environment = self.deployment.agent, self.deployment.environment
+        agent, environment, actor = self.deployment.agent, self.deployment.environment, self.actor
         for field in self.changed_data:
             kind, _, name = field.partition("-")
             value = self.cleaned_data[field]
             try:
                 if kind == "url":
                     set_base_url(agent=agent, environment=environment, skill=name, url=value, actor=actor)
-                else:
-                    set_deployment_secret(agent=agent, environment=environment, name=name, value=value, actor=actor)
+                elif kind == "secret":
+                    agreed = self.cleaned_data.get(f"agreed-{name}", ())
+                    set_deployment_secret(
+                        agent=agent, environment=environment, name=name, value=value, actor=actor, agreed=agreed
+                    )
             except Refused as refusal:
                 raise Refused(refusal.code, refusal.message, field=field) from None

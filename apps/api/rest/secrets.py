@@ -25,6 +25,12 @@ class NewSecret(SecretValue):
     origins: Annotated[list[str], msgspec.Meta(min_length=1, description="The only hosts it will be sent to, as URLs.")]
 
 
+class DeploymentSecretValue(SecretValue):
+    origins: Annotated[
+        list[str], msgspec.Meta(description="Hosts that someone else added, and that you agree to.")
+    ] = []
+
+
 class SecretView(msgspec.Struct):
     name: str
     origins: list[str]
@@ -87,9 +93,14 @@ class DeploymentSecrets(SecretsViewSet):
         return DeploymentSecret.objects.filter(deployment__agent=agent, deployment__environment=path["environment"])
 
     @operation()
-    def update(self, agent: str, environment: str, name: str, body: SecretValue) -> SecretView:
+    def update(self, agent: str, environment: str, name: str, body: DeploymentSecretValue) -> SecretView:
         """Sets a secret for one deployment, bound to the hosts that the deployment sends it to now."""
         secret = set_deployment_secret(
-            agent=find_agent(agent), environment=environment, name=name, value=body.value, actor=self.key
+            agent=find_agent(agent),
+            environment=environment,
+            name=name,
+            value=body.value,
+            actor=self.key,
+            agreed=body.origins,
         )
         return present_row(SecretView, secret)

@@ -96,10 +96,10 @@ class DeploymentAdmin(OwnedAdmin, ReadOnly):
     @action(description="URLs and secrets", icon="link", permissions=["operate"])
     def endpoints(self, request: Any, object_id: str) -> HttpResponse:
         deployment = self.find_row(request, object_id)
-        form = EndpointsForm(request.POST or None, deployment)
+        form = EndpointsForm(request.POST or None, deployment, request.user)
 
         def save(**typed: str) -> str:
-            form.save(request.user)
+            form.save()
             return f"Saved. Calls from {deployment.environment} use these at once."
 
         return self.ask(request, deployment, "Save URLs and secrets", save, form)

@@ -17,8 +17,8 @@ def list_faults(deployment: Deployment) -> list[str]:
     faults = []
     for release in filter(None, (deployment.release, deployment.canary_release)):
         runtime, title = load_release(release), f"Release {release.number}"
-        if (model := runtime.spec.model) and not HostedModel.objects.filter(name=model).exists():
-            faults.append(f"{title} cannot answer: the workspace has no model called {model}.")
+        if _lacks_model(runtime):
+            faults.append(f"{title} cannot answer: the workspace has no model called {runtime.spec.model}.")
         embed = deployment.agent.embeds.filter(environment=deployment.environment).first()
         for name, hosts in find_missing_secrets(deployment, runtime).items():
             # A team whose visitors bring their own tokens may have none of its own.
@@ -32,8 +32,8 @@ def list_faults(deployment: Deployment) -> list[str]:
 
 
 def list_rollback_faults(deployment: Deployment) -> list[str]:
-    """Those that it would have after a rollback."""
-    if not (previous := deployment.previous_release):
+    """Those that it would have after a rollback. One to a release whose model is gone is refused instead."""
+    if not (previous := deployment.previous_release) or _lacks_model(load_release(previous)):
         return []
     after = copy(deployment)
     after.requires = msgspec.to_builtins(to_requirements(find_guards_after(deployment, load_release(previous).spec)))
@@ -45,3 +45,7 @@ def list_widget_faults(embed: Embed, deployment: Deployment | None, runtime: Run
     mismatch = find_needs(embed, runtime).mismatch
     faults = [f"A setting of the widget matches nothing. {mismatch[1]}"] if mismatch else []
     return [*faults, *explain_shut(find_shut(embed, deployment, runtime), runtime.offers).values()]
+
+
+def _lacks_model(runtime: Runtime) -> bool:
+    return bool(runtime.spec.model) and not HostedModel.objects.filter(name=runtime.spec.model).exists()

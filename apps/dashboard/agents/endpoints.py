@@ -20,10 +20,10 @@ from apps.tenants.models import Workspace
 def edit(request: MemberRequest, workspace: Workspace, name: str, environment: str) -> HttpResponse:
     agent = find_agent(name)
     deployment = next(each for each in list_environments(agent) if each.environment == environment)
-    form = EndpointsForm(request.POST or None, deployment)
+    form = EndpointsForm(request.POST or None, deployment, request.user)
     if form.is_valid():
         with refusals_on(form):
-            form.save(request.user)
+            form.save()
             messages.success(request, f"Saved. Calls from {environment} use these at once.")
             return redirect(request.path)
     uses = name_uses(use for use in list_uses(agent) if use.deployment == deployment)

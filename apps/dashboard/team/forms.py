@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from apps.core.forms import Merging
-from apps.tenants.credentials.forms import SecretForm
+from apps.tenants.credentials.forms import AgreementField, SecretForm
 from apps.tenants.models import Role, Secret, Workspace, validate_name
 
 ROLE_HELP = "Viewers read. Editors also build and deploy. Owners also manage the team and the workspace."
@@ -38,6 +38,20 @@ class ApiKeyForm(forms.Form):
     def __init__(self, *args: Any, own_role: Role) -> None:
         super().__init__(*args)
         self.fields["role"].choices = [(role, role.label) for role in Role if own_role.includes(role)]  # type: ignore[attr-defined]
+
+
+class ReplaceSecretForm(SecretForm):
+    def __init__(self, *args: Any, new_origins: list[str], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.new_origins = new_origins
+        if new_origins:
+            self.fields["agreed"] = AgreementField(new_origins)
+
+    def clean(self) -> dict[str, Any]:
+        values = self.cleaned_data
+        if left := set(self.new_origins).intersection(values.get("origins", ())) - set(values.pop("agreed", ())):
+            self.add_error("agreed", f"Tick {min(left)} to send the value there, or take it out of the addresses.")
+        return values
 
 
 class NewSecretForm(SecretForm):

@@ -16,8 +16,8 @@ from apps.core.secrets.versions import group_versions, strip_version
 from apps.dashboard.access import MemberRequest, workspace_view
 from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
-from apps.dashboard.team.forms import NewSecretForm
-from apps.tenants.credentials.forms import SecretForm
+from apps.dashboard.team.forms import NewSecretForm, ReplaceSecretForm
+from apps.tenants.credentials.new_origins import list_new_origins
 from apps.tenants.credentials.secrets import list_versions, replace_secret
 from apps.tenants.models import Role, Secret, Workspace
 
@@ -49,7 +49,8 @@ def replace(request: MemberRequest, workspace: Workspace, pk: int) -> HttpRespon
     name = strip_version(get_object_or_404(Secret.objects, pk=pk).name)
     versions = list_versions(workspace, name)
     origins = sorted({origin for version in versions for origin in version.origins})
-    form = SecretForm(request.POST or None, initial={"origins": "\n".join(origins)})
+    new = list_new_origins(name, origins, request.user)
+    form = ReplaceSecretForm(request.POST or None, new_origins=new, initial={"origins": "\n".join(origins)})
     if form.is_valid():
         with refusals_on(form):
             replace_secret(workspace=workspace, name=name, actor=request.user, **form.cleaned_data)

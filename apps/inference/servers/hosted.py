@@ -15,6 +15,7 @@ from apps.inference.servers.discovery import discover, makes_calls
 from apps.inference.servers.endpoints import Model, api_root
 from apps.inference.servers.status import installation_model
 from apps.tenants.audit import Actor, record_event
+from apps.tenants.credentials.new_origins import UNDER_SECRETS, refuse_new_origins
 from apps.tenants.credentials.secrets import clean_secret_value, replace_secret
 from apps.tenants.metering.editing import metering_test
 from apps.tenants.models import Secret
@@ -68,6 +69,7 @@ def _save_key(hosted: HostedModel, key: str, actor: Actor) -> Secret:
     """A tool or another model may share the secret, so a key for a new host does not take its place."""
     old, name, origins = hosted.secret, f"model_{hosted.name}", [origin_of(hosted.base_url)]
     if old and origins[0] in old.origins:
+        refuse_new_origins(old.name, set(old.origins) - set(origins), actor, UNDER_SECRETS, "key")
         name, origins = old.name, old.origins
     elif not old or old.name != name or old.hosted_models.exclude(pk=hosted.pk).exists():
         name = find_free_name(name, set(hosted.workspace.secret_set.values_list("name", flat=True)))

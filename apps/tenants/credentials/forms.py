@@ -8,6 +8,19 @@ from apps.core.forms import Merging
 from apps.core.outbound import Failed, origin_of
 
 
+class AgreementField(forms.MultipleChoiceField):
+    """A tick for each host that someone else has added."""
+
+    def __init__(self, origins: list[str], subject: str = "the new value") -> None:
+        super().__init__(
+            label=f"Also send {subject} to",
+            help_text="Someone else added this. Whoever runs a host can read what is sent to it.",
+            choices=[(origin, origin) for origin in origins],
+            widget=forms.CheckboxSelectMultiple,
+            required=False,
+        )
+
+
 class SecretForm(Merging, forms.Form):
     value = forms.CharField(
         widget=forms.PasswordInput({"autocomplete": "new-password"}), help_text="Stored encrypted, and never shown."

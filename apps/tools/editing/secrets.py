@@ -9,6 +9,7 @@ from apps.core.errors import Refused
 from apps.core.names import find_free_name
 from apps.core.secrets.versions import name_next_version, strip_version
 from apps.tenants.audit import Actor
+from apps.tenants.credentials.new_origins import UNDER_SECRETS, refuse_new_origins
 from apps.tenants.credentials.secrets import clean_secret_value, save_secret
 from apps.tenants.models import Secret, Workspace
 from apps.tools.calling.commands import secret_origins
@@ -41,6 +42,7 @@ def store_secrets(
         else:
             renamed[name] = name_next_version(name, taken) if _is_released(own) else own.name
             origins = own.origins
+            refuse_new_origins(name, origins, actor, UNDER_SECRETS, "credentials")
         stored[renamed[name]] = save_secret(
             workspace=workspace, name=renamed[name], value=value, origins=origins, actor=actor
         )

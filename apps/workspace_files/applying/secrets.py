@@ -14,12 +14,13 @@ from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.versions import group_versions, strip_version
 from apps.tenants.audit import Actor
+from apps.tenants.credentials.new_origins import refuse_new_origins
 from apps.tenants.credentials.secrets import save_secret, seal_secret
 from apps.tenants.models import SealedValue, Secret, Workspace
 from apps.tools.calling.commands import secret_origins
 from apps.tools.specs import ToolSpec
 from apps.workspace_files.applying.report import Report
-from apps.workspace_files.specs import WorkspaceFile, at
+from apps.workspace_files.specs import SecretEntry, WorkspaceFile, at
 
 
 def plan_secrets(
@@ -72,20 +73,33 @@ def plan_secrets(
                 origins = origins | set(other.origins)
             elif is_gated or not origins >= set(other.origins):
                 _refuse_move(other, file)
+        with at(f"secrets.{name}"):
+            unnamed = origins - list_named_origins(file, name, entry) - set(old.origins if old and is_same else ())
+            refuse_new_origins(name, unnamed, actor, "If you agree, list it in `origins` beside the value.", "origins")
         uses = "" if is_same else name_uses(list_secret_uses(*filter(None, [old, *others])))
         yield f"The secret {name}", uses, partial(save, name, origins, old, is_same, others)
 
 
+def list_named_origins(file: WorkspaceFile, name: str, entry: SecretEntry) -> set[str]:
+    """The hosts that the file itself gives a secret, which whoever applies it has therefore seen."""
+    uses = (use for each in (*file.tools, *file.tool_releases.values()) for use in secret_origins(each.tool).items())
+    urls = [url for used, found in uses if strip_version(used) == strip_version(name) for url in found]
+    return set(map(origin_of, [*urls, *entry.origins, *(model.url for model in file.models if model.secret == name)]))
+
+
 def apply_deployment_secret(
-    *, agent: Agent, environment: str, name: str, value: str, actor: Actor, report: Report
+    *, agent: Agent, environment: str, name: str, value: str, agreed: set[str], actor: Actor, report: Report
 ) -> None:
     old = DeploymentSecret.objects.filter(
         deployment__agent=agent, deployment__environment=environment, name=name
     ).first()
+    is_same = old is not None and old.holds(value)
+    agreed = agreed.union(old.origins if old and is_same else ())
     with transaction.atomic():
-        saved = set_deployment_secret(agent=agent, environment=environment, name=name, value=value, actor=actor)
+        saved = set_deployment_secret(
+            agent=agent, environment=environment, name=name, value=value, actor=actor, agreed=agreed
+        )
         is_bound = old is not None and set(saved.origins) <= set(old.origins)
-        is_same = old is not None and old.holds(value)
         if is_bound and (is_same or _keeps_refresh_token(name, (s.tool for s in agent.read_draft().skills), report)):
             transaction.set_rollback(True)
         else:

@@ -76,7 +76,7 @@ def _apply_to_visitors(
     for agent, entry in agents.items():
         before = len(report.changes)
         with at(f"agents.{agent}"):
-            apply_environments(agent, entry, actor, report)
+            apply_environments(agent, entry, applier.file, actor, report)
             apply_documents(agent, entry, options.prune, actor, report)
         if report.changes[before:] and not applier.is_gated and (uses := name_uses(list_uses(agent))):
             report.notes.append(f"The documents and environments of {agent} change at once. In use: {uses}.")

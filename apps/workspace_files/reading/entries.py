@@ -139,18 +139,20 @@ def _read_secrets(entries: Any, sources: Sources) -> dict[str, SecretEntry]:
     secrets = {}
     for name, entry in _read_mapping(entries, "secrets").items():
         with at(f"secrets.{name[:100]}"):
-            secrets[_check_name(name, "")] = SecretEntry(value=clean_secret_value(name, _read_secret(entry, sources)))
+            secrets[_check_name(name, "")] = _read_secret(name, entry, sources)
     return secrets
 
 
-def _read_secret(entry: Any, sources: Sources) -> str:
+def _read_secret(name: str, entry: Any, sources: Sources) -> SecretEntry:
     # Not quoted in the message: it may be the secret itself.
-    if not isinstance(entry, dict) or len(entry) != 1 or not entry.keys() <= {*SecretEntry.__struct_fields__}:
+    if not isinstance(entry, dict) or entry.keys() - {"origins"} not in ({"env"}, {"file"}, {"value"}):
         raise refuse("", "Say where its value is, with one of {env: VARIABLE}, {file: PATH} and {value: TEXT}.")
     secret = read_block(entry, SecretEntry, "")
     if secret.file:
-        return decode_document(sources.read_file(secret.file))
-    return sources.read_variable(secret.env) if secret.env else secret.value
+        value = decode_document(sources.read_file(secret.file))
+    else:
+        value = sources.read_variable(secret.env) if secret.env else secret.value
+    return SecretEntry(value=clean_secret_value(name, value), origins=secret.origins)
 
 
 def _take_literal_keys(file: WorkspaceFile) -> WorkspaceFile:
