@@ -164,3 +164,10 @@ def test_saving_a_token_names_the_tools_that_keep_the_old_one(live, workspace, d
     make_tool(workspace, function_entry("refund", customer_api.url, auth={"bearer": "token"}))
     Editor(dashboard, FUNCTION).fill(token="second-token").save()
     assert "keep the value that they have: refund." in dashboard.get(FUNCTION).text
+
+
+def test_a_second_rotation_can_use_the_secrets_own_name(rotated, api, sent):
+    api("PATCH", "tools/get_weather/", {"secrets": {"token": "third-token"}})
+    assert sent() == "second-token"
+    ship(api)
+    assert sent() == "third-token"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from apps.core.errors import Refused
 from apps.core.names import find_free_name
-from apps.core.secrets.versions import name_next_version, strip_version
+from apps.core.secrets.versions import name_next_version, pick_stand_ins, strip_version
 from apps.tenants.audit import Actor
 from apps.tenants.credentials.new_origins import UNDER_SECRETS, refuse_new_origins
 from apps.tenants.credentials.secrets import clean_secret_value, save_secret
@@ -22,7 +22,7 @@ def store_secrets(
 ) -> ToolSpec:
     """`spec`, with the names that `values` were saved under."""
     stored = {secret.name: secret for secret in Secret.objects.all()}
-    renamed = {}
+    values, renamed = pick_stand_ins(spec.secret_names, values), {}
     for name, origins in secret_origins(spec).items():
         if name not in values:
             if name in stored and not set(origins) <= set(stored[name].origins):
