@@ -56,6 +56,9 @@ class User(AbstractBaseUser, PermissionsMixin):
     email = models.EmailField(unique=True)
     is_active = models.BooleanField("active", default=True)
     is_staff = models.BooleanField("operator", default=False, help_text="May sign in to this admin site.")
+    has_signed_up_locally = models.BooleanField(
+        default=False, editable=False, help_text="At the server's own machine, while it had no public URL."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects: ClassVar[UserManager] = UserManager()
@@ -232,6 +235,9 @@ class Invitation(WorkspaceOwned):
     sha256 = models.CharField(max_length=64, unique=True, editable=False)
     expires_at = models.DateTimeField()
 
+    # Whether it was found by the link that only its mail holds.
+    is_from_mail = False
+
     class Meta:
         ordering = ["email"]
         constraints = [models.UniqueConstraint(fields=["workspace", "email"], name="one_invitation_of_a_person")]
@@ -270,6 +276,10 @@ class ApiKey(WorkspaceOwned):
 
     def __str__(self) -> str:
         return f"{self.name or 'API key'} ({self.prefix}…)"
+
+    def describe_use(self) -> str:
+        used_at = self.last_used_at
+        return f"{self}, last used {used_at:%Y-%m-%d %H:%M %Z}" if used_at else f"{self}, never used"
 
 
 class SealedValue(WorkspaceOwned):

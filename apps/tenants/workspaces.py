@@ -16,9 +16,11 @@ logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
-def create_workspace(*, title: str, owner: User, is_trusted: bool | None = None) -> Workspace:
-    """Only an operator gives `is_trusted`. On a public server, anyone else's workspace starts untrusted."""
-    if is_trusted is None and not (is_trusted := is_local() or owner.is_superuser):
+def create_workspace(
+    *, title: str, owner: User, is_trusted: bool | None = None, is_from_afar: bool = False
+) -> Workspace:
+    """Only an operator gives `is_trusted`. On a public server, or from afar, anyone else's starts untrusted."""
+    if is_trusted is None and not (is_trusted := (is_local() and not is_from_afar) or owner.is_superuser):
         _check_stranger(owner)
     fields = {"title": title, "is_trusted": is_trusted}
     name = slugify(title)[:50] or "workspace"

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from apps.tenants.credentials.keys import authenticate_key, create_api_key
@@ -83,3 +85,17 @@ def test_a_deactivated_owners_invitation_ends(admin, member, client):
     page = client_for(member.user).post("/w/acme/team/", {"email": "friend@acme.example", "role": "owner"})
     Form(admin, url_of(member.user)).save(is_active=None)
     assert client.get(page.context["invited"]["link"]).status_code == 404
+
+
+@pytest.mark.parametrize("door", ["dashboard", "admin"])
+def test_the_keys_are_named_with_their_last_use_before_and_after(dashboard, admin, member, door):
+    create_api_key(workspace=member.workspace, name="<Shop>", actor=member.user)
+    ApiKey.unscoped.update(last_used_at=datetime(2026, 3, 4, 5, 6, tzinfo=UTC))
+    if door == "dashboard":
+        before = [dashboard.get("/w/acme/team/")]
+        after = dashboard.post(f"/w/acme/team/{member.pk}/remove/", follow=True)
+    else:
+        before = [admin.get(url) for url in (url_of(member), url_of(member, "delete"), url_of(member.user, "delete"))]
+        after = admin.post(url_of(member, "delete"), {"post": "yes"}, follow=True)
+    for page in (*before, after):
+        assert "&lt;Shop&gt; (cb_" in page.text and "2026-03-04" in page.text

@@ -60,6 +60,7 @@ def test_an_import(api, customer_api, is_trusted, kind, route):
     body = {"definition": entry} if route == "tools/" else {"file": {"workspace": "acme", "tools": [entry]}}
     reply = api.request("POST", route, body)
     assert (bool(customer_api.received), "private or local" in reply.text) == (is_trusted, not is_trusted)
+    assert ("This workspace is untrusted" in reply.text) != is_trusted
 
 
 def test_a_hosted_model(dashboard, model_server, settings, is_trusted):

@@ -46,7 +46,6 @@ class Admin(ModelAdmin):
     # The foreign keys that its list shows.
     related: tuple[str, ...] = ()
     # What else deleting a row does, for the page that asks.
-    deletion_note = ""
 
     # Deleting in bulk would go around the use cases.
     actions: Any = None
@@ -123,6 +122,9 @@ class Admin(ModelAdmin):
             messages.error(request, refusal.message)
             return redirect(find_page(self.model, "change", object_id))
 
+    def get_deletion_note(self, row: Any) -> str:
+        return ""
+
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[list, dict, set, list]:
         """Counts what belongs directly to the row, where Django would list every row that goes with it."""
         [row] = objs
@@ -133,7 +135,7 @@ class Admin(ModelAdmin):
                 if count := rows.order_by()[: MAX_COUNTED + 1].count():
                     name = relation.related_model._meta.verbose_name_plural
                     counts[name] = count if count <= MAX_COUNTED else f"over {MAX_COUNTED:,}"
-        lines = [f"{capfirst(self.opts.verbose_name)}: {row}, and all that belongs to it", self.deletion_note]
+        lines = [f"{capfirst(self.opts.verbose_name)}: {row}, and all that belongs to it", self.get_deletion_note(row)]
         return list(filter(None, lines)), counts, set(), []
 
     def find_row(self, request: HttpRequest, object_id: str) -> Any:

@@ -8,11 +8,12 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import quote
 
+from django.conf import settings
 from urllib3.exceptions import LocationParseError
 from urllib3.util import parse_url
 
 from apps.core.outbound.messages import Failed
-from apps.core.outbound.networks import get_allowed_networks
+from apps.core.outbound.networks import get_allowed_networks, is_for_untrusted_workspace
 
 Address = IPv4Address | IPv6Address
 
@@ -80,10 +81,13 @@ def choose_addresses(host: str, port: int, timeout_seconds: float) -> list[str]:
     """Resolves `host` once and returns its addresses, provided that every one of them is permitted."""
     addresses = resolve(host, port, timeout_seconds)
     if not all(is_permitted(ip_address(address), host, port) for address in addresses):
+        advice = "An operator can allow it with CALLBOARD_ALLOWED_NETWORKS, for the workspaces that they trust."
+        # The same whether or not the address is on the list, which is none of a stranger's business.
+        if settings.ALLOWED_NETWORKS and is_for_untrusted_workspace():
+            advice = f"This workspace is untrusted, so it reaches none. {advice}"
         raise Failed(
             "address_refused",
-            f"{host}:{port} is a private or local address, which tools may not reach. "
-            "An operator can allow it with CALLBOARD_ALLOWED_NETWORKS, for the workspaces that they trust.",
+            f"{host}:{port} is a private or local address, which tools may not reach. {advice}",
             never_left=True,
         )
     return addresses

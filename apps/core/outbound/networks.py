@@ -27,6 +27,11 @@ def begin_serving() -> None:
     _is_serving = True
 
 
+def is_for_untrusted_workspace() -> bool:
+    is_trusted = _is_trusted.get()
+    return is_trusted is not None and not is_trusted()
+
+
 def get_allowed_networks() -> tuple[str, ...]:
     is_trusted = _is_trusted.get()
     if settings.ALLOWED_NETWORKS and (is_trusted() if is_trusted else not _is_serving):

@@ -1,6 +1,7 @@
 """Where Callboard's rules meet django-allauth."""
 
 import logging
+import re
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
@@ -26,6 +27,8 @@ logger = logging.getLogger(__name__)
 INVITATION_KEY = "invitation"
 # The name that someone chose for their workspace, which waits until their address is confirmed.
 TITLE_KEY = "workspace_title"
+# What proxies and tunnels add, such as Forwarded, X-Forwarded-For, X-Real-IP, CF-Connecting-IP and Via.
+PROXY_HEADER = re.compile(r"forwarded|-ip(v[46])?$|clientip|-addr(ess)?$|^via$|^(cf|tailscale|x-envoy)-", re.IGNORECASE)
 
 
 def get_opened_invitation(request: HttpRequest) -> Invitation | None:
@@ -37,10 +40,13 @@ def admits_strangers(request: HttpRequest, *, can_confirm: bool) -> bool:
     if not Installation.load().is_sign_up_open:
         return False
     # A server may listen on every address without having been given a public URL.
-    return _is_from_loopback(request) if is_local() else can_confirm
+    return is_at_server(request) if is_local() else can_confirm
 
 
-def _is_from_loopback(request: HttpRequest) -> bool:
+def is_at_server(request: HttpRequest) -> bool:
+    """A proxy or a tunnel on the server's machine also connects over loopback, for anyone."""
+    if settings.ALLAUTH_TRUSTED_PROXY_COUNT or any(map(PROXY_HEADER.search, request.headers)):
+        return False
     try:
         address = ip_address(request.META.get("REMOTE_ADDR", ""))
     except ValueError:
@@ -60,7 +66,8 @@ class AccountAdapter(DefaultAccountAdapter):
         if EmailAddress.objects.filter(user=user, email=email.lower(), verified=True).exists():
             super().send_password_reset_mail(user, email, context)
         elif user.email.lower() == email.lower():
-            self.send_mail("account/email/unconfirmed", email, {})
+            can_sign_up = admits_strangers(self.request, can_confirm=True)
+            self.send_mail("account/email/unconfirmed", email, {"can_sign_up": can_sign_up})
 
     def confirm_email(self, request: HttpRequest, email_address: EmailAddress) -> bool:
         user = email_address.user
@@ -68,7 +75,7 @@ class AccountAdapter(DefaultAccountAdapter):
         if title := request.session.pop(TITLE_KEY, ""):
             # They then come to the form for a new workspace, which says why.
             with suppress(Refused):
-                create_workspace(title=title, owner=user)
+                create_workspace(title=title, owner=user, is_from_afar=not is_at_server(request))
         email_address.refresh_from_db()
         return super().confirm_email(request, email_address)
 

@@ -45,6 +45,8 @@ class SignUpForm(SignupForm):
         email = self.cleaned_data["email"]
         is_contested = find_holder(email) is not None
         user = User(email=make_placeholder() if is_contested else email)
+        # Without a public URL, `admits_strangers` lets nobody else in uninvited.
+        user.has_signed_up_locally = is_local() and not self.invitation
         user.set_password(self.cleaned_data["password1"])
         user.save()
         EmailAddress.objects.create(user=user, email=email, primary=True)

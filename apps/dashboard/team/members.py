@@ -1,3 +1,5 @@
+from typing import Any
+
 from allauth.account.adapter import get_adapter
 from allauth.core import ratelimit
 from allauth.mfa.models import Authenticator
@@ -6,7 +8,6 @@ from django.contrib import messages
 from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -17,8 +18,8 @@ from apps.dashboard.refusals import refusals_on
 from apps.dashboard.team.forms import InvitationForm
 from apps.tenants.models import ApiKey, Invitation, Role, Workspace, is_local
 from apps.tenants.people.addresses import is_confirmed
-from apps.tenants.people.invitations import invite, withdraw_invitation
-from apps.tenants.people.members import change_role, remove_member
+from apps.tenants.people.invitations import invite, make_mailed_token, withdraw_invitation
+from apps.tenants.people.members import change_role, remove_member, tell_revoked
 
 
 @never_cache
@@ -33,12 +34,15 @@ def team(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     members = workspace.memberships.select_related("user").annotate(
         has_two_factor=has_two_factor,
         is_confirmed=is_confirmed("user__email"),
-        has_keys=Exists(ApiKey.objects.filter(maker=OuterRef("user"), revoked_at=None)),
     )
+    keys = list(ApiKey.objects.filter(revoked_at=None))
+    rows: list[Any] = list(members.order_by("user__email"))
+    for member in rows:
+        member.keys = [key for key in keys if key.maker_id == member.user_id]
     context = {
         "form": form,
         "invited": invited,
-        "members": members.order_by("user__email"),
+        "members": rows,
         "invitations": Invitation.objects.all(),
         "roles": Role.choices,
         "marks_unconfirmed": settings.SENDS_MAIL or not is_local(),
@@ -51,11 +55,15 @@ def _invite(request: MemberRequest, workspace: Workspace, email: str, role: str)
     if settings.SENDS_MAIL and not ratelimit.consume(request, action="invite"):
         raise Refused("too_many_invitations", "You have reached today's limit on invitations.", status=429)
     token = invite(workspace=workspace, email=email, role=role, actor=request.user)
-    path = reverse("open_invitation", args=[token])
-    link = settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
     if settings.SENDS_MAIL:
+        link = _make_link(request, make_mailed_token(token))
         get_adapter().send_mail("account/email/invitation", email, {"link": link, "team": workspace, "role": role})
-    return {"email": email, "link": link}
+    return {"email": email, "link": _make_link(request, token)}
+
+
+def _make_link(request: MemberRequest, token: str) -> str:
+    path = reverse("open_invitation", args=[token])
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
 @workspace_view(Role.OWNER)
@@ -97,5 +105,5 @@ def leave(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     return redirect("dashboard:start")
 
 
-def _tell(request: MemberRequest, text: str, revoked: int) -> None:
-    messages.success(request, f"{text} Revoked {revoked} API key{pluralize(revoked)}." if revoked else text)
+def _tell(request: MemberRequest, text: str, revoked: list[ApiKey]) -> None:
+    messages.success(request, f"{text} {tell_revoked(revoked)}".strip())

@@ -15,7 +15,7 @@ from unfold.decorators import action, display
 
 from apps.core.admin.base import Admin, Listed
 from apps.core.errors import Refused
-from apps.tenants.admin.workspaces import Members
+from apps.tenants.admin.workspaces import Members, note_revocations
 from apps.tenants.audit import record_event
 from apps.tenants.models import User
 from apps.tenants.people.addresses import (
@@ -25,7 +25,7 @@ from apps.tenants.people.addresses import (
     is_confirmed,
     refuse_if_unconfirmed,
 )
-from apps.tenants.people.members import end_access, remove_member
+from apps.tenants.people.members import end_access, remove_member, tell_revoked
 
 # Their own pages show tokens and two-factor secrets. What an operator needs of them is on the user's page.
 admin.site.unregister([Authenticator, EmailAddress, Group, SocialAccount, SocialApp, SocialToken])
@@ -86,7 +86,6 @@ class UserAdmin(Admin):
         "created_at",
     )
     actions_detail = ("reset_two_factor", "confirm")
-    deletion_note = "The API keys that they made are revoked. To keep one, first choose Keep on its page."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         is_guarded = Exists(Authenticator.objects.filter(user=OuterRef("pk")))
@@ -133,10 +132,14 @@ class UserAdmin(Admin):
         _tell_workspaces(request, user, form.changed_data)
         return user
 
+    def get_deletion_note(self, row: User) -> str:
+        return note_revocations(row.memberships.select_related("workspace"))
+
     def delete_model(self, request: Any, obj: User) -> None:
         _refuse_if_oneself(request, obj)
         for member in obj.memberships.all():
-            remove_member(member=member, actor=request.user)
+            if revoked := remove_member(member=member, actor=request.user):
+                self.message_user(request, tell_revoked(revoked))
         obj.delete()
 
     @action(description="Confirm address", icon="verified", permissions=["change"])

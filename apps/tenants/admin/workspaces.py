@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -6,6 +7,7 @@ from django.contrib import admin
 from django.contrib.admin.widgets import AutocompleteSelect
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.html import escape
 
 from apps.core.admin.base import Admin, Listed, ReadOnly
 from apps.core.admin.display import find_page
@@ -15,7 +17,7 @@ from apps.tenants.audit import record_event
 from apps.tenants.models import Installation, Invitation, Membership, User, Workspace, is_local
 from apps.tenants.people.addresses import refuse_if_unconfirmed
 from apps.tenants.people.invitations import withdraw_invitation
-from apps.tenants.people.members import add_member, change_role, remove_member
+from apps.tenants.people.members import add_member, change_role, name_keys, remove_member, tell_revoked
 from apps.tenants.workspaces import create_workspace, delete_workspace
 
 
@@ -103,12 +105,25 @@ class MembershipForm(forms.ModelForm):
         help_text="Otherwise those that can do more than the new role are revoked.",
     )
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk and (keys := _name_keys_of(self.instance)):
+            self.fields["keep_keys"].help_text += f" They made: {escape(keys)}."
+
+
+def _name_keys_of(member: Membership) -> str:
+    return name_keys(member.workspace.apikey_set.filter(maker=member.user_id, revoked_at=None))
+
+
+def note_revocations(members: Iterable[Membership]) -> str:
+    keys = "; ".join(filter(None, map(_name_keys_of, members)))
+    return keys and f"The API keys that they made are revoked: {keys}. To keep one, first choose Keep on its page."
+
 
 @admin.register(Membership)
 class MembershipAdmin(OwnedAdmin):
     icon = "group"
     form = MembershipForm
-    deletion_note = "The API keys that they made are revoked. To keep one, first choose Keep on its page."
     list_display = ("user", "workspace", "role")
     related = ("user", "workspace")
     list_filter = ("role",)
@@ -122,11 +137,17 @@ class MembershipAdmin(OwnedAdmin):
         if member.pk is None:
             add_member(member=member, actor=request.user)
         elif "role" in form.changed_data:
-            change_role(member=member, role=member.role, actor=request.user, keep_keys=form.cleaned_data["keep_keys"])
+            keep_keys = form.cleaned_data["keep_keys"]
+            if revoked := change_role(member=member, role=member.role, actor=request.user, keep_keys=keep_keys):
+                self.message_user(request, tell_revoked(revoked))
         return member
 
+    def get_deletion_note(self, row: Membership) -> str:
+        return note_revocations([row])
+
     def delete_model(self, request: Any, obj: Membership) -> None:
-        remove_member(member=obj, actor=request.user)
+        if revoked := remove_member(member=obj, actor=request.user):
+            self.message_user(request, tell_revoked(revoked))
 
 
 @admin.register(Invitation)

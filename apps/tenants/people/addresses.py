@@ -8,7 +8,7 @@ from django.utils.crypto import get_random_string
 
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.models import User
+from apps.tenants.models import User, is_local
 
 PLACEHOLDER_DOMAIN = "@unconfirmed.invalid"
 
@@ -45,6 +45,12 @@ def refuse_if_unconfirmed(user: User, *, field: str = "") -> None:
             f"it, choose Confirm address on its admin page, or run `callboard user confirm {user.email}`."
         )
         raise Refused("unconfirmed_address", message, field=field, status=409)
+
+
+def refuse_unless_known(user: User) -> None:
+    """Before the command line makes an owner. Whoever signed up at this machine is taken for the one who runs it."""
+    if not (is_local() and user.has_signed_up_locally):
+        refuse_if_unconfirmed(user)
 
 
 def drop_additions(email: str) -> None:

@@ -1,11 +1,14 @@
+from collections.abc import Iterable
+
 from django.db import transaction
+from django.template.defaultfilters import pluralize
 
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.credentials.keys import revoke_api_key
-from apps.tenants.models import Membership, Role, User, Workspace
-from apps.tenants.people.addresses import refuse_if_unconfirmed
+from apps.tenants.models import ApiKey, Membership, Role, User, Workspace
+from apps.tenants.people.addresses import refuse_if_unconfirmed, refuse_unless_known
 
 
 @transaction.atomic
@@ -17,8 +20,8 @@ def add_member(*, member: Membership, actor: Actor) -> None:
 
 
 @transaction.atomic
-def change_role(*, member: Membership, role: Role, actor: Actor, keep_keys: bool = False) -> int:
-    """Revokes the keys they made that can do more than the new role. Returns how many."""
+def change_role(*, member: Membership, role: Role, actor: Actor, keep_keys: bool = False) -> list[ApiKey]:
+    """Revokes the keys they made that can do more than the new role. Returns those."""
     if role != Role.OWNER:
         _end_ownership(member)
     member.role = role
@@ -30,14 +33,14 @@ def change_role(*, member: Membership, role: Role, actor: Actor, keep_keys: bool
 @transaction.atomic
 def make_owner(*, workspace: Workspace, user: User, actor: Actor) -> None:
     """Whether or not they are a member yet."""
-    refuse_if_unconfirmed(user)
+    refuse_unless_known(user)
     member, _ = workspace.memberships.get_or_create(user=user, defaults={"role": Role.OWNER})
     change_role(member=member, role=Role.OWNER, actor=actor)
 
 
 @transaction.atomic
-def remove_member(*, member: Membership, actor: Actor, keep_keys: bool = False) -> int:
-    """Revokes the keys they made. Returns how many."""
+def remove_member(*, member: Membership, actor: Actor, keep_keys: bool = False) -> list[ApiKey]:
+    """Revokes the keys they made. Returns those."""
     _end_ownership(member)
     member.delete()
     record_event("member.removed", actor=actor, subject=member.workspace, member=member.user.email)
@@ -52,14 +55,22 @@ def end_access(*, user: User, actor: Actor) -> None:
         _end_keys(member, list(Role), actor, keep_keys=False)
 
 
-def _end_keys(member: Membership, roles: list[Role], actor: Actor, keep_keys: bool) -> int:
+def name_keys(keys: Iterable[ApiKey]) -> str:
+    return "; ".join(key.describe_use() for key in keys)
+
+
+def tell_revoked(keys: list[ApiKey]) -> str:
+    return f"Revoked {len(keys)} API key{pluralize(keys)}: {name_keys(keys)}." if keys else ""
+
+
+def _end_keys(member: Membership, roles: list[Role], actor: Actor, keep_keys: bool) -> list[ApiKey]:
     keys = member.workspace.apikey_set.filter(maker=member.user_id, role__in=roles, revoked_at=None)
     for key in keys:
         if keep_keys:
             record_event("key.kept", actor=actor, subject=key, maker=member.user.email)
         else:
             revoke_api_key(key=key, actor=actor)
-    return 0 if keep_keys else len(keys)
+    return [] if keep_keys else list(keys)
 
 
 def _end_ownership(member: Membership) -> None:

@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.test import Client
 
 from apps.core.errors import Refused
-from apps.tenants.models import Membership, User, Workspace
+from apps.tenants.models import Installation, Membership, User, Workspace
 from apps.tenants.people.invitations import invite
 from tests.admin.pages import Form, url_of
 from tests.support.members import client_for, find_link, is_signed_in, sign_in, sign_up, sign_up_stranger
@@ -42,7 +42,7 @@ def join(workspace, inviter, email):
     return client
 
 
-def test_apply_makes_no_stranger_an_owner_until_the_operator_vouches(apply_as_owner):
+def test_apply_makes_no_stranger_an_owner_until_the_operator_vouches(apply_as_owner, open_to_strangers):
     stranger = sign_up_stranger(BOSS)
     with pytest.raises(Refused, match=f"callboard user confirm {BOSS}"):
         apply_as_owner(BOSS)
@@ -182,3 +182,44 @@ def test_an_owner_who_accepts_their_own_invitation_is_shown_as_unconfirmed(publi
 
 def test_an_operators_invitation_vouches_for_the_address(public, workspace, admin):
     assert get_user(join(workspace, get_user(admin), BOSS)).is_confirmed
+
+
+def test_apply_takes_an_account_made_at_this_machine_only_while_there_is_no_public_url(apply_as_owner, settings):
+    me = sign_up_stranger(BOSS)
+    settings.PUBLIC_URL = "http://bots.example"
+    with pytest.raises(Refused, match="has not confirmed"):
+        apply_as_owner(BOSS)
+    settings.PUBLIC_URL = ""
+    apply_as_owner(BOSS)
+    assert (me.get("/w/billing/settings/").status_code, get_user(me).is_confirmed) == (200, False)
+
+
+def test_apply_in_a_shell_without_the_public_url_still_refuses_a_stranger(apply_as_owner, open_to_strangers, settings):
+    sign_up_stranger(BOSS)
+    settings.PUBLIC_URL = ""
+    with pytest.raises(Refused, match="has not confirmed"):
+        apply_as_owner(BOSS)
+
+
+@pytest.mark.parametrize("opened", ["mailed", "shown", "guessed"])
+def test_only_the_mailed_link_of_an_invitation_confirms_the_address(dashboard, with_mail, mailoutbox, opened):
+    client = Client()
+    page = dashboard.post("/w/acme/team/", {"email": BOSS, "role": "editor"})
+    shown, mailed = page.context["invited"]["link"], find_link(mailoutbox[0])
+    assert mailed not in page.text
+    client.get({"mailed": mailed, "shown": shown, "guessed": f"{shown[:-1]}{'0' * 32}/"}[opened])
+    assert sign_up(client, BOSS).request["PATH_INFO"] == "/w/acme/"
+    assert (get_user(client).is_confirmed, len(mailoutbox)) == ((True, 1) if opened == "mailed" else (False, 2))
+
+
+def test_without_mail_the_account_page_says_that_the_address_is_unconfirmed(public, dashboard, workspace, owner):
+    assert f"callboard user confirm {BOSS}" in join(workspace, owner, BOSS).get("/accounts/email/").text
+    assert "unconfirmed" not in dashboard.get("/accounts/email/").text
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_the_reset_mail_offers_sign_up_only_while_it_is_open(client, open_to_strangers, mailoutbox, is_open):
+    sign_up_stranger(BOSS)
+    Installation.objects.update(is_sign_up_open=is_open)
+    client.post("/accounts/password/reset/", {"email": BOSS})
+    assert ("you can sign up" in mailoutbox[1].body, "by invitation" in mailoutbox[1].body) == (is_open, not is_open)

@@ -71,7 +71,7 @@ def test_with_a_mail_server_the_link_is_mailed(dashboard, with_mail, mailoutbox,
     link = invite(dashboard)
     [mail] = mailoutbox
     assert (mail.recipients(), mail.subject) == (["pat@acme.example"], "Join Q&A Bcc: x@acme.example on Callboard")
-    assert link.startswith("http://bots.example/") and link in mail.body
+    assert link.startswith("http://bots.example/") and link.removesuffix("/") in mail.body
 
 
 def test_mailed_invitations_are_limited(dashboard, with_mail, mailoutbox, settings):

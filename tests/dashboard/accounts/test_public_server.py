@@ -2,6 +2,7 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from django.test import Client
 
 from apps.tenants.models import Installation, User, Workspace
 from apps.tenants.people.invitations import invite
@@ -62,3 +63,18 @@ def test_deleting_a_workspace_and_making_it_again_has_an_end(public):
         client.post("/workspaces/new/", {"title": "Again"})
         assert client.post("/w/again/settings/delete/", {"name": "again"}).url == "/"
     assert "3 workspaces a day" in client.post("/workspaces/new/", {"title": "Again"}).text
+
+
+@pytest.mark.parametrize(
+    "header", ["X-Forwarded-For", "Forwarded", "X-Real-IP", "CF-Connecting-IP", "True-Client-IP", "Via"]
+)
+def test_a_forwarded_request_is_not_from_this_machine(header):
+    assert "by invitation" in sign_up(Client(headers={header: "192.0.2.7"}), PAT).text
+    assert not User.objects.exists()
+
+
+@pytest.mark.parametrize(("headers", "is_trusted"), [({}, True), ({"X-Forwarded-For": "192.0.2.7"}, False)])
+def test_a_workspace_made_from_afar_is_untrusted_and_its_owner_is_told(dashboard, headers, is_trusted):
+    page = dashboard.post("/workspaces/new/", {"title": "Second"}, headers=headers, follow=True)
+    assert Workspace.objects.get(name="second").is_trusted == is_trusted
+    assert ("starts untrusted" in page.text) != is_trusted

@@ -9,7 +9,7 @@ from django.db import transaction
 from apps.agents.models import Environment
 from apps.core.errors import Refused
 from apps.tenants.models import Role, User
-from apps.tenants.people.addresses import find_holder, refuse_if_unconfirmed
+from apps.tenants.people.addresses import find_holder, refuse_unless_known
 from apps.tenants.people.members import make_owner
 from apps.tenants.people.sign_in_links import make_sign_in_path
 from apps.tenants.workspaces import find_workspace
@@ -67,7 +67,7 @@ def _check_owner(email: str, url: str) -> None:
     except ValidationError:
         raise Refused("invalid", f"--owner takes an email address, and {email} is not one.") from None
     if user := find_holder(email):
-        refuse_if_unconfirmed(user)
+        refuse_unless_known(user)
 
 
 @transaction.atomic
