@@ -23,7 +23,7 @@ def set_environment(settings, monkeypatch):
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
         for name, value in runpy.run_path(settings.BASE_DIR / "config/settings/sign_in.py").items():
-            if name.isupper() and name != "EMAIL_BACKEND":
+            if name.isupper() and name not in ("EMAIL_BACKEND", "PASSWORD_HASHERS"):
                 setattr(settings, name, value)
 
     return apply
