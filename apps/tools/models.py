@@ -8,6 +8,7 @@ import msgspec
 from django.core.exceptions import ValidationError
 from django.db import models
 
+from apps.core.concurrency.reuse import get_known, reused
 from apps.core.database.versions import Draft, Release
 from apps.core.errors import Refused
 from apps.core.fields import ForeignTextField, OrderedJSONField
@@ -76,6 +77,26 @@ class Tool(WorkspaceOwned, Draft):
 
 def read_drafts(tools: Collection[Tool], commands: Collection[str] | None = None) -> dict[int, ToolSpec]:
     """Each tool's draft as a plain value, by the tool's id, in two queries."""
+    if commands is not None or (known := get_known()) is None:
+        return _read_drafts(tools, commands)
+    # Every change to a draft's commands saves this too.
+    saved_at = dict(Tool.objects.filter(pk__in=[tool.pk for tool in tools]).values_list("pk", "updated_at"))
+    keys = {tool.pk: (Tool, tool.pk, saved_at.get(tool.pk), repr(_read_head(tool))) for tool in tools}
+    if unread := [tool for tool in tools if keys[tool.pk] not in known]:
+        known.update({keys[pk]: spec for pk, spec in _read_drafts(unread, None).items()})
+    return {pk: known[key] for pk, key in keys.items()}
+
+
+@reused
+def _read_content(content: str) -> ToolSpec:
+    return msgspec.convert(json.loads(content), ToolSpec)
+
+
+def _read_head(tool: Tool) -> dict[str, Any]:
+    return {name: getattr(tool, name) for name in ToolSpec.__struct_fields__ if name != "commands"}
+
+
+def _read_drafts(tools: Collection[Tool], commands: Collection[str] | None) -> dict[int, ToolSpec]:
     rows = ToolCommand.objects.filter(tool__in=tools)
     rows = rows if commands is None else rows.filter(name__in=commands)
     parameters, joined = defaultdict(list), defaultdict(list)
@@ -84,11 +105,7 @@ def read_drafts(tools: Collection[Tool], commands: Collection[str] | None = None
         parameters[command_id].append(parameter)
     for row in rows.values("id", "tool", "details", *COMMAND_COLUMNS):
         joined[row["tool"]].append(_join(row, parameters[row["id"]]))
-    head = [name for name in ToolSpec.__struct_fields__ if name != "commands"]
-    return {
-        tool.pk: msgspec.convert({name: getattr(tool, name) for name in head} | {"commands": joined[tool.pk]}, ToolSpec)
-        for tool in tools
-    }
+    return {tool.pk: msgspec.convert(_read_head(tool) | {"commands": joined[tool.pk]}, ToolSpec) for tool in tools}
 
 
 def _join(row: dict[str, Any], parameters: list[list[Any]]) -> dict[str, Any]:
@@ -186,7 +203,7 @@ class ToolRelease(WorkspaceOwned, Release):
 
     @cached_property
     def spec(self) -> ToolSpec:
-        return msgspec.convert(json.loads(self.content), ToolSpec)
+        return _read_content(self.content)
 
     @classmethod
     def describe_change(cls, field: Any) -> str:

@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 from apps.agents.models import Agent, AgentRelease, Deployment
 from apps.checks.models import Check
@@ -277,3 +278,20 @@ def test_the_command_gives_a_new_workspace_an_owner(db, write, client):
     assert Workspace.objects.get().memberships.get(role="owner").user.email == "ada@acme.example"
     assert link.startswith("They sign in once at http")
     assert command("apply", path, "--owner", "ada@acme.example") == "No changes.\n"
+
+
+def test_a_changed_draft_is_read_once_before_the_transaction_and_once_in_it(apply, file):
+    apply(file, deploy="production")
+    file["tools"][1]["timeout"] = 7
+    outside, reads = len(connection.atomic_blocks), []
+
+    def watch(execute, sql, *more):
+        if sql.startswith('SELECT "tools_toolcommand"."id" AS') and '"details"' in sql:
+            reads.append("in" if len(connection.atomic_blocks) > outside else "before")
+        return execute(sql, *more)
+
+    with connection.execute_wrapper(watch):
+        apply(file, deploy="production")
+    assert reads == ["before", "in"]
+    shop = Deployment.unscoped.get().release.spec.skills[0].tool
+    assert [each.timeout_seconds for each in shop.commands] == [7, 7]

@@ -6,10 +6,16 @@ from django.db import models
 
 from apps.agents.models.drafts import Agent
 from apps.agents.specs import AgentSpec
+from apps.core.concurrency.reuse import reused
 from apps.core.database.triggers import Trigger
 from apps.core.database.versions import UNCHANGEABLE, Release
 from apps.tenants.models import WorkspaceOwned
 from apps.tools.models import ToolRelease
+
+
+@reused
+def _read_content(content: str) -> AgentSpec:
+    return msgspec.convert(json.loads(content), AgentSpec)
 
 
 class AgentRelease(WorkspaceOwned, Release):
@@ -22,7 +28,7 @@ class AgentRelease(WorkspaceOwned, Release):
 
     @cached_property
     def spec(self) -> AgentSpec:
-        return msgspec.convert(json.loads(self.content), AgentSpec)
+        return _read_content(self.content)
 
 
 class Pin(WorkspaceOwned):

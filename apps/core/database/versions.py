@@ -8,6 +8,7 @@ import msgspec
 from django.db import models
 from django.db.models import F, Max
 
+from apps.core.concurrency.reuse import reused
 from apps.core.database.triggers import Trigger
 from apps.core.errors import Refused
 from apps.core.fields import ForeignTextField
@@ -16,6 +17,7 @@ DRAFT = "draft"
 UNCHANGEABLE = "A release cannot be changed. Edit the draft and publish it."
 
 
+@reused
 def to_canonical_json(spec: msgspec.Struct) -> str:
     # Keys are not sorted: the order of a schema's properties is the order the model fills them in.
     return json.dumps(msgspec.to_builtins(spec), separators=(",", ":"))

@@ -5,6 +5,7 @@ from collections import Counter
 
 from django.conf import settings
 
+from apps.core.concurrency.reuse import reused
 from apps.core.errors import Refused
 from apps.core.names import NAME, NAME_RULE
 from apps.core.outbound import origin_of
@@ -20,6 +21,7 @@ from apps.tools.kinds import KINDS
 from apps.tools.specs import Command, Credential, ToolSpec
 
 
+@reused
 def check_tool(tool: ToolSpec) -> None:
     """Raises Refused, whose `field` is the one at fault and whose `command` detail names its command, if any.
 

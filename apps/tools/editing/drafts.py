@@ -7,6 +7,7 @@ import msgspec
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from msgspec.structs import replace
 
+from apps.core.concurrency.reuse import reused
 from apps.core.database.saving import delete_unused, save_valid
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
@@ -18,7 +19,7 @@ from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
 from apps.tools.specs import Command, Compiled, ToolSpec
 
 BATCH_SIZE = 500
-PARAMETER_COLUMNS = ("position", "name", "required", "schema", "location", "placement", "test_value")
+PARAMETER_COLUMNS = ("position", "name", "required", "schema", "location", "placement")
 
 
 @transaction.atomic
@@ -109,6 +110,15 @@ def delete_tool(*, tool: Tool, actor: Actor) -> None:
     delete_unused(tool)
 
 
+def prepare_to_save(spec: ToolSpec, before: ToolSpec | None) -> None:
+    """Inside `reusing`, does the part of `save_tool` that needs no transaction."""
+    check_tool(spec)
+    unchanged = set(map(_write_for_comparing, before.commands if before else ()))
+    for command in spec.commands:
+        if _write_for_comparing(command) not in unchanged:
+            _split(command)
+
+
 def find_command(tool: Tool, name: str) -> ToolCommand:
     try:
         return tool.commands.get(name=name)
@@ -126,14 +136,13 @@ def _next_position(tool: Tool) -> int:
 
 
 def _store_commands(tool: Tool, before: tuple[Command, ...], after: tuple[Command, ...]) -> None:
-    # Compared as text, since Python holds True equal to 1 and ignores the order of properties.
-    unchanged = {repr(command) for command in before}
+    unchanged = set(map(_write_for_comparing, before))
     rows = {row.name: row for row in tool.commands.only("name", "position", "tool", "workspace")}
     tool.commands.filter(name__in=rows.keys() - {command.name for command in after}).delete()
     changed, moved = [], []
     for position, command in enumerate(after):
         row = rows.get(command.name) or ToolCommand(tool=tool)
-        if repr(command) not in unchanged:
+        if _write_for_comparing(command) not in unchanged:
             changed.append((row, command))
         elif row.position != position:
             moved.append(row)
@@ -146,7 +155,11 @@ def _write_commands(pairs: list[tuple[ToolCommand, Command]]) -> None:
     old = Parameter.objects.filter(command__in=[row for row, _ in pairs if row.pk])
     test_values = {(p.command_id, p.name): p.test_value for p in old.exclude(test_value="")}
     old.delete()
-    split = [(row, _split(row, command, test_values)) for row, command in pairs]
+    split = [(row, command, *_split(command)) for row, command in pairs]
+    for row, command, details, _ in split:
+        row.workspace_id, row.details = row.tool.workspace_id, details
+        for name in COMMAND_COLUMNS:
+            setattr(row, name, getattr(command, name))
     ToolCommand.objects.bulk_create(
         [row for row, _ in pairs],
         BATCH_SIZE,
@@ -155,39 +168,46 @@ def _write_commands(pairs: list[tuple[ToolCommand, Command]]) -> None:
         update_fields=["position", "details", *COMMAND_COLUMNS],
     )
     _insert_parameters(
-        [(row.workspace_id, row.pk, *parameter) for row, parameters in split for parameter in parameters]
+        [
+            (row.workspace_id, row.pk, test_values.get((row.pk, name), ""), *values)
+            for row, _, _, parameters in split
+            for name, values in parameters.items()
+        ]
     )
 
 
-def _split(row: ToolCommand, command: Command, test_values: dict[tuple[int, str], str]) -> list[tuple[Any, ...]]:
-    """Spreads a command over its row and returns its parameters' PARAMETER_COLUMNS. `Tool.read_draft` joins them."""
-    row.workspace_id = row.tool.workspace_id
-    for name in COMMAND_COLUMNS:
-        setattr(row, name, getattr(command, name))
-    details = msgspec.to_builtins(replace(command, parameters={}, placements={}))
-    row.details = {name: value for name, value in details.items() if name not in (*COMMAND_COLUMNS, "parameters")}
+@reused
+def _write_for_comparing(command: Command) -> str:
+    """As text, since Python holds True equal to 1 and ignores the order of properties."""
+    return repr(command)
+
+
+@reused
+def _split(command: Command) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """Its row's `details`, and each parameter's PARAMETER_COLUMNS as they are stored. `Tool.read_draft` joins them."""
+    fields = msgspec.to_builtins(replace(command, parameters={}, placements={}))
+    details = {name: value for name, value in fields.items() if name not in (*COMMAND_COLUMNS, "parameters")}
     required = command.parameters.get("required", [])
     # A required name need not be listed under "properties".
     properties = command.parameters.get("properties", {})
     properties = properties | {name: {} for name in required if name not in properties}
     if rest := {key: v for key, v in command.parameters.items() if key not in ("type", "properties", "required")}:
-        row.details["parameters"] = rest
-    parameters = []
+        details["parameters"] = rest
+    parameters, database = {}, connections[DEFAULT_DB_ALIAS]
+    columns: list[Any] = [Parameter._meta.get_field(name) for name in PARAMETER_COLUMNS]
     for position, (name, schema) in enumerate(properties.items()):
         placement = msgspec.to_builtins(command.placements.get(name)) or {}
         if placement.get("name") == name:
             del placement["name"]
-        location, test_value = placement.pop("in", ""), test_values.get((row.pk, name), "")
-        parameters.append((position, name, name in required, schema, location, placement, test_value))
-    return parameters
+        values = (position, name, name in required, schema, placement.pop("in", ""), placement)
+        parameters[name] = [column.get_db_prep_value(v, database) for column, v in zip(columns, values, strict=True)]
+    return details, parameters
 
 
 def _insert_parameters(rows: list[tuple[Any, ...]]) -> None:
     """A large document has tens of thousands, and `bulk_create` would take longer over them than its import does."""
     database = connections[DEFAULT_DB_ALIAS]
-    fields: list[Any] = [Parameter._meta.get_field(name) for name in ("workspace", "command", *PARAMETER_COLUMNS)]
-    columns = ", ".join(database.ops.quote_name(field.column) for field in fields)
-    values = [[field.get_db_prep_value(v, database) for field, v in zip(fields, row, strict=True)] for row in rows]
+    names = ("workspace_id", "command_id", "test_value", *PARAMETER_COLUMNS)
+    columns, marks = ", ".join(map(database.ops.quote_name, names)), ", ".join(["%s"] * len(names))
     with database.cursor() as cursor:
-        marks = ", ".join(["%s"] * len(fields))
-        cursor.executemany(f"INSERT INTO {Parameter._meta.db_table} ({columns}) VALUES ({marks})", values)
+        cursor.executemany(f"INSERT INTO {Parameter._meta.db_table} ({columns}) VALUES ({marks})", rows)

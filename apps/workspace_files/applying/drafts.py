@@ -20,7 +20,8 @@ from apps.inference.servers.endpoints import api_root
 from apps.inference.servers.hosted import save_hosted_model
 from apps.tenants.audit import Actor
 from apps.tenants.models import Secret, Workspace
-from apps.tools.editing.drafts import delete_tool, save_tool
+from apps.tenants.scoping import in_workspace
+from apps.tools.editing.drafts import delete_tool, prepare_to_save, save_tool
 from apps.tools.models import Tool, ToolRelease, read_drafts
 from apps.tools.specs import Compiled
 from apps.workspace_files.applying.report import Report
@@ -35,6 +36,20 @@ from apps.workspace_files.exporting.workspaces import describe_fields, describe_
 from apps.workspace_files.specs import AGENT_FIELDS, AgentEntry, ModelEntry, WorkspaceFile, at
 
 SKILL_FIELDS = ("commands", "audience", "fixed_only")
+
+
+def prepare_tools(file: WorkspaceFile) -> None:
+    """Inside `reusing`, reads, checks and encodes what it can of the file's tools before the transaction begins."""
+    drafts = {}
+    if workspace := Workspace.objects.filter(name=file.workspace).first():
+        with in_workspace(workspace):
+            stored = Tool.objects.filter(name__in=[compiled.tool.name for compiled in file.tools]).defer("source")
+            drafts = {spec.name: spec for spec in read_drafts(list(stored)).values()}
+    for compiled in file.tools:
+        spec, before = compiled.tool, drafts.get(compiled.tool.name)
+        if before is None or hash_spec(before) != hash_spec(spec):
+            with at(f"tools.{spec.name}"):
+                prepare_to_save(spec, before)
 
 
 class Applier:

@@ -5,6 +5,7 @@ from django.db import transaction
 
 from apps.agents.models import Agent, AgentRelease, Environment
 from apps.checks.live.uses import list_uses, name_uses
+from apps.core.concurrency.reuse import reusing
 from apps.core.database.rehearsals import rehearse
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
@@ -16,7 +17,7 @@ from apps.tenants.workspaces import has_role
 from apps.workspace_files.applying.checks import apply_checks
 from apps.workspace_files.applying.deploying import deploy_releases, publish_agents
 from apps.workspace_files.applying.documents import apply_documents
-from apps.workspace_files.applying.drafts import Applier
+from apps.workspace_files.applying.drafts import Applier, prepare_tools
 from apps.workspace_files.applying.environments import apply_environments
 from apps.workspace_files.applying.report import Report
 from apps.workspace_files.applying.widgets import apply_widgets, guard_held_release
@@ -38,8 +39,11 @@ class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
     """All of it or nothing. If checks hold back any release, only drafts and checks change, and the report says so."""
-    with rehearse(bulky=HISTORY) if options.dry_run else transaction.atomic():
-        return _apply(file, options, actor)
+    with reusing():
+        # SQLite has one writer, so every workspace's messages wait for the transaction.
+        prepare_tools(file)
+        with rehearse(bulky=HISTORY) if options.dry_run else transaction.atomic():
+            return _apply(file, options, actor)
 
 
 def _apply(file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
