@@ -1,28 +1,29 @@
-"""Has the installation's model server compile the arguments' grammar of every command in the OpenAPI documents."""
+"""Has the installation's model server compile the grammar of every command's call in the OpenAPI documents."""
 
 import argparse
 import gzip
 import sys
 from pathlib import Path
-from typing import Any
 
 from apps.core.errors import Refused
-from apps.inference.routing.grammar import allow_nulls, simplify
+from apps.inference.conversation import Function
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.staged.calls import write_grammar
 from apps.inference.servers.client import get_reply
 from apps.inference.servers.discovery import discover
 from apps.inference.servers.embedded import running_model
 from apps.inference.servers.protocols.messages import Prompt
 from apps.inference.servers.status import installation_model
-from apps.inference.text import to_json
 from apps.tools.kinds.openapi import compile_document
 from benchmarks.accuracy_samples import DATA
 
 
-def list_grammars(path: Path) -> list[dict[str, Any]]:
-    """A document's distinct grammars, the largest first."""
+def list_grammars(path: Path) -> list[str]:
+    """The grammar of each command's call, the largest first."""
     commands = compile_document(gzip.decompress(path.read_bytes())).tool.commands
-    distinct = {to_json(each): each for each in (allow_nulls(simplify(command.parameters)) for command in commands)}
-    return [distinct[text] for text in sorted(distinct, key=len, reverse=True)]
+    catalogue = Catalogue([Function(each.name, each.description, each.parameters) for each in commands])
+    grammars = (write_grammar([catalogue.get_listing(name)], 1) for name in catalogue.functions)
+    return sorted(grammars, key=len, reverse=True)
 
 
 def main(argv: list[str]) -> None:
@@ -37,7 +38,7 @@ def main(argv: list[str]) -> None:
             for grammar in list_grammars(path)[: options.largest]:
                 tried += 1
                 try:
-                    get_reply(model, Prompt([{"role": "user", "content": "Go"}], schema=grammar, max_tokens=1), "", [])
+                    get_reply(model, Prompt([{"role": "user", "content": "Go"}], grammar=grammar, max_tokens=1), "", [])
                 except Refused as refusal:
                     refused += 1
                     print(path.name, refusal.details.get("cause", refusal.message), flush=True)

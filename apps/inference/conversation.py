@@ -56,12 +56,27 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class Intent:
+    """A call that the model wanted and could not make yet. It is kept, so that the request outlasts a question."""
+
+    name: str
+    # With None for each that is missing.
+    arguments: dict[str, Any]
+    missing: Sequence[str]
+    # How many steps of its turn came before it.
+    after: int
+    # What was wrong with a value that was given.
+    problem: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Exchange:
     message: str
     steps: Sequence[Step] = ()
     answer: str = ""
     # Of its turn, by which a trace refers to it. Zero for what was said before the session began.
     number: int = 0
+    intents: Sequence[Intent] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from apps.inference.conversation import Choice, Conversation, Exchange, Function
+from apps.inference.conversation import Choice, Conversation, Exchange, Function, Intent
 from apps.inference.routing.catalogue import Catalogue
 from apps.inference.routing.router import respond
 from tests.support.use_cases import find_model
@@ -23,12 +23,14 @@ ORDER = Function("get_order", "Looks up an order.", takes(["id", "customer"], id
 class Outcome:
     def __init__(self, items, stages):
         self.choices = [item for item in items if isinstance(item, Choice)]
+        self.intents = [item for item in items if isinstance(item, Intent)]
         self.text = "".join(item for item in items if isinstance(item, str))
         self.stages = stages
 
 
-def converse(message, steps=(), **fields):
-    return Conversation(**{"instructions": "Be brief.", "now": NOW, **fields}, current=Exchange(message, steps))
+def converse(message, steps=(), intents=(), **fields):
+    current = Exchange(message, steps, intents=intents)
+    return Conversation(**{"instructions": "Be brief.", "now": NOW, **fields}, current=current)
 
 
 @pytest.fixture(autouse=True)

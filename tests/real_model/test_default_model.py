@@ -42,14 +42,6 @@ def test_a_greeting_calls_nothing(demo):
     assert (turn["status"], turn["calls"]) == ("completed", [])
 
 
-def test_a_missing_value_is_asked_for_and_a_follow_up_uses_the_history(demo):
-    ask = demo.start_chat()
-    asked = ask("What's the weather like?")
-    assert (asked["calls"], "?" in asked["answer"]) == ([], True)
-    assert list_calls(ask("Lisbon")) == [("get_local_weather", {"cityName": "Lisbon"})]
-    assert list_calls(ask("And in Paris?")) == [("get_local_weather", {"cityName": "Paris"})]
-
-
 def test_a_function_defined_afterwards_against_another_server(demo):
     demo.own_api.answer("GET", "/rates/NOK", {"currency": "NOK", "per_euro": 11.42})
     definition = {

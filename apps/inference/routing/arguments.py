@@ -1,14 +1,14 @@
 """Turns what a model wrote into a call that may run, or into a question for the visitor."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from apps.core.embeddings.words import spell_out
 from apps.core.errors import Refused
 from apps.core.schemas.validation import check_arguments
+from apps.inference.answers.phrases import say
 from apps.inference.conversation import Choice, Conversation
 from apps.inference.routing.catalogue import Listing
-
-CANNOT_ANSWER = "Sorry, I could not work that out. Could you put it another way?"
 
 
 def check_choice(listing: Listing, arguments: Any) -> Choice:
@@ -40,8 +40,6 @@ def visible_arguments(name: str, arguments: dict[str, Any], conversation: Conver
     return {key: value for key, value in arguments.items() if key not in fixed} if fixed else arguments
 
 
-def ask_for(names: list[str]) -> str:
+def ask_for(names: Sequence[str], language: str) -> str:
     """The question of last resort, when the model has not managed to ask its own."""
-    if not names:
-        return "Sorry, I could not use those details. Could you check them and tell me again?"
-    return f"Could you tell me the {' and the '.join(map(spell_out, names))}?"
+    return say("ask", language, names=", ".join(map(spell_out, names))) if names else say("rephrase", language)

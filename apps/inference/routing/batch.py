@@ -1,10 +1,12 @@
 """Reads OpenAI's chat messages and tools as the router's own values, for `route` and the benchmarks."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 import msgspec
 
+from apps.core.embeddings.words import spell_out
 from apps.core.errors import Refused
 from apps.core.schemas.validation import check_schema
 from apps.inference.conversation import Conversation, Exchange, Function, Step
@@ -12,6 +14,9 @@ from apps.inference.text import from_json
 
 PYTHON_TYPES = {"dict": "object", "float": "number", "int": "integer", "str": "string", "bool": "boolean"}
 PYTHON_TYPES |= {"list": "array", "tuple": "array"}
+READ_VERBS = {"get", "find", "search", "list", "check", "look", "lookup", "fetch", "retrieve", "show", "calculate"}
+WRITE_VERBS = {"add", "book", "buy", "cancel", "change", "create", "delete", "edit", "make", "order", "pay", "play"}
+WRITE_VERBS |= {"purchase", "refund", "remove", "rent", "reserve", "schedule", "send", "set", "transfer", "update"}
 
 
 class Definition(msgspec.Struct):
@@ -46,10 +51,14 @@ class ChatMessage(msgspec.Struct):
         return "\n".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
 
 
-def read_tools(tools: Any) -> list[Function]:
-    """Takes the nested form of Chat Completions and the flat one of Responses."""
+def read_tools(tools: Any, writes: Any = None) -> list[Function]:
+    """Takes the nested form of Chat Completions and the flat one of Responses.
+
+    `writes` names those that change something. Without it, their names have to tell.
+    """
     flat = [tool.get("function", tool) for tool in _convert(tools, list[dict[str, Any]], "tools")]
-    return list(map(_read_function, _convert(flat, list[Definition], "tools")))
+    names = _convert(writes, set[str] | None, "writes")
+    return [_read_function(each, names) for each in _convert(flat, list[Definition], "tools")]
 
 
 def read_messages(messages: Any, now: datetime) -> Conversation:
@@ -66,17 +75,26 @@ def read_messages(messages: Any, now: datetime) -> Conversation:
     if not any(message.role == "user" for message in parsed):
         raise Refused("bad_input", "The messages hold none from the user.")
     instructions = "\n\n".join(message.text for message in parsed if message.role in ("system", "developer"))
+    exchanges = [replace(exchange, number=number) for number, exchange in enumerate(exchanges, 1)]
     current = Exchange(exchanges[-1].message, exchanges[-1].steps)
     return Conversation(instructions=instructions, history=exchanges[:-1], current=current, now=now)
 
 
-def _read_function(definition: Definition) -> Function:
+def _read_function(definition: Definition, writes: set[str] | None) -> Function:
     parameters = _as_json_schema(definition.parameters or {})
     try:
         check_schema(parameters)
     except Refused as refusal:
         raise Refused("bad_input", f"{definition.name}: {refusal.message}") from None
-    return Function(definition.name, definition.description or "", parameters, definition.examples)
+    name, description = definition.name, definition.description or ""
+    is_write = _sounds_like_write(name, description) if writes is None else name in writes
+    return Function(name, description, parameters, definition.examples, is_write=is_write)
+
+
+def _sounds_like_write(name: str, description: str) -> bool:
+    words = [*description.lower().split()[:1], *spell_out(name).split()]
+    verbs = (verb for word in words for verb in (word, word.removesuffix("s")) if verb in READ_VERBS | WRITE_VERBS)
+    return next(verbs, "") in WRITE_VERBS
 
 
 def _as_json_schema(node: Any) -> Any:

@@ -36,13 +36,6 @@ def simplify(schema: Schema) -> Schema:
     return _object(flat | {"properties": properties}, schema, 0, count())
 
 
-def allow_nulls(simple: Schema) -> Schema:
-    """A grammar that demands a value gets one, made up if need be. Null is the way out."""
-    return simple | {
-        "properties": {name: {"anyOf": [each, {"type": "null"}]} for name, each in simple["properties"].items()}
-    }
-
-
 def _node(node: Any, root: Schema, depth: int, nodes: Iterator[int]) -> Schema:
     node = _flatten(node, root)
     is_spent = next(nodes) > MAX_NODES or depth > MAX_DEPTH

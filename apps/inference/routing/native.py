@@ -10,7 +10,7 @@ import msgspec
 from apps.core.errors import Refused
 from apps.inference.answers.verifying import Verifier
 from apps.inference.conversation import Choice, Exchange, Step
-from apps.inference.routing.arguments import CANNOT_ANSWER, ask_for, check_choice, drop_repeats, visible_arguments
+from apps.inference.routing.arguments import ask_for, check_choice, drop_repeats, visible_arguments
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.round import Round
 from apps.inference.routing.shortlist import shortlist
@@ -25,6 +25,7 @@ from apps.inference.routing.transcript import (
 from apps.inference.servers.client import get_reply, stream_reply
 from apps.inference.servers.protocols.messages import Message, Prompt, RawCall, Reply, Tool
 from apps.inference.text import from_json, neutralise, to_json
+from apps.inference.values.language import detect_language
 
 SHORTLIST_SIZE = 20
 RULES = (
@@ -50,6 +51,9 @@ def respond(round_: Round) -> Iterator[str | Choice]:
     def finish() -> Iterator[str]:
         yield from verifier.mend(write) if round_.wants_text else ()
 
+    def ask(*names: str) -> str:
+        return ask_for(names, detect_language(conversation))
+
     missing: list[str] = []
     if prompt.tools and prompt.may_call:
         for name in ("route", "repair"):
@@ -61,7 +65,7 @@ def respond(round_: Round) -> Iterator[str | Choice]:
             if not reply.calls:
                 if model.summariser:
                     break
-                yield from finish() if reply.text else (CANNOT_ANSWER,)
+                yield from finish() if reply.text else (ask(),)
                 return
             if verifier.shown != before:
                 yield "\n\n"
@@ -74,13 +78,13 @@ def respond(round_: Round) -> Iterator[str | Choice]:
             missing = [each for _, refusal in problems for each in refusal.details.get("missing", ())]
             prompt = replace(prompt, messages=[*prompt.messages, *_report(problems)])
         else:
-            yield ask_for(missing)
+            yield ask(*missing)
             return
     before = verifier.shown
     yield from verifier.screen(write(""))
     yield from finish()
     if verifier.shown == before:
-        yield CANNOT_ANSWER
+        yield ask()
 
 
 def _build_prompt(round_: Round) -> Prompt:

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 
 from apps.core.errors import Refused
-from apps.inference.conversation import Choice, Conversation, Stage
+from apps.inference.conversation import Choice, Conversation, Intent, Stage
 from apps.inference.routing import native, staged
 from apps.inference.routing.catalogue import Catalogue
 from apps.inference.routing.round import Round
@@ -17,10 +17,11 @@ MAX_REPLY_TOKENS = 2048
 
 def respond(
     model: Model, catalogue: Catalogue, conversation: Conversation, stages: list[Stage], *, wants_text: bool = True
-) -> Generator[str | Choice, None, None]:
-    """Yields the calls to run now, or the text of the answer as it is written. Adds to `stages` as it goes.
+) -> Generator[str | Choice | Intent, None, None]:
+    """Yields the calls to run now, those that have to wait for a value, or the answer as it is written.
 
-    A model may say a few words ("Let me look.") before its calls. Raises `Refused` if it cannot be asked.
+    Adds to `stages` as it goes. A model may say a few words ("Let me look.") before its calls.
+    Raises `Refused` if it cannot be asked.
     """
     model = discover(model)
     if model.strategy not in STRATEGIES:

@@ -1,7 +1,7 @@
 """Sends one prompt to a model and reads what it says."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import msgspec
@@ -17,6 +17,11 @@ from apps.inference.servers.protocols.messages import Prompt, Recalled, Reply
 from apps.inference.text import estimate_tokens
 
 PROTOCOLS = {"chat": chat, "responses": responses}
+GRAMMAR_OPTIONS: dict[str, Callable[[str], dict[str, Any]]] = {
+    "llamacpp": lambda grammar: {"grammar": grammar},
+    "sglang": lambda grammar: {"ebnf": grammar},
+    "vllm": lambda grammar: {"structured_outputs": {"grammar": grammar}},
+}
 MAX_CALLS = 64
 MAX_TOKENS = 10_000_000
 # Of a reply's text, and of its calls' arguments. A workspace's own server can send anything, and at any speed.
@@ -82,6 +87,8 @@ def _engine_options(model: Model, prompt: Prompt) -> dict[str, Any]:
     if not model.engine:
         return {}
     options = {"temperature": 0, "max_tokens": prompt.max_tokens, "chat_template_kwargs": {"enable_thinking": False}}
+    if prompt.grammar:
+        options |= GRAMMAR_OPTIONS[model.engine](prompt.grammar)
     return options | ({"cache_salt": model.cache_salt} if model.cache_salt else {})
 
 

@@ -43,6 +43,7 @@ class Turn(WorkspaceOwned):
     error_code = models.CharField(max_length=64, blank=True)
     error = ForeignTextField(blank=True)
     rounds = models.PositiveSmallIntegerField(default=0, help_text="How often the model chose calls.")
+    intents = OrderedJSONField(default=list, blank=True, help_text="Calls that the model wanted but lacked values for.")
     stages = OrderedJSONField(default=list, blank=True, help_text="The router's work: shortlist, prompts, times.")
     prompt_tokens = models.PositiveIntegerField(default=0)
     completion_tokens = models.PositiveIntegerField(default=0)

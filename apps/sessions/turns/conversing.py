@@ -1,11 +1,12 @@
 """What the bot does in a turn."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from django.conf import settings
 
 from apps.core.fields import storable
-from apps.inference.conversation import Exchange
+from apps.inference.conversation import Exchange, Intent
 from apps.sessions.calls.planning import plan_call
 from apps.sessions.calls.sending import send_calls
 from apps.sessions.models import CallStatus, TurnStatus
@@ -34,12 +35,18 @@ def converse(run: Run) -> Iterator[Event]:
             return
 
         # The model picks commands and fills their arguments, or writes the answer.
-        current = Exchange(turn.message, [to_step(call) for call in turn.chosen_calls])
+        current = Exchange(
+            turn.message,
+            [to_step(call) for call in turn.chosen_calls],
+            intents=[Intent(**each) for each in turn.intents],
+        )
         known, may_call = len(calls), turn.rounds < settings.MAX_ROUNDS
         for item in run.ask_model(runtime.catalogue, runtime.instructions, current, history=history, may_call=may_call):
             if isinstance(item, str):
                 turn.answer += (text := storable(item))
                 yield Text(text, len(turn.answer))
+            elif isinstance(item, Intent):
+                turn.intents.append(asdict(item))
             elif may_call:
                 # Binds the fixed arguments, validates, and holds a write for approval.
                 yield CallChanged(plan_call(run, item.name, item.arguments, is_whole=item.is_whole))

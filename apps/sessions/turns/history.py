@@ -9,7 +9,7 @@ from typing import Any
 
 from apps.core.concurrency.waiting import give_way
 from apps.core.database.statements import execute_together, fetch_rows, get_stored_id, plan_insert
-from apps.inference.conversation import Exchange, Step
+from apps.inference.conversation import Exchange, Intent, Step
 from apps.inference.values.language import follow_language
 from apps.sessions.calls.long_results import SMALL_BYTES, share_out, shorten_to
 from apps.sessions.models import Author, Call, CallStatus, Message, Session, Turn
@@ -21,9 +21,9 @@ REMEMBERED_MESSAGES = 3 * REMEMBERED_TURNS + 2
 REMEMBERED_CHARACTERS = 100_000
 
 HISTORY = f"""
-    SELECT message.id, turn.number, message.author, message.text, call.command, call.arguments, call.fixed_by,
-        call.status, call.decisions, call.error, call.headers, call.page, call.is_whole, call.is_write,
-        call.result_parts, call.short_result,
+    SELECT message.id, turn.number, turn.intents, message.author, message.text,
+        call.command, call.arguments, call.fixed_by, call.status, call.decisions, call.error,
+        call.headers, call.page, call.is_whole, call.is_write, call.result_parts, call.short_result,
         CASE WHEN call.short_result IS NULL THEN substr(call.result, 1, {REMEMBERED_CHARACTERS + 1}) END
     FROM (SELECT * FROM chat_message WHERE session_id = %s ORDER BY id DESC LIMIT {REMEMBERED_MESSAGES}) message
     LEFT JOIN chat_turn turn ON turn.id = message.turn_id
@@ -38,9 +38,11 @@ def read_history(turn: Turn) -> list[Exchange]:
     exchanges: list[Exchange] = []
     for _, group in groupby(fetch_rows(HISTORY, get_stored_id(turn.session), get_stored_id(turn)), itemgetter(0)):
         rows = list(group)
-        _, number, author, text, *_ = rows[0]
+        _, number, intents, author, text, *_ = rows[0]
         if author == Author.VISITOR:
-            exchanges.append(Exchange(text, [_read_step(*row[4:]) for row in rows if row[4]], number=number or 0))
+            steps = [_read_step(*row[5:]) for row in rows if row[5]]
+            wanted = [Intent(**each) for each in json.loads(intents or "[]")]
+            exchanges.append(Exchange(text, steps, number=number or 0, intents=wanted))
         elif exchanges:
             exchanges[-1] = replace(exchanges[-1], answer=f"{exchanges[-1].answer}\n\n{text}".strip())
     return exchanges[-REMEMBERED_TURNS:]

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from apps.core.concurrency.waiting import release_connection
 from apps.core.errors import Refused
-from apps.inference.conversation import Choice, Conversation, Exchange, Stage
+from apps.inference.conversation import Choice, Conversation, Exchange, Intent, Stage
 from apps.inference.routing.catalogue import Catalogue
 from apps.inference.routing.router import respond
 from apps.inference.servers.endpoints import Model
@@ -50,7 +50,7 @@ class Run:
 
     def ask_model(
         self, catalogue: Catalogue, instructions: str, current: Exchange, **more: Any
-    ) -> Iterator[str | Choice]:
+    ) -> Iterator[str | Choice | Intent]:
         """One round, in which the model sees only what this session may use. `more` is for the `Conversation`."""
         spec = self.access.runtime.spec
         conversation = Conversation(

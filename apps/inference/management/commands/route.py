@@ -76,14 +76,23 @@ def _read_records(file: str, shared: Catalogue | None) -> Iterator[Record]:
         if not isinstance(fields, dict):
             raise Refused("bad_input", f'{where} is not an object with "messages".')
         try:
-            if (tools := fields.get("tools")) and tools != last_tools:
-                last_tools, catalogue = tools, Catalogue(read_tools(tools))
+            if (tools := fields.get("tools")) and (given := (tools, fields.get("writes"))) != last_tools:
+                last_tools, catalogue = given, Catalogue(read_tools(*given))
             if tools is None and shared is None:
                 raise Refused("bad_input", 'There are no "tools". Add them, or give --tools.')
-            conversation = read_messages(fields.get("messages"), now)
+            conversation = read_messages(fields.get("messages"), _read_time(fields["now"]) if "now" in fields else now)
         except Refused as refusal:
             raise Refused("bad_input", f"{where}: {refusal.message}") from None
         yield Record(fields.get("id", number), catalogue if tools else shared or Catalogue([]), conversation)
+
+
+def _read_time(text: Any) -> datetime:
+    """One without an offset is in this computer's time zone."""
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment if moment.tzinfo else moment.astimezone()
+    except (TypeError, ValueError, OverflowError):
+        raise Refused("bad_input", '"now" must be an ISO 8601 time, such as 2027-03-01T09:00:00Z.') from None
 
 
 def _read(file: str) -> str:

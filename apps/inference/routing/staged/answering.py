@@ -3,63 +3,111 @@
 from collections.abc import Iterator
 
 from apps.core.embeddings.words import spell_out
-from apps.inference.routing.arguments import CANNOT_ANSWER, ask_for
-from apps.inference.routing.round import Round
-from apps.inference.routing.staged.evidence import is_greeting
-from apps.inference.routing.staged.prompts import answer_messages
+from apps.inference.answers.phrases import say
+from apps.inference.answers.verifying import write_verified
+from apps.inference.conversation import Intent
+from apps.inference.routing.arguments import ask_for
+from apps.inference.routing.staged.calls import FREE_GRAMMAR, TEXT_GRAMMAR
+from apps.inference.routing.staged.deciding import Decision, has_several_parts
+from apps.inference.routing.staged.lookups import was_mistaken
+from apps.inference.routing.staged.prompt import Sheet, find_open
+from apps.inference.routing.staged.records import list_stems
 from apps.inference.servers.client import get_reply, stream_reply
 from apps.inference.servers.protocols.messages import Prompt
+from apps.inference.values.language import name_language
 
-QUESTION_TOKENS = 40
-ASK = "[You still need the {names}. Ask the user for it, in one short question.]"
-ASK_IF_NEEDED = " If the data does not settle it, ask for the {names}."
-GREET = "(Reply with one short, friendly sentence and no facts.)"
-WITHOUT_DATA = "(Nothing was looked up for this message. If it needs data, say that you cannot look that up.)"
-FROM_RESULTS = "Answer briefly, in plain sentences. Include the numbers from the data."
-EXPLAIN = "Tell me in one sentence what went wrong."
+QUESTION_TOKENS = 48
+QUOTED_CHARACTERS = 160
+IN_LANGUAGE = "Reply in {language}."
+EXPLAIN = "Say in one sentence why it failed."
+CONFIRM = "Tell the user in one sentence what was done."
+DOUBT = "If nothing above gives the answer, say that you do not know."
+ANSWER = "Now reply to the user in a short sentence. They said: {message}"
+ASK = "Ask for the {names}, in one short question."
 # A small model cannot be trusted to admit these, so they are not left to it.
-ADMISSIONS = {
-    "failed": "Sorry, that did not work.",
-    "pending": "That has not been done yet: it is waiting for someone on the team to approve it.",
-    "declined": "All right, I have not done that.",
-    "rejected": "The team declined that, so it has not been done.",
-    "expired": "That was not approved in time, so it has not been done.",
-    "dropped": "That has not been done.",
-    "unknown": "I sent the request but got no reply, so I cannot tell whether it went through. "
-    "Please check before trying again.",
-}
+ADMITTED = ("failed", "pending", "declined", "rejected", "expired", "dropped", "unknown")
 
 
-def answer(round_: Round, missing: list[str]) -> Iterator[str]:
-    outcomes = {step.outcome for step in round_.conversation.current.steps}
-    admission = " ".join(words for outcome, words in ADMISSIONS.items() if outcome in outcomes)
-    if outcomes - {"done", "failed"}:
-        yield admission
-        return
-    if admission:
-        yield "Sorry, part of that did not work. " if "done" in outcomes else f"{admission} "
-    if outcomes:
-        question = FROM_RESULTS if "done" in outcomes else EXPLAIN
+def answer(sheet: Sheet, decision: Decision) -> Iterator[str]:
+    conversation, language = sheet.conversation, sheet.language
+    steps = conversation.current.steps
+    outcomes = {step.outcome for step in steps if not was_mistaken(step, steps)}
+    intent = decision.intents[0] if decision.intents else find_open(conversation.current.intents, steps)
+    admissions = [say(outcome, language) for outcome in ADMITTED if outcome in outcomes]
+    if not conversation.is_for_visitor:
+        yield from _write(sheet, "")
+    elif decision.is_unserved and not _may_know(sheet):
+        yield say("cannot", language)
+    elif intent and not admissions:
+        yield _ask_visitor(sheet, decision, intent)
+    elif outcomes - {"done", "failed"} and not _has_more_to_tell(sheet):
+        yield " ".join(admissions)
     else:
-        question = GREET if is_greeting(round_.conversation.current.message) else WITHOUT_DATA
-    if missing:
-        question += ASK_IF_NEEDED.format(names=_spell_out_all(missing))
-    prompt = Prompt(answer_messages(round_, question), max_tokens=round_.reply_tokens)
-    reply = yield from stream_reply(round_.model.summariser or round_.model, prompt, "answer", round_.stages)
-    if not reply.text and not admission:
-        yield CANNOT_ANSWER
+        yield from (f"{admission} " for admission in admissions)
+        yield from (text for text in _write(sheet, _choose_note(sheet, decision)) if text.strip() not in admissions)
 
 
-def ask_visitor(round_: Round, missing: list[str]) -> str:
-    """In the model's words, which follow the visitor's language, provided that they are a question and no more."""
-    if missing:
-        messages = answer_messages(round_, ASK.format(names=_spell_out_all(missing)))
-        model = round_.model.summariser or round_.model
-        text = get_reply(model, Prompt(messages, max_tokens=QUESTION_TOKENS), "ask", round_.stages).text.strip()
-        if text.endswith(("?", "\uff1f", "\u061f")) and not any(map(str.isdigit, text)):
-            return text
-    return ask_for(missing)
+def _choose_note(sheet: Sheet, decision: Decision) -> str:
+    conversation = sheet.conversation
+    if not conversation.current.steps:
+        return DOUBT if decision.is_unanswered and not conversation.may_generalise else ""
+    if not _has_more_to_tell(sheet):
+        return EXPLAIN
+    # Left with a result as the last thing said, it copies the result.
+    is_one_write = sheet.has_written and not has_several_parts(conversation.current.message)
+    return (
+        CONFIRM if is_one_write else ANSWER.format(message=sheet.get_request(conversation.current)[-QUOTED_CHARACTERS:])
+    )
 
 
-def _spell_out_all(names: list[str]) -> str:
-    return " and the ".join(map(spell_out, names))
+def _write(sheet: Sheet, note: str) -> Iterator[str]:
+    round_, conversation = sheet.round, sheet.conversation
+    grammar = TEXT_GRAMMAR if conversation.is_for_visitor and not conversation.may_generalise else FREE_GRAMMAR
+
+    def write(correction: str) -> Iterator[str]:
+        messages = sheet.write(note=_join(sheet, note, correction))
+        prompt = Prompt(messages, max_tokens=round_.reply_tokens, grammar=grammar if sheet.listings else "")
+        reply = yield from stream_reply(round_.model.summariser or round_.model, prompt, "answer", round_.stages)
+        if not reply.text and conversation.is_for_visitor:
+            yield say("rephrase", sheet.language)
+
+    functions = [listing.function for listing in sheet.listings.values()]
+    return write_verified(write, conversation=conversation, stages=round_.stages, functions=functions)
+
+
+def _ask_visitor(sheet: Sheet, decision: Decision, intent: Intent) -> str:
+    """In the model's words, provided that they are a question and no more."""
+    if not intent.missing:
+        return ask_for((), sheet.language)
+    missing = [spell_out(name) for name in intent.missing]
+    if decision.clues:
+        missing[0] = " or ".join([missing[0], *map(spell_out, decision.clues)])
+    names = " and the ".join(missing)
+    messages = sheet.write(intents=decision.intents, note=_join(sheet, ASK.format(names=names)))
+    model = sheet.round.model.summariser or sheet.round.model
+    prompt = Prompt(messages, max_tokens=QUESTION_TOKENS, grammar=TEXT_GRAMMAR)
+    text = get_reply(model, prompt, "ask", sheet.round.stages).text.strip()
+    if text.endswith(("?", "\uff1f", "\u061f")) and not any(map(str.isdigit, text)):
+        return text
+    return ask_for(missing, sheet.language)
+
+
+def _join(sheet: Sheet, *notes: str) -> str:
+    """After results in English, a small model drifts into it."""
+    is_foreign = sheet.language != "en" and sheet.conversation.is_for_visitor
+    language = IN_LANGUAGE.format(language=name_language(sheet.language)) if is_foreign else ""
+    return " ".join(filter(None, (*notes, language)))
+
+
+def _may_know(sheet: Sheet) -> bool:
+    """Whether a request that no function serves may still have an answer."""
+    conversation = sheet.conversation
+    shared = list_stems(conversation.current.message) & list_stems(conversation.instructions)
+    return conversation.may_generalise or len(shared) > 1
+
+
+def _has_more_to_tell(sheet: Sheet) -> bool:
+    """Whether a call succeeded that was more than the search for another's arguments."""
+    current = sheet.conversation.current
+    searches = {intent.after for intent in current.intents}
+    return any(step.outcome == "done" and at not in searches for at, step in enumerate(current.steps))

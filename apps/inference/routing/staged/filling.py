@@ -1,100 +1,111 @@
-"""Has a small model write a function's arguments, under a grammar."""
+"""Makes of the arguments that a small model wrote a call that may run, or an intent that lacks something."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from apps.core.embeddings.words import STOP_WORDS
+from apps.core.embeddings.words import spell_out
 from apps.core.errors import Refused
-from apps.inference.conversation import Choice, Conversation
+from apps.inference.conversation import Choice, Intent, Stage
 from apps.inference.routing.arguments import check_choice
 from apps.inference.routing.catalogue import Listing
-from apps.inference.routing.grammar import allow_nulls
-from apps.inference.routing.round import Round
-from apps.inference.routing.staged.evidence import list_stems
-from apps.inference.routing.staged.grounding import Grounding
-from apps.inference.routing.staged.prompts import date_hint, function_messages
-from apps.inference.routing.staged.questions import ask_for_json, ask_for_list
-from apps.inference.text import to_json
+from apps.inference.routing.staged.grounding import WORKED_OUT, Grounded, Grounding
+from apps.inference.routing.staged.lookups import find_reader
+from apps.inference.routing.staged.profile import PROFILE
+from apps.inference.routing.staged.prompt import Sheet
+from apps.inference.routing.staged.questions import EARLIER, ask
+from apps.inference.routing.staged.records import is_identifier
+from apps.inference.text import first_sentence, to_json
 
-MAX_OPTIONAL = 16
-MAX_SPELT_OUT = 7
-MAX_CALLS = 8
-FILL_ONE = 'Write the arguments as one line of JSON, like {"a":1,"b":"x"}. '
-FILL_MANY = 'Write each call needed, as one line of JSON, like {"calls":[{"a":1,"b":"x"}]}. '
-VALUES = "Fill in all that the request gives, in the format described above. Use null for the rest."
-FILLER_STEMS = list_stems(" ".join([*STOP_WORDS, "has include all"]))
-REPAIR = "\n{written} is not valid. {problem}"
-# Offered a list for a request that names one thing, a small model pads it.
-SEVERAL = re.compile(r"\b(?:and|or|also|both|each|then|vs|versus|et|und|y|e|en|и)\b|[&;、和与]", re.IGNORECASE)
+QUOTED_TURNS = 3
+QUOTED_CHARACTERS = 1200
 
 
-@dataclass(frozen=True, slots=True)
-class Filled:
-    choices: list[Choice] = field(default_factory=list)
-    # With no choices: the required arguments to ask for, or none if the values were given but are not valid.
-    missing: list[str] = field(default_factory=list)
-    problem: str = ""
+class Filler:
+    def __init__(self, sheet: Sheet) -> None:
+        self._round, self._conversation = sheet.round, sheet.conversation
+        self.grounding = Grounding(sheet.conversation, sheet.language)
+        # The writes that change an amount of a record which has not been read.
+        self._unread: set[str] = set()
+        # By function, what the visitor said and the model took for an id, with its kind.
+        self.clues: dict[str, tuple[str, str]] = {}
 
-
-def narrow_schema(listing: Listing, conversation: Conversation) -> dict[str, Any]:
-    """Of a great many optional parameters, those that share most words with the message."""
-    properties, said = listing.outline["properties"], list_stems(conversation.current.message)
-
-    def count_shared(name: str) -> int:
-        return 2 * len(said & list_stems(name)) + len(said & list_stems(to_json(properties[name])))
-
-    optional = [name for name in properties if name not in listing.outline["required"]]
-    left_out = set(sorted(optional, key=count_shared, reverse=True)[MAX_OPTIONAL:])
-    return listing.outline | {"properties": {name: each for name, each in properties.items() if name not in left_out}}
-
-
-def fill(round_: Round, listing: Listing) -> Filled:
-    schema = narrow_schema(listing, round_.conversation)
-    if not schema["properties"]:
-        return Filled([Choice(listing.function.name, {})])
-    grammar = allow_nulls(schema)
-    # Left free to, a small model skips much of what was asked for. What it makes up instead is dropped afterwards.
-    grammar["properties"] |= {name: schema["properties"][name] for name in _list_mentioned(round_, listing, schema)}
-    if len(schema["properties"]) <= MAX_SPELT_OUT:
-        # A grammar keeps its properties in order, so a model that skips one cannot go back for it.
-        grammar["required"] = list(schema["properties"])
-    is_several = SEVERAL.search(round_.conversation.current.message)
-    question = date_hint(round_, schema) + (FILL_MANY if is_several else FILL_ONE) + VALUES
-    grounding = Grounding(round_, listing, schema)
-    for stage in ("fill", "repair"):
-        messages = function_messages(round_, listing, schema, question)
-        if is_several:
-            written = {"calls": (calls := ask_for_list(round_, stage, messages, grammar, MAX_CALLS))}
-        else:
-            calls = [written := ask_for_json(round_, stage, messages, grammar)]
-        if calls in ([], [None]):
-            break
-        filled = _check(grounding, listing, calls)
-        if filled.choices or filled.missing:
-            return filled
-        question += REPAIR.format(written=to_json(written), problem=filled.problem)
-    return Filled()
-
-
-def _list_mentioned(round_: Round, listing: Listing, schema: dict[str, Any]) -> Iterator[str]:
-    """The optional parameters that the message names, or names a choice of."""
-    said = list_stems(round_.conversation.current.message) - list_stems(listing.function.name)
-    for name, parameter in schema["properties"].items():
-        choices = parameter.get("items", parameter).get("enum", ())
-        spellings = (list_stems(text) - FILLER_STEMS for text in (name, *choices) if isinstance(text, str))
-        if name not in schema["required"] and any(stems and stems <= said for stems in spellings):
-            yield name
-
-
-def _check(grounding: Grounding, listing: Listing, calls: list[Any]) -> Filled:
-    choices, failed = [], Filled()
-    for arguments in calls:
-        try:
-            choices.append(
-                check_choice(listing, grounding.keep_given(arguments) if isinstance(arguments, dict) else None)
+    def fill(self, listing: Listing, written: dict[str, Any]) -> Choice | Intent:
+        outline, function = listing.outline, listing.function
+        given = {name: value for name, value in written.items() if value is not None}
+        if function.is_write:
+            echoes = self.grounding.list_echoes(given).difference(outline["required"])
+            given = {name: value for name, value in given.items() if name not in echoes}
+        grounded = self.grounding.check(listing, self._recall(function.name) | given, partial(self._weigh, listing))
+        missing = [name for name in outline["required"] if name not in grounded.arguments]
+        if clue := self.grounding.find_clue(grounded.withheld):
+            self.clues[function.name] = clue
+        if function.is_write:
+            # Leaving out what the write was to change would make another request of it.
+            is_empty = grounded.arguments.keys() <= set(outline["required"])
+            lost = (
+                n for n, v in grounded.withheld.items() if is_identifier(n) or (is_empty and not isinstance(v, bool))
             )
-        except Refused as refusal:
-            failed = Filled(missing=failed.missing or refusal.details.get("missing", []), problem=refusal.message)
-    return replace(failed, choices=grounding.drop_padding(choices))
+            missing += [name for name in lost if name not in missing and (is_empty or name.endswith("id"))]
+            missing += [] if missing else self._apply_changes(listing, grounded)
+        if grounded.sources or grounded.withheld:
+            details = {"command": function.name, "sources": grounded.sources, "unfounded": grounded.withheld}
+            self._round.stages.append(Stage(name="arguments", ms=0, details=details))
+        problem = ""
+        if not missing:
+            try:
+                return check_choice(listing, grounded.arguments)
+            except Refused as refusal:
+                missing, problem = refusal.details.get("missing", []), refusal.message
+        return Intent(function.name, grounded.arguments, missing, len(self._conversation.current.steps), problem)
+
+    def find_start(self, intent: Intent, reads: Sequence[Listing]) -> Choice | None:
+        """For a change by an amount, the read of the record that it starts from."""
+        return find_reader(intent.arguments, reads) if intent.name in self._unread else None
+
+    def _recall(self, name: str) -> dict[str, Any]:
+        """What the visitor has already given for this function, while it lacked something else."""
+        for exchange in reversed([*self._conversation.history[-QUOTED_TURNS:], self._conversation.current]):
+            intent = next((each for each in reversed(exchange.intents) if each.name == name), None)
+            if any(step.name == name for step in exchange.steps[intent.after if intent else 0 :]):
+                break
+            if intent:
+                return intent.arguments
+        return {}
+
+    def _apply_changes(self, listing: Listing, grounded: Grounded) -> list[str]:
+        """Adds "one more" to what the record has. Returns the arguments for which it has to be read first."""
+        arguments, required, unread = grounded.arguments, listing.outline["required"], []
+        amounts = [
+            n for n, v in arguments.items() if type(v) in (int, float) and not is_identifier(n) and n not in required
+        ]
+        catalogue, message = self._round.catalogue, self._conversation.current.message[:QUOTED_CHARACTERS]
+        names = [name for name, each in catalogue.functions.items() if not each.is_write] if amounts else []
+        reader = find_reader(arguments, list(map(catalogue.get_listing, names)))
+        has_read = reader and any(step.name == reader.name for step in self._conversation.current.steps)
+        for name in amounts if reader else ():
+            source = grounded.sources[name]
+            if source.startswith("a change"):
+                continue
+            odds, is_said = ask(self._round, "change", f"{spell_out(name)}: {message}"), source != WORKED_OUT
+            if odds["more"] + odds["fewer"] < (PROFILE.least_change if is_said else PROFILE.least_unsaid_change):
+                continue
+            if (before := self.grounding.find_amount(arguments, name)) is not None:
+                amount = abs(arguments[name]) if is_said else min(self.grounding.list_numbers(), default=1)
+                arguments[name] = before + amount * (1 if odds["more"] > odds["fewer"] else -1)
+                grounded.sources[name] = f"a change from {before}"
+            elif not has_read:
+                del arguments[name]
+                unread.append(name)
+                self._unread.add(listing.function.name)
+        return unread
+
+    def _weigh(self, listing: Listing, name: str, value: Any) -> float:
+        history = self._conversation.history[-QUOTED_TURNS:]
+        earlier = "".join(f"User: {each.message[:300]}\nAssistant: {each.answer[-150:]}\n" for each in history)
+        note = first_sentence(listing.outline["properties"][name].get("description", ""), 120)
+        label = spell_out(name).removesuffix(" id").removesuffix(" ids") + (note and f" ({note})")
+        text = (
+            f"{EARLIER}User: {self._conversation.current.message[:QUOTED_CHARACTERS]}\n{label}: {to_json(value)[:300]}"
+        )
+        return ask(self._round, "given", text, earlier=earlier)["yes"]

@@ -14,8 +14,6 @@ def build_body(prompt: Prompt) -> dict[str, Any]:
     if prompt.tools:
         body["tools"] = [{"type": "function", "function": tool.definition} for tool in prompt.tools]
         body["tool_choice"] = "auto" if prompt.may_call else "none"
-    if prompt.schema:
-        body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": prompt.schema}}
     if prompt.wants_odds:
         body |= {"logprobs": True, "top_logprobs": 10}
     return body

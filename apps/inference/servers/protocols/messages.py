@@ -28,8 +28,8 @@ class Prompt:
     messages: Sequence[Message]
     tools: Sequence[Tool] = ()
     may_call: bool = True
-    # The JSON Schema that the server is to hold the reply to.
-    schema: dict[str, Any] | None = None
+    # The GBNF that the server is to hold the reply to, if it can.
+    grammar: str = ""
     max_tokens: int = 1024
     wants_odds: bool = False
 

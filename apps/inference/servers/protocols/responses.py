@@ -18,8 +18,6 @@ def build_body(prompt: Prompt) -> dict[str, Any]:
         flat = {"type": "function", "strict": False}
         body["tools"] = [flat | msgspec.json.decode(tool.definition) for tool in prompt.tools]
         body["tool_choice"] = "auto" if prompt.may_call else "none"
-    if prompt.schema:
-        body["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": prompt.schema, "strict": False}}
     return body
 
 

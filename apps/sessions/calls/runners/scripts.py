@@ -3,7 +3,7 @@
 from typing import Any
 
 from apps.agents.releases.offers import Offer
-from apps.inference.conversation import Choice, Exchange, Step
+from apps.inference.conversation import Choice, Exchange, Intent, Step
 from apps.sessions.calls.unattended import call_unattended
 from apps.sessions.models import Call
 from apps.sessions.turns.history import to_step
@@ -35,13 +35,14 @@ def _run_prompt(run: Run, call: Call, offer: Offer) -> Result:
     instructions = "\n\n".join([*sections, "Answer with JSON alone."] if options.json else sections)
     catalogue = run.access.runtime.get_catalogue(tuple(siblings[name] for name in options.tools if name in siblings))
     steps: list[Step] = []
+    intents: list[Intent] = []
     # Ends because every round that does not return spends some of the turn's budget for nested calls.
     while True:
-        output = list(
-            run.ask_model(catalogue, instructions, Exchange(to_json(call.arguments), steps), is_for_visitor=False)
-        )
+        current = Exchange(to_json(call.arguments), steps, intents=intents)
+        output = list(run.ask_model(catalogue, instructions, current, is_for_visitor=False))
+        intents += [item for item in output if isinstance(item, Intent)]
         if not (choices := [item for item in output if isinstance(item, Choice)]):
-            return Result(outcome="done", value="".join(map(str, output)).strip())
+            return Result(outcome="done", value="".join(item for item in output if isinstance(item, str)).strip())
         for choice in choices:
             inner = call_unattended(run, choice.name, choice.arguments, is_whole=choice.is_whole)
             if read_options(run.access.runtime.offers[choice.name].command).builtin == "sys.abort":

@@ -18,3 +18,13 @@ def test_the_api_is_called_and_the_answer_carries_its_value(request, server):
         ("get_local_weather", {"cityName": "New Jersey"}, weather)
     ], turn
     assert str(weather["temperature_c"]) in turn["answer"] or weather["conditions"] in turn["answer"].lower()
+
+
+@pytest.mark.real_model
+def test_a_missing_value_is_asked_for_a_follow_up_uses_the_history_and_thanks_call_nothing(demo):
+    ask = demo.start_chat()
+    turns = [ask(message) for message in ("What's the weather like?", "Lisbon", "And in Paris?", "Thanks!")]
+
+    assert "?" in turns[0]["answer"]
+    calls = [[call["arguments"] for call in turn["calls"]] for turn in turns]
+    assert calls == [[], [{"cityName": "Lisbon"}], [{"cityName": "Paris"}], []], turns

@@ -1,0 +1,121 @@
+"""Reads an API's reply as records and tables of plain values, and tells which fields a question is about."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from apps.core.embeddings.words import STOP_WORDS, spell_out
+from apps.inference.answers.fitting import GAP
+
+Record = dict[str, Any]
+
+MAX_DEPTH = 3
+MAX_FIELDS = 120
+STEM_LETTERS = 5
+IDENTIFIER = re.compile(r"\b(?:ids?|iid|uuid|sku|index|ref|reference|(?<!phone )(?<!tele)number)$")
+LABEL = re.compile(r"\b(?:name|title|login|username|label|subject|summary)$")
+TELLING = re.compile(r"\b(?:status|state|total|price|amount|cost|balance|date|body|text|content|message|description)\b")
+LINK = re.compile(r"\w+://|git@")
+# Where a record has one of these beside its `id`, that is what people and routes know it by.
+PUBLIC_IDS = ("number", "iid")
+LINK_WORDS = {"link", "url", "downl", "websi", "track"}
+EMPTY: tuple[Any, ...] = (None, "", [], {})
+
+
+@dataclass(slots=True)
+class Reading:
+    """A reply's own plain fields, and its lists of records by their keys."""
+
+    record: Record = field(default_factory=dict)
+    tables: dict[str, list[Record]] = field(default_factory=dict)
+
+
+def read_reply(value: Any) -> Reading:
+    reading = Reading()
+    if _is_table(value):
+        reading.tables["rows"] = _read_rows(value)
+    elif isinstance(value, dict):
+        reading.record = dict(_flatten(value, "", reading.tables))
+    elif value not in EMPTY:
+        reading.record = {"": value}
+    return reading
+
+
+def list_stems(text: str) -> set[str]:
+    words = re.findall(r"\d+|[^\W\d]+", spell_out(text))
+    return {
+        word if word.isdigit() else word.removesuffix("s")[:STEM_LETTERS] for word in words if word not in STOP_WORDS
+    }
+
+
+def is_identifier(name: str) -> bool:
+    return bool(IDENTIFIER.search(spell_out(name)))
+
+
+def is_label(name: str) -> bool:
+    return bool(LABEL.search(spell_out(name)))
+
+
+def rate_field(name: str, values: list[Any], asked: set[str]) -> float:
+    """How much a field is worth its room, given the stems of the question. Zero for one that is never shown."""
+    words = spell_out(name)
+    is_asked, is_own = bool(list_stems(name) & asked), "." not in name
+    if isinstance(values[0], str) and (LINK.match(values[0]) or words.endswith(" url")):
+        is_wanted = is_asked or re.search(r"^(html |web )?(url|link)$", words)
+        return 5.0 if is_wanted and asked & LINK_WORDS else 0.0
+    score = 1 + 5 * is_asked + (6 if is_own else 1) * (is_identifier(name) or is_label(name))
+    score += 2 * bool(TELLING.search(words)) + any(list_stems(str(value)[:200]) & asked for value in values[:20])
+    # Switches that are off, and counts of nothing, are most of some APIs' replies.
+    return score - 0.8 * (not any(values)) - 0.4 * isinstance(values[0], bool) - 0.2 * name.count(".")
+
+
+def _is_table(value: Any) -> bool:
+    rows = list(value.values()) if isinstance(value, dict) and len(value) > 1 else value
+    if not (isinstance(rows, list) and rows and all(map(_is_row, rows[:20])) and isinstance(rows[0], dict)):
+        return False
+    # An object is a table if it is keyed by its rows' ids.
+    return isinstance(value, list) or all(isinstance(row, dict) and row.keys() == rows[0].keys() for row in rows[:20])
+
+
+def _is_row(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, str) and bool(GAP.fullmatch(value)))
+
+
+def _read_rows(value: Any) -> list[Record]:
+    rows = [{"key": key} | row for key, row in value.items()] if isinstance(value, dict) else value
+    return [dict(_flatten(row, "", None)) for row in rows if isinstance(row, dict)]
+
+
+def _flatten(record: Record, path: str, tables: dict[str, list[Record]] | None) -> Iterator[tuple[str, Any]]:
+    """Without `tables`, as within a row, a list of records is given as their names."""
+    for key, value in list(record.items())[:MAX_FIELDS]:
+        name = f"{path}{key}"
+        if key == "id" and any(other in record for other in PUBLIC_IDS):
+            continue
+        if value in EMPTY:
+            # That an order has no tracking number is an answer too.
+            yield name, None
+        elif _is_table(value):
+            rows = _read_rows(value)
+            labels = [_find_label(row) for row in rows]
+            is_wrapped = not (path or _find_label(record))
+            if tables is not None and (is_wrapped or not _is_mention(rows[0])):
+                tables[name] = rows
+            elif any(labels):
+                yield name, [label for label in labels if label]
+        elif not isinstance(value, dict):
+            yield name, value
+        elif _is_mention(value):
+            yield name, _find_label(value)
+        elif path.count(".") < MAX_DEPTH:
+            yield from _flatten(value, f"{name}.", tables)
+
+
+def _is_mention(record: Record) -> bool:
+    """Whether it is another resource, with a link of its own, that the reply only refers to."""
+    return bool(_find_label(record)) and any(isinstance(value, str) and LINK.match(value) for value in record.values())
+
+
+def _find_label(record: Record) -> Any:
+    return next((value for key, value in record.items() if is_label(key) and isinstance(value, str) and value), None)

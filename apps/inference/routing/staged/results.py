@@ -1,0 +1,174 @@
+"""Shows a result to a small model as a few short rows, with what it would otherwise have to count or compare."""
+
+import math
+import re
+from collections import Counter
+from datetime import date
+from typing import Any
+
+from apps.core.embeddings.words import spell_out
+from apps.inference.answers.fitting import cut_text
+from apps.inference.conversation import Step
+from apps.inference.routing.staged.records import (
+    TELLING,
+    Record,
+    is_identifier,
+    is_label,
+    list_stems,
+    rate_field,
+    read_reply,
+)
+from apps.inference.text import to_json
+
+RECORD_CHARACTERS = 420
+TABLE_CHARACTERS = 640
+# A reply that is all prose, such as passages of a help page, is the answer itself and gets more.
+PROSE_CHARACTERS = 1500
+CELL_CHARACTERS = 160
+MIN_ROWS, MAX_COLUMNS = 6, 8
+SUMMED_COLUMNS = 2
+MAX_GROUPS = 4
+TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d)[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?")
+OUTCOMES = {
+    "failed": "FAILED.",
+    "pending": "not done yet, waiting for the team.",
+    "declined": "not done, the user declined.",
+    "rejected": "not done, the team declined.",
+    "expired": "not done, nobody approved it in time.",
+    "dropped": "not done.",
+    "unknown": "no reply came, so it is unknown whether it was done.",
+}
+
+
+def show_result(step: Step, question: str, today: date, *, is_write: bool) -> str:
+    if step.outcome != "done":
+        detail = f"{cut_text(step.error, 120)} {_show_record(read_reply(step.value).record, set(), 200)}"
+        return f"{OUTCOMES[step.outcome]} {detail if step.outcome == 'failed' else ''}".strip()
+    reading, asked = read_reply(step.value), list_stems(question)
+    if is_write:
+        changed = asked | list_stems(" ".join(step.arguments))
+        return f"done. {_show_record(reading.record, changed, RECORD_CHARACTERS // 3)}".strip()
+    record = reading.record | {name: value for name, value in step.headers.items() if name == "location"}
+    parts = [_show_record(record, asked, RECORD_CHARACTERS)]
+    tables = sorted(reading.tables.items(), key=lambda table: -len(list_stems(to_json(table)[:2000]) & asked))[:3]
+    for place, (name, rows) in enumerate(tables):
+        is_main = len(rows) == max(map(len, reading.tables.values()))
+        count = _count(step, len(rows)) if is_main or step.is_cut else str(len(rows))
+        table = _show_table(rows, asked, TABLE_CHARACTERS // (place + 1), today, is_whole=count.isdigit())
+        parts.append(table if count == "1" and name == "rows" else f"{name} ({count} in all):\n{table}")
+    return "\n".join(filter(None, parts)) or "nothing was found."
+
+
+def _count(step: Step, rows: int) -> str:
+    page = step.page
+    if step.is_cut:
+        return f"only {rows} of more"
+    if not (page and page.has_more):
+        return str(rows)
+    return f"the first {rows} of {page.total}" if page.total else f"only the first {rows} of more"
+
+
+def _show_record(record: Record, asked: set[str], room: int) -> str:
+    if list(record) == [""]:
+        return cut_text(_show_value(record[""], PROSE_CHARACTERS), PROSE_CHARACTERS)
+    scores = {name: rate_field(name, [value], asked) for name, value in record.items()}
+    shown = {}
+    for name in sorted(record, key=lambda name: -scores[name]):
+        if scores[name] > (0 if record[name] is not None else 5) and room > 0:
+            shown[name] = f"{name}: {_show_value(record[name], PROSE_CHARACTERS if len(record) < 6 else 400)}"
+            room -= min(len(shown[name]), CELL_CHARACTERS)
+    return ", ".join(shown[name] for name in record if name in shown)
+
+
+def _show_table(rows: list[Record], asked: set[str], room: int, today: date, *, is_whole: bool) -> str:
+    names = dict.fromkeys(name for row in rows[:50] for name in row)
+    columns = {name: [row[name] for row in rows if row.get(name) is not None] for name in names}
+    scores = {name: rate_field(name, values, asked) for name, values in columns.items() if values}
+    ranked = [name for name in sorted(scores, key=lambda name: -scores[name]) if scores[name] > 0]
+    if len(rows) == 1 or not ranked:
+        return _show_record(rows[0], asked, room // 2)
+    same = [name for name in ranked if len(columns[name]) == len(rows) and len(set(map(str, columns[name]))) == 1]
+    varied = [name for name in ranked if name not in same]
+    is_prose = len(varied) <= 3 and any(len(str(columns[name][0])) > CELL_CHARACTERS for name in varied)
+    cell, room = (PROSE_CHARACTERS // min(len(rows), 3), PROSE_CHARACTERS) if is_prose else (CELL_CHARACTERS, room)
+    order, matches = _rank_rows(rows, varied, asked)
+    kept = _choose_columns([rows[at] for at in order[: min(matches or MIN_ROWS, MIN_ROWS)]], varied, room, cell)
+    kept = [name for name in names if name in kept]
+    facts, extremes = _sum_up(rows, [n for n in varied if n in kept], asked, today) if is_whole else ([], [])
+    lines: dict[int, str] = {}
+    for at in dict.fromkeys([*order[:matches][:2], *extremes, *order]):
+        if room > 0:
+            lines[at] = " | ".join(_show_value(rows[at].get(name), cell) for name in kept)
+            room -= len(lines[at])
+    common = _show_record({name: columns[name][0] for name in same if scores[name] >= 1}, asked, 100)
+    rest = [f"and {len(rows) - len(lines)} more"] if len(lines) < len(rows) else []
+    table = [" | ".join(kept), *(lines[at] for at in sorted(lines)), *rest]
+    return "\n".join(filter(None, [*table, common and f"All have {common}", *facts]))
+
+
+def _rank_rows(rows: list[Record], names: list[str], asked: set[str]) -> tuple[list[int], int]:
+    """Those with the question's rarest words, then the first ones and the last. Also how many have any such word."""
+    found = [asked & list_stems(" ".join(str(row.get(name, ""))[:200] for name in names[:12])) for row in rows]
+    counts = Counter(stem for stems in found for stem in stems)
+    scores = [sum(math.log(len(rows) / counts[stem]) for stem in sorted(stems)) for stems in found]
+    order = sorted(range(len(rows)), key=lambda at: (-scores[at], 1.5 if at == len(rows) - 1 else at))
+    return order, sum(score > max(scores) / 2 for score in scores)
+
+
+def _choose_columns(rows: list[Record], names: list[str], room: int, cell: int) -> list[str]:
+    kept: list[str] = []
+    for name in names:
+        size = len(name) + sum(len(_show_value(row.get(name), cell)) + 3 for row in rows)
+        if len(kept) < 2 or (size <= room and len(kept) < MAX_COLUMNS):
+            kept.append(name)
+            room -= size
+    return kept
+
+
+def _sum_up(rows: list[Record], names: list[str], asked: set[str], today: date) -> tuple[list[str], list[int]]:
+    """Sentences about all the rows, and the rows that they name."""
+    label = next(filter(is_label, names), None) or next(filter(is_identifier, names), names[0] if names else "")
+    facts, named, summed = [], [], 0
+
+    def describe(word: str, name: str, at: int) -> str:
+        named.append(at)
+        return f"{word} {name}: {_show_value(rows[at][name], 30)} ({_show_value(rows[at].get(label), 60)})"
+
+    for name in (name for name in names if not (is_identifier(name) or is_label(name))):
+        numbers = {at: number for at, row in enumerate(rows) if (number := _read_number(row.get(name))) is not None}
+        days = {at: row[name] for at, row in enumerate(rows) if TIMESTAMP.fullmatch(str(row.get(name)))}
+        groups = Counter(_show_value(row.get(name), 30) for row in rows)
+        is_telling = TELLING.search(spell_out(name)) or list_stems(name) & asked
+        if len(numbers) > 2 and (is_telling or not summed) and (summed := summed + 1) <= SUMMED_COLUMNS:
+            least, most = min(numbers, key=numbers.__getitem__), max(numbers, key=numbers.__getitem__)
+            total = _show_value(round(sum(numbers.values()), 2), 30)
+            facts.append(f"{describe('Lowest', name, least)}. {describe('Highest', name, most)}. Sum: {total}.")
+        elif len(days) > 2 and not any("Latest" in fact for fact in facts):
+            coming = {at: day for at, day in days.items() if day >= today.isoformat()}
+            following = f" {describe('Next', name, min(coming, key=coming.__getitem__))}." if coming else ""
+            facts.append(f"{describe('Latest', name, max(days, key=days.__getitem__))}.{following}")
+        elif (
+            len(rows) > MAX_GROUPS >= len(groups)
+            and not numbers
+            and TELLING.search(name)
+            and not any("By " in fact for fact in facts)
+        ):
+            facts.append(f"By {name}: {', '.join(f'{count} {value}' for value, count in groups.most_common())}.")
+    return facts, named
+
+
+def _read_number(value: Any) -> float | None:
+    if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d{0,3})(\.\d+)?|[1-9]\d*\.\d+", value):
+        return float(value)
+    return value if type(value) in (int, float) and abs(value) < 1e18 else None
+
+
+def _show_value(value: Any, room: int) -> str:
+    if isinstance(value, list):
+        value = ", ".join(each if isinstance(each, str) else to_json(each) for each in value[:200])
+    elif isinstance(value, bool) or value is None:
+        return {True: "yes", False: "no", None: "none"}[value]
+    text = " ".join(str(value)[: 2 * room].split()).removesuffix(".0" if isinstance(value, float) else "")
+    if moment := TIMESTAMP.fullmatch(text):
+        return " ".join(filter(None, moment.groups())).removesuffix(" 00:00")
+    return text if len(text) <= room else cut_text(text, room + 40)

@@ -1,0 +1,19 @@
+from django.db import migrations
+
+import apps.core.fields
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("chat", "0009_split_long_results"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="turn",
+            name="intents",
+            field=apps.core.fields.OrderedJSONField(
+                blank=True, default=list, help_text="Calls that the model wanted but lacked values for."
+            ),
+        ),
+    ]

@@ -1,0 +1,53 @@
+"""Routes points in the conversations of Schema-Guided Dialogue: reads, writes, and moments that need no write."""
+
+import argparse
+from datetime import datetime
+from pathlib import Path
+
+from apps.inference.conversation import Choice, Stage
+from apps.inference.routing.batch import read_messages, read_tools
+from apps.inference.routing.catalogue import Catalogue
+from apps.inference.routing.router import choose_calls
+from apps.inference.servers.embedded import running_model
+from apps.inference.servers.endpoints import Model
+from apps.inference.servers.status import installation_model
+from benchmarks.accuracy import measure, summarise
+from benchmarks.accuracy_samples import DATA, Record, Results, sample
+
+KINDS = ["read", "write", "ask", "none"]
+
+
+def route(model: Model, catalogue: Catalogue, record: Record, stages: list[Stage]) -> list[Choice]:
+    """Where no call is expected, a read does no harm, and so only writes count."""
+    conversation = read_messages(record["messages"], datetime.fromisoformat(record["now"]))
+    choices = choose_calls(model, catalogue, conversation, stages)
+    return [choice for choice in choices if record["ground_truth"] or choice.name in record["writes"]]
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks dialogues", description=__doc__)
+    parser.add_argument("kinds", nargs="*", default=KINDS)
+    parser.add_argument("--sample", type=int, default=50, help="records of each kind")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--skip", type=int, default=0, help="start after this many, to develop on other records")
+    parser.add_argument("--results", type=Path, help="keeps each record's result, and resumes from them")
+    parser.add_argument("--data", type=Path, default=DATA)
+    options = parser.parse_args(argv)
+    results, records = Results(options.results), sample(options.data / "sgd" / "points.jsonl.gz", 10**6, options.seed)
+    with running_model():
+        for kind in options.kinds:
+            chosen = [record for record in records if record["kind"] == kind][options.skip :][: options.sample]
+            # In this order, records that start with the same tools share the server's cache.
+            chosen.sort(key=lambda record: [tool["function"]["name"] for tool in record["tools"]])
+            outcomes = [
+                results.get(
+                    each["id"],
+                    measure,
+                    route,
+                    installation_model(),
+                    each,
+                    Catalogue(read_tools(each["tools"], each["writes"])),
+                )
+                for each in chosen
+            ]
+            print(f"{kind:6} {summarise(outcomes)}", flush=True)

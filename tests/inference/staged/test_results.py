@@ -1,0 +1,41 @@
+from datetime import date
+
+from apps.inference.answers.fitting import shorten
+from apps.inference.conversation import Step
+from apps.inference.routing.staged.results import show_result
+
+ROWS = [{"id": n, "name": f"Lamp {n}", "price": 20 + n * 7 % 53, "url": f"https://shop.example/{n}"} for n in range(50)]
+
+
+def show(value, question, **fields):
+    return show_result(Step("list_lamps", {}, "done", value, **fields), question, date(2027, 1, 2), is_write=False)
+
+
+def test_a_long_list_is_counted_and_compared_by_code():
+    text = show({"items": ROWS}, "Which is the dearest?")
+    dearest = max(ROWS, key=lambda row: row["price"])
+    assert "50 in all" in text
+    assert f"Highest price: {dearest['price']} ({dearest['name']})" in text
+    assert f"Sum: {sum(row['price'] for row in ROWS)}" in text
+    assert len(text) < 1000
+    assert "https" not in text
+
+
+def test_the_row_that_was_asked_about_is_shown():
+    assert "Lighthouse | 99" in show(
+        [*ROWS[:40], {"id": 77, "name": "Lighthouse", "price": 99}, *ROWS[40:]], "Lighthouse?"
+    )
+
+
+def test_a_field_that_was_asked_about_is_shown_even_if_it_is_empty():
+    record = {f"note_{n}": "Something else entirely" for n in range(60)} | {"tracking_number": None}
+    assert "tracking_number: none" in show(record, "What is the tracking number?")
+
+
+def test_an_empty_list_says_so():
+    assert show([], "Any lamps?") == "nothing was found."
+
+
+def test_a_list_that_was_shortened_is_neither_counted_nor_compared():
+    text = show(shorten(ROWS, 900), "Which is the dearest?", is_cut=True)
+    assert ("Lamp 49" in text, "of more" in text, "Highest" in text) == (True, True, False)
