@@ -145,7 +145,7 @@ def test_a_stranger_on_a_phone_leaves_a_lead_over_a_poor_connection(page, store,
     expect(page.get_by_role("button", name="Chat", exact=True)).to_be_focused()
 
 
-def test_the_page_runs_a_function_renews_its_token_and_resets(page, store, model_server, monkeypatch):
+def test_the_page_runs_a_function_renews_its_token_and_resets(page, store, model_server, monkeypatch, console_errors):
     agent = Agent.unscoped.get(name="assistant")
     entry = {"name": "get_basket", "type": "function", "parameters": {"properties": {"currency": {"type": "string"}}}}
     save_skill(skill=Skill(agent=agent, tool=make_tool(agent.workspace, entry)), actor=None)
@@ -165,6 +165,8 @@ def test_the_page_runs_a_function_renews_its_token_and_resets(page, store, model
         page.evaluate("Callboard.reset()")
     expect(page.locator(".turn")).to_have_count(0)
     assert "maya" not in page.evaluate("JSON.stringify(localStorage)")
+    # The look for news may have come while the site still gave out expired tokens.
+    console_errors[:] = [error for error in console_errors if not ("401" in error and "/news/" in error)]
 
 
 def sign_in_elsewhere(page, store, customer):

@@ -24,11 +24,16 @@ def test_pages_make_as_many_queries_for_many_rows_as_for_one(dashboard, workspac
         model_server.script(*[calls("get_weather", city="Oslo"), says("Mild.")] * times)
         return converse(agent, *["Weather in Oslo?"] * times, environment="production", visitor_id=f"visitor{times}")
 
-    deploy(agent)
-    few = count_queries(ask(1))
-    for n in range(3):
+    def grow(n):
         tool = make_tool(workspace, function_entry(f"extra{n}", "https://shop.example/"))
         save_skill(skill=Skill(agent=agent, release=publish_tool(tool=tool, actor=None)), actor=None)
         deploy(make_agent(workspace, name=f"agent{n}"))
         deploy(agent)
+
+    deploy(agent)
+    # So that there is a release to roll back to in both.
+    grow(0)
+    few = count_queries(ask(1))
+    for n in range(1, 4):
+        grow(n)
     assert count_queries(ask(4)) == few
