@@ -9,7 +9,11 @@ from tests.support.building import deploy, function_entry, make_agent, make_tool
 
 @pytest.fixture(autouse=True)
 def fake_resolver(monkeypatch):
-    def resolve(host, port, **options):
+    real = socket.getaddrinfo
+
+    def resolve(host, port, *more, **options):
+        if not host.endswith(".example"):
+            return real(host, port, *more, **options)
         if not (address := {"wiki.acme.example": "10.0.0.7", "shop.example": "93.184.216.34"}.get(host)):
             raise socket.gaierror
         return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port))]
