@@ -12,7 +12,7 @@ def fake_resolver(monkeypatch):
     real = socket.getaddrinfo
 
     def resolve(host, port, *more, **options):
-        if not host.endswith(".example"):
+        if host in ("127.0.0.1", "localhost"):
             return real(host, port, *more, **options)
         if not (address := {"wiki.acme.example": "10.0.0.7", "shop.example": "93.184.216.34"}.get(host)):
             raise socket.gaierror
