@@ -128,6 +128,16 @@ def test_a_resumed_stream_waits_for_the_database(chat, api, model_server):
     assert last == ("ended", turn)
 
 
+def test_a_stream_that_follows_an_approval_waits_for_the_database(chat, api, model_server, customer_api):
+    model_server.script(calls("refund", order_id=42), says("Refunded."))
+    turn = chat.send("Refund 42")
+    path = f"{chat.turns}{turn['id']}/confirm/"
+    response = api.request("POST", path, {"approve": True}, Accept="text/event-stream")
+    with failing('SELECT "chat_message"', times=2):
+        *_, (_, ended) = read_events(response)
+    assert (ended["status"], len(customer_api.received)) == ("completed", 1)
+
+
 def test_the_api_answers_503_when_a_job_cannot_be_queued(agent, api, monkeypatch):
     def refuse(*job):
         raise BrokerError("Connection refused.")

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
+from apps.core.database.outages import outlast_outage
 from apps.core.formats.json_pieces import write_pieces
 from apps.sessions.models import Call, CallStatus, Turn, TurnStatus
 from apps.sessions.starting import refuse_as_deleted
@@ -40,7 +41,7 @@ def write_chunks(turn: Turn, events: Generator[Event, None, None], model: str, w
         yield from _data(error | _write_trace(turn))
     else:
         delta = {"content": _write_notice(turn)} | _write_tool_calls(turn)
-        yield from chunk(delta, _find_finish_reason(turn), **_write_trace(turn))
+        yield from chunk(delta, _find_finish_reason(turn), **outlast_outage(_write_trace, turn))
         if with_usage:
             yield from _data(head | {"choices": []} | _write_usage(turn))
     yield "data: [DONE]\n\n"

@@ -12,6 +12,7 @@ from django.db.models import OuterRef, Subquery, Sum
 from django.db.models.functions import Coalesce, Least, Length
 from django.http import StreamingHttpResponse
 
+from apps.core.database.outages import outlast_outage
 from apps.core.fields import write_json
 from apps.core.formats.json_pieces import write_pieces
 from apps.core.pages import Page
@@ -126,16 +127,17 @@ def stream_events(
 ) -> StreamingHttpResponse:
     """Sends `started` and `ended` with the turn, `call` with a call, and `text` with a piece of the answer."""
 
+    # Showing may read the database, and it is too late for a 503.
     def write() -> Iterator[str]:
         with closing(events):
             for event in events:
                 if isinstance(event, Text):
                     yield f'event: text\nid: {event.end}\ndata: {{"text":{write_json(event.text)}}}\n\n'
                 elif isinstance(event, CallChanged):
-                    yield from write_pieces(show_call(event.call), "event: call\ndata: ", "\n\n")
+                    yield from write_pieces(outlast_outage(show_call, event.call), "event: call\ndata: ", "\n\n")
                 else:
                     name = "started" if isinstance(event, Started) else "ended"
-                    yield from write_pieces(show_turn(event.turn), f"event: {name}\ndata: ", "\n\n")
+                    yield from write_pieces(outlast_outage(show_turn, event.turn), f"event: {name}\ndata: ", "\n\n")
 
     return stream_text(write())
 
