@@ -6,6 +6,7 @@ from tests.dashboard.agents.steps import AGENT, converse, make_shop
 from tests.support.browser import PHONE, assert_accessible, press, send
 from tests.support.building import deploy, make_agent
 from tests.support.model_server import Breath, calls, fails, pause, says
+from tests.support.small_model import SmallModel
 from tests.support.use_cases import save_agent
 
 pytestmark = pytest.mark.browser
@@ -154,3 +155,17 @@ def test_every_screen_is_accessible_on_a_phone(owner_page, agent, model_server):
         owner_page.goto(url, wait_until="networkidle")
         assert_accessible(owner_page)
     assert owner_page.evaluate("Chart.getChart(document.querySelector('canvas')).data.datasets[0].data.at(-1)") == 2
+
+
+def test_why_this_call_says_where_each_argument_came_from(owner_page, agent, model_server, settings):
+    settings.MODEL_STRATEGY = "staged"
+    model_server.describe(owned_by="llamacpp")
+    small = SmallModel()
+    small.writes("get_weather", city="Oslo")
+    small.texts.append("Mild.")
+    model_server.otherwise = small.reply
+    page, log = owner_page, owner_page.get_by_role("region", name="Conversation")
+    page.goto(AGENT)
+    send(page, "Weather in Oslo?")
+    log.get_by_text("Why this call").click()
+    expect(log).to_contain_text("city came from the visitor")

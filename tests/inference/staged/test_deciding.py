@@ -205,3 +205,12 @@ def test_a_search_with_the_answer_to_a_question_carries_the_request_on(ask, smal
     small.writes("search_products", words="kettle")
     outcome = ask("The kettle", functions=[STOCK, SEARCH], history=history)
     assert (outcome.choices, outcome.intents) == ([Choice("search_products", {"words": "kettle"})], [waiting])
+
+
+def test_the_trace_of_a_request_that_was_carried_on_does_not_quote_its_first_turn(ask, small):
+    waiting = Intent("get_weather", {}, ["city"], 0)
+    history = [Exchange("Marzipan aside, how warm is it?", answer="Where?", intents=[waiting], number=1)]
+    small.texts.append("It is 21 degrees.")
+    outcome = ask("Paris", history=history, steps=[PARIS])
+    assert "[Turn 1]" in str(outcome.stages)
+    assert "Marzipan" not in str(outcome.stages)

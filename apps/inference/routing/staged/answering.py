@@ -23,6 +23,7 @@ EXPLAIN = "Say in one sentence why it failed."
 CONFIRM = "Tell the user in one sentence what was done."
 DOUBT = "If nothing above gives the answer, say that you do not know."
 ANSWER = "Now reply to the user in a short sentence. They said: {message}"
+ANSWER_EARLIER = "Now reply in a short sentence to what the user asked, in their last two messages."
 ASK = "Ask for the {names}, in one short question."
 # A small model cannot be trusted to admit these, so they are not left to it.
 ADMITTED = ("failed", "pending", "declined", "rejected", "expired", "dropped", "unknown")
@@ -53,11 +54,12 @@ def _choose_note(sheet: Sheet, decision: Decision) -> str:
         return DOUBT if decision.is_unanswered and not conversation.may_generalise else ""
     if not _has_more_to_tell(sheet):
         return EXPLAIN
-    # Left with a result as the last thing said, it copies the result.
-    is_one_write = sheet.has_written and not has_several_parts(conversation.current.message)
-    return (
-        CONFIRM if is_one_write else ANSWER.format(message=sheet.get_request(conversation.current)[-QUOTED_CHARACTERS:])
-    )
+    message = conversation.current.message
+    if sheet.has_written and not has_several_parts(message):
+        return CONFIRM
+    # Left with a result as the last thing said, it copies the result. A trace may not quote an earlier turn.
+    is_own = sheet.get_request(conversation.current) == message
+    return ANSWER.format(message=message[-QUOTED_CHARACTERS:]) if is_own else ANSWER_EARLIER
 
 
 def _write(sheet: Sheet, note: str) -> Iterator[str]:
