@@ -6,7 +6,6 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 
 from apps.core.errors import Refused
 from apps.inference.conversation import Choice, Stage
@@ -21,7 +20,7 @@ from apps.inference.servers.protocols.messages import Prompt, RawCall
 from apps.inference.servers.status import installation_model
 from apps.inference.text import from_json, to_json
 from benchmarks.accuracy_matching import is_right
-from benchmarks.accuracy_samples import DATA, NOW, Record, Results, describe_rate, sample
+from benchmarks.accuracy_samples import NOW, Record, Results, add_sample_options, describe_rate, sample
 
 CATEGORIES = ["simple_python", "multiple", "live_multiple", "irrelevance"]
 BASELINE_TOKENS = 160
@@ -81,10 +80,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("categories", nargs="*", default=CATEGORIES)
     parser.add_argument("--sample", type=int, default=50, help="records in each category")
     parser.add_argument("--baseline", type=int, default=50, help="how many of them the model's own template gets")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--skip", type=int, default=0, help="start after this many, to develop on other records")
-    parser.add_argument("--results", type=Path, help="keeps each record's result, and resumes from them")
-    parser.add_argument("--data", type=Path, default=DATA)
+    add_sample_options(parser)
     options = parser.parse_args(argv)
     results = Results(options.results)
     with running_model():

@@ -1,5 +1,6 @@
 """What the routing benchmarks share: seeded samples of the public data, intervals, and results that can be resumed."""
 
+import argparse
 import gzip
 import json
 import math
@@ -52,3 +53,10 @@ class Results:
                 with self._path.open("a") as file:
                     print(json.dumps(self._known[key]), file=file)
         return self._known[key]
+
+
+def add_sample_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--skip", type=int, default=0, help="start after this many, to develop on other records")
+    parser.add_argument("--results", type=Path, help="keeps each record's result, and resumes from them")
+    parser.add_argument("--data", type=Path, default=DATA)

@@ -2,7 +2,6 @@
 
 import argparse
 from datetime import datetime
-from pathlib import Path
 
 from apps.inference.conversation import Choice, Stage
 from apps.inference.routing.batch import read_messages, read_tools
@@ -12,7 +11,7 @@ from apps.inference.servers.embedded import running_model
 from apps.inference.servers.endpoints import Model
 from apps.inference.servers.status import installation_model
 from benchmarks.accuracy import measure, summarise
-from benchmarks.accuracy_samples import DATA, Record, Results, sample
+from benchmarks.accuracy_samples import Record, Results, add_sample_options, sample
 
 KINDS = ["read", "write", "ask", "none"]
 
@@ -28,10 +27,7 @@ def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks dialogues", description=__doc__)
     parser.add_argument("kinds", nargs="*", default=KINDS)
     parser.add_argument("--sample", type=int, default=50, help="records of each kind")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--skip", type=int, default=0, help="start after this many, to develop on other records")
-    parser.add_argument("--results", type=Path, help="keeps each record's result, and resumes from them")
-    parser.add_argument("--data", type=Path, default=DATA)
+    add_sample_options(parser)
     options = parser.parse_args(argv)
     results, records = Results(options.results), sample(options.data / "sgd" / "points.jsonl.gz", 10**6, options.seed)
     with running_model():

@@ -26,7 +26,7 @@ def complete(
     system = system_message(model, instructions or "You are a helpful assistant.")
     messages = [system, {"role": "user", "content": neutralise(prompt)}]
     request = Prompt(messages, max_tokens=min(max_tokens, model.context_tokens // 4))
-    return get_reply(model.summariser or model, request, "complete", [] if stages is None else stages).text.strip()
+    return get_reply(model.writer, request, "complete", [] if stages is None else stages).text.strip()
 
 
 def generate_examples(model: Model, function: Function, count: int = 5, stages: list[Stage] | None = None) -> list[str]:

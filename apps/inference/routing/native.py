@@ -46,7 +46,7 @@ def respond(round_: Round) -> Iterator[str | Choice]:
     def write(correction: str) -> Iterator[str]:
         note: list[Message] = [{"role": "user", "content": neutralise(f"[{correction}]")}] if correction else []
         asking = replace(prompt, messages=[*prompt.messages, *note], may_call=False)
-        return stream_reply(model.summariser or model, asking, "rewrite" if correction else "answer", stages)
+        return stream_reply(model.writer, asking, "rewrite" if correction else "answer", stages)
 
     def finish() -> Iterator[str]:
         yield from verifier.mend(write) if round_.wants_text else ()

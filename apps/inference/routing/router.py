@@ -26,7 +26,7 @@ def respond(
     model = discover(model)
     if model.strategy not in STRATEGIES:
         raise Refused("bad_setting", "CALLBOARD_MODEL_STRATEGY must be native, staged or empty.", status=503)
-    context_tokens = min(model.context_tokens, (model.summariser or model).context_tokens)
+    context_tokens = min(model.context_tokens, model.writer.context_tokens)
     reply_tokens = min(context_tokens // 8, MAX_REPLY_TOKENS)
     # Digits and rare scripts can take a token for each byte, which only the server can tell.
     for bytes_per_token in (BYTES_PER_TOKEN, 1):

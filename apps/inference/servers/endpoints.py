@@ -36,6 +36,11 @@ class Model:
     # Writes the answers, where another model than this one should.
     summariser: "Model | None" = None
 
+    @property
+    def writer(self) -> "Model":
+        """The one that writes answers."""
+        return self.summariser or self
+
 
 def api_root(url: str) -> str:
     """The base URL, from a server's bare address or a full endpoint as people paste them."""

@@ -69,7 +69,7 @@ def _write(sheet: Sheet, note: str) -> Iterator[str]:
     def write(correction: str) -> Iterator[str]:
         messages = sheet.write(note=_join(sheet, note, correction))
         prompt = Prompt(messages, max_tokens=round_.reply_tokens, grammar=grammar if sheet.listings else "")
-        reply = yield from stream_reply(round_.model.summariser or round_.model, prompt, "answer", round_.stages)
+        reply = yield from stream_reply(round_.model.writer, prompt, "answer", round_.stages)
         if not reply.text and conversation.is_for_visitor:
             yield say("rephrase", sheet.language)
 
@@ -86,9 +86,8 @@ def _ask_visitor(sheet: Sheet, decision: Decision, intent: Intent) -> str:
         missing[0] = " or ".join([missing[0], *map(spell_out, decision.clues)])
     names = " and the ".join(missing)
     messages = sheet.write(intents=decision.intents, note=_join(sheet, ASK.format(names=names)))
-    model = sheet.round.model.summariser or sheet.round.model
     prompt = Prompt(messages, max_tokens=QUESTION_TOKENS, grammar=TEXT_GRAMMAR)
-    text = get_reply(model, prompt, "ask", sheet.round.stages).text.strip()
+    text = get_reply(sheet.round.model.writer, prompt, "ask", sheet.round.stages).text.strip()
     if text.endswith(("?", "\uff1f", "\u061f")) and not any(map(str.isdigit, text)):
         return text
     return ask_for(missing, sheet.language)

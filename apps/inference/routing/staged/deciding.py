@@ -53,6 +53,7 @@ class Decider:
         self._steps, self._intents = sheet.conversation.current.steps, sheet.conversation.current.intents
         uses = [step.name for step in self._steps]
         self._listings = [each for each in sheet.listings.values() if uses.count(each.function.name) < MAX_USES]
+        self._reads = [each for each in self._listings if not each.function.is_write]
         self._filler = Filler(sheet)
         self._decision = Decision()
         self._wanted: dict[str, float] = {}
@@ -103,10 +104,10 @@ class Decider:
 
     def _find_served_intent(self, listing: Listing) -> Intent | None:
         """The last turn's, if this is a search for the id that it asked about."""
-        intent = next((find_open(each.intents[:1], each.steps) for each in self._conversation.history[-1:]), None)
+        intent = self._waiting
         if not (intent and (wanted := self._round.catalogue.functions.get(intent.name))) or takes_id(listing):
             return None
-        reads = [each for each in self._listings if not each.function.is_write and each.function is not wanted]
+        reads = [each for each in self._reads if each.function is not wanted]
         is_offered = any(each.function is wanted for each in self._listings)
         return intent if is_offered and listing in list_finders(reads, intent, wanted) else None
 
@@ -125,12 +126,11 @@ class Decider:
             return self._write(self._sheet.write(), listings) if listings else []
         if len(self._steps) < MAX_USES and (unused := self._list_unused([*self._steps, *self._intents])):
             return self._write(self._sheet.write(note=UNUSED.format(ids=" and ".join(unused))), self._listings)
-        reads = [each for each in self._listings if not each.function.is_write]
-        if others := self._list_other_readers(reads):
+        if others := self._list_other_readers(self._reads):
             return self._write(self._sheet.write(), others)
         if last.outcome != "done":
             return []
-        details, is_bare = ([], False) if last.is_write or len(self._steps) > 1 else list_details(last, reads)
+        details, is_bare = ([], False) if last.is_write or len(self._steps) > 1 else list_details(last, self._reads)
         for call in details:
             if is_bare or self._rate_fit(self._sheet.listings[call.name]) >= PROFILE.least_further_fit:
                 return [call]
@@ -185,8 +185,7 @@ class Decider:
 
     def _answers_question(self, call: Choice, name: str) -> bool:
         """Whether the message gives a value for the write that the last turn had to ask about."""
-        last = self._conversation.history[-1:]
-        intent = next((find_open(each.intents[:1], each.steps) for each in last), None)
+        intent = self._waiting
         if not (intent and intent.name == name):
             return False
         values = (str(value).casefold() for key, value in call.arguments.items() if key not in intent.arguments)
@@ -217,16 +216,17 @@ class Decider:
 
     def _look_up(self, intent: Intent) -> None:
         """Before the visitor is asked for an id, or a record is changed by an amount, a read may give it."""
-        reads = [each for each in self._listings if not each.function.is_write and each.function.name != intent.name]
+        reads = [each for each in self._reads if each.function.name != intent.name]
         if reader := self._filler.find_start(intent, reads):
             self._decision.choices = drop_repeats([reader], self._conversation)
             return
         if not (finders := list_finders(reads, intent, self._round.catalogue.functions[intent.name])):
             return
         search = search_for(*clue, finders) if (clue := self._filler.clues.get(intent.name)) else None
-        messages = self._sheet.write(intents=self._decision.intents, note=LOOK_UP)
-        for call in [search] if search else self._write(messages, finders):
-            listing, required = self._sheet.listings[call.name], self._sheet.listings[call.name].outline["required"]
+        intents = self._decision.intents
+        for call in [search] if search else self._write(self._sheet.write(intents=intents, note=LOOK_UP), finders):
+            listing = self._sheet.listings[call.name]
+            required = listing.outline["required"]
             # What a write is to set, the record does not have yet.
             terms = {n: v for n, v in call.arguments.items() if n in required or intent.arguments.get(n) != v}
             filled = self._filler.fill(listing, terms)
@@ -266,6 +266,11 @@ class Decider:
 
     def _quote_answer(self) -> str:
         return "".join(f"Assistant: {each.answer[-QUOTED_CHARACTERS:]}\n" for each in self._conversation.history[-1:])
+
+    @property
+    def _waiting(self) -> Intent | None:
+        """The request that the last turn had to ask about."""
+        return next((find_open(each.intents[:1], each.steps) for each in self._conversation.history[-1:]), None)
 
     @property
     def _most_calls(self) -> int:

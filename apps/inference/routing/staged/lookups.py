@@ -17,10 +17,10 @@ def takes_id(listing: Listing) -> bool:
 
 
 def find_reader(arguments: dict[str, Any], reads: Sequence[Listing]) -> Choice | None:
-    """The read that takes just these ids, and of several the one with the shortest name."""
+    """The read that takes just these ids, and of several the plainest."""
     ids = set(filter(is_identifier, arguments))
     readers = [each for each in reads if ids & (needs := set(each.outline["required"])) and needs <= arguments.keys()]
-    reader = min(readers, key=lambda each: (len(each.outline["properties"]), len(each.function.name)), default=None)
+    reader = min(readers, key=_measure, default=None)
     if reader is None:
         return None
     return Choice(reader.function.name, {name: arguments[name] for name in reader.outline["required"]})
@@ -34,7 +34,7 @@ def list_details(step: Step, reads: Sequence[Listing]) -> tuple[list[Choice], bo
     if len(rows) > 1 or any(map(is_identifier, step.arguments)):
         return [], False
     readers = [each for each in reads if set() < set(each.outline["required"]) <= ids.keys()]
-    readers.sort(key=lambda each: (len(each.outline["properties"]), len(each.function.name)))
+    readers.sort(key=_measure)
     calls = [Choice(each.alias, {name: ids[name] for name in each.outline["required"]}) for each in readers]
     return calls[:MAX_FINDERS], all(is_identifier(name) or is_label(name) for name in rows[0])
 
@@ -74,3 +74,8 @@ def was_mistaken(step: Step, steps: Sequence[Step]) -> bool:
     """Whether it looked for an id in the wrong place, and another call has found it."""
     code = find_unknown_code(step)
     return bool(code) and any(each.outcome == "done" and code in each.arguments.values() for each in steps)
+
+
+def _measure(listing: Listing) -> tuple[int, int]:
+    """The plainest read of a thing has the fewest parameters, and then the shortest name."""
+    return len(listing.outline["properties"]), len(listing.function.name)
