@@ -11,10 +11,10 @@ from django.utils.text import Truncator
 
 from apps.agents.models import Agent
 from apps.agents.releases.fixed_arguments import METADATA_KEY
-from apps.checks.models import Check
+from apps.checks.models import Check, CheckResult, Status
 from apps.checks.specs import MAX_TURNS, CheckSpec
 from apps.core.database.saving import save_valid
-from apps.core.database.versions import to_canonical_json
+from apps.core.database.versions import DRAFT, to_canonical_json
 from apps.core.errors import Refused
 from apps.inference.answers.fitting import fit_reply
 from apps.sessions.models import Call, Turn
@@ -46,18 +46,19 @@ def read_check(value: Any) -> CheckSpec:
 @transaction.atomic
 def save_check(*, check: Check, spec: CheckSpec, actor: Actor) -> Check:
     """`check` may be a new `Check(agent=...)`."""
-    is_new = check.pk is None
+    before = Check.objects.filter(pk=check.pk).first()
     check.workspace_id = check.agent.workspace_id
     check.content = json.loads(to_canonical_json(spec))
     check.name = check.content.pop("name")
     save_valid(check)
-    record_event("check.created" if is_new else "check.edited", actor=actor, subject=check)
+    details = _describe_loss(before) if before and before.sha256 != check.sha256 else {}
+    record_event("check.edited" if before else "check.created", actor=actor, subject=check, **details)
     return check
 
 
 @transaction.atomic
 def delete_check(*, check: Check, actor: Actor) -> None:
-    record_event("check.deleted", actor=actor, subject=check)
+    record_event("check.deleted", actor=actor, subject=check, **_describe_loss(check))
     check.delete()
 
 
@@ -89,6 +90,19 @@ def record_check(agent: Agent, session_id: Any) -> CheckSpec:
         "time_zone": session.time_zone,
     }
     return read_check(recorded)
+
+
+def _describe_loss(check: Check) -> dict[str, str]:
+    """For the audit log, since changing or deleting a check that fails opens the gate."""
+    results = CheckResult.objects.filter(
+        run__agent=check.agent_id, sha256=check.sha256, status__in=(Status.PASSED, Status.FAILED)
+    )
+    last = results.order_by("pk").values_list("status", "run__version").last()
+    verdict = "none"
+    if last:
+        status, version = last
+        verdict = f"{status} on the draft" if version == DRAFT else f"{status} on release {version}"
+    return {"agent": check.agent.name, "last_verdict": verdict}
 
 
 def _record_turn(turn: Turn) -> dict[str, Any]:

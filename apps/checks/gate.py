@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.db import transaction
 from django.db.models import Max
 
-from apps.agents.deployments.environments import lock_deployment, point_canary, point_deployment
+from apps.agents.deployments.environments import lock_deployment, point_canary, point_deployment, prepare_to_deploy
 from apps.agents.models import AgentRelease, Deployment, Environment
 from apps.checks.models import Check, CheckResult, Status
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import Role
@@ -58,15 +58,14 @@ def gate_statuses(agent_id: int, hashes: Collection[str]) -> dict[str, GateStatu
     }
 
 
-@transaction.atomic
 def deploy_release(
     *, release: AgentRelease, environment: str, actor: Actor, override: bool = False, revision: int | None = None
 ) -> Deployment:
-    _pass_gate(release, lock_deployment(release.agent, environment, revision), actor, override)
-    return point_deployment(release=release, environment=environment, actor=actor)
+    with atomic_after(lambda: prepare_to_deploy(release.agent, environment, release)):
+        _pass_gate(release, lock_deployment(release.agent, environment, revision), actor, override)
+        return point_deployment(release=release, environment=environment, actor=actor)
 
 
-@transaction.atomic
 def start_canary(
     *,
     release: AgentRelease,
@@ -76,8 +75,9 @@ def start_canary(
     override: bool = False,
     revision: int | None = None,
 ) -> Deployment:
-    _pass_gate(release, lock_deployment(release.agent, environment, revision), actor, override)
-    return point_canary(release=release, environment=environment, percent=percent, actor=actor)
+    with atomic_after(lambda: prepare_to_deploy(release.agent, environment, release)):
+        _pass_gate(release, lock_deployment(release.agent, environment, revision), actor, override)
+        return point_canary(release=release, environment=environment, percent=percent, actor=actor)
 
 
 def _pass_gate(release: AgentRelease, deployment: Deployment, actor: Actor, override: bool) -> None:

@@ -12,9 +12,11 @@ from msgspec.structs import replace
 
 from apps.agents.drafts.editing import check_draft
 from apps.agents.models import Agent
+from apps.agents.releases.contents import prepare_agent, write_content
 from apps.checks.models import UNFINISHED, CheckResult, CheckRun, Status
 from apps.checks.playing import play_check
-from apps.core.database.versions import DRAFT, hash_spec
+from apps.core.concurrency.reuse import atomic_after
+from apps.core.database.versions import DRAFT, hash_content, hash_spec
 from apps.core.errors import Refused
 from apps.sessions.turns.expiry import DEAD_AFTER
 from apps.tenants.audit import Actor, name_actor
@@ -33,44 +35,44 @@ def hash_draft(agent: Agent) -> str:
         if skill.tool
     }
     skills = tuple(replace(skill, sha256=hashes.get(skill.name, skill.sha256)) for skill in spec.skills)
-    return hash_spec(replace(spec, skills=skills))
+    return hash_content(write_content(replace(spec, skills=skills)))
 
 
-@transaction.atomic
 def create_run(*, agent: Agent, version: str, actor: Actor, names: Collection[str] = ()) -> CheckRun:
     """`version` is "draft" or a release number. `names` picks some of the checks."""
-    release = None if version == DRAFT else agent.find_release(version)
-    if release is None:
-        check_draft(agent)
-    checks = list(agent.checks.filter(name__in=names) if names else agent.checks.all())
-    if unknown := set(names) - {check.name for check in checks}:
-        raise Refused("unknown_check", f'{agent} has no check named "{min(unknown)}".', field="checks", status=404)
-    if not checks:
-        raise Refused("no_checks", f"{agent} has no checks. Save a conversation as one first.", status=409)
-    run = agent.check_runs.create(
-        release=release,
-        version=release.version if release else DRAFT,
-        sha256=release.sha256 if release else hash_draft(agent),
-        started_by=name_actor(actor),
-    )
-    CheckResult.objects.bulk_create(
-        CheckResult(workspace_id=run.workspace_id, run=run, name=c.name, content=c.content, sha256=c.sha256)
-        for c in checks
-    )
-    # Each holds a copy of every check, and a customer's CI starts one for each commit.
-    agent.check_runs.filter(pk__in=list(agent.check_runs.values_list("pk", flat=True)[KEPT_RUNS:])).delete()
-    return run
+    with atomic_after(lambda: version == DRAFT and prepare_agent(agent)):
+        release = None if version == DRAFT else agent.find_release(version)
+        if release is None:
+            check_draft(agent)
+        checks = list(agent.checks.filter(name__in=names) if names else agent.checks.all())
+        if unknown := set(names) - {check.name for check in checks}:
+            raise Refused("unknown_check", f'{agent} has no check named "{min(unknown)}".', field="checks", status=404)
+        if not checks:
+            raise Refused("no_checks", f"{agent} has no checks. Save a conversation as one first.", status=409)
+        run = agent.check_runs.create(
+            release=release,
+            version=release.version if release else DRAFT,
+            sha256=release.sha256 if release else hash_draft(agent),
+            started_by=name_actor(actor),
+        )
+        CheckResult.objects.bulk_create(
+            CheckResult(workspace_id=run.workspace_id, run=run, name=c.name, content=c.content, sha256=c.sha256)
+            for c in checks
+        )
+        # Each holds a copy of every check, and a customer's CI starts one for each commit.
+        agent.check_runs.filter(pk__in=list(agent.check_runs.values_list("pk", flat=True)[KEPT_RUNS:])).delete()
+        return run
 
 
-@transaction.atomic
 def queue_run(*, agent: Agent, version: str, actor: Actor, names: Collection[str] = ()) -> CheckRun:
-    end_dead_runs()
-    if CheckRun.objects.filter(status__in=UNFINISHED).count() >= MAX_UNFINISHED_RUNS:
-        message = f"The workspace has {MAX_UNFINISHED_RUNS} check runs under way. Wait for one to finish."
-        raise Refused("too_many_runs", message, status=429)
-    run = create_run(agent=agent, version=version, actor=actor, names=names)
-    transaction.on_commit(lambda: current_app.send_task("apps.checks.jobs.run_checks", [run.pk]))
-    return run
+    with atomic_after(lambda: version == DRAFT and prepare_agent(agent)):
+        end_dead_runs()
+        if CheckRun.objects.filter(status__in=UNFINISHED).count() >= MAX_UNFINISHED_RUNS:
+            message = f"The workspace has {MAX_UNFINISHED_RUNS} check runs under way. Wait for one to finish."
+            raise Refused("too_many_runs", message, status=429)
+        run = create_run(agent=agent, version=version, actor=actor, names=names)
+        transaction.on_commit(lambda: current_app.send_task("apps.checks.jobs.run_checks", [run.pk]))
+        return run
 
 
 def execute_run(run_id: int, on_result: Callable[[CheckResult], None] = lambda result: None) -> None:

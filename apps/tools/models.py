@@ -7,13 +7,14 @@ from typing import Any, get_args
 import msgspec
 from django.core.exceptions import ValidationError
 from django.db import models
+from msgspec.structs import replace
 
-from apps.core.concurrency.reuse import get_known, reused
+from apps.core.concurrency.reuse import get_known, note_result, reused
 from apps.core.database.versions import Draft, Release
 from apps.core.errors import Refused
 from apps.core.fields import ForeignTextField, OrderedJSONField
 from apps.tenants.models import Workspace, WorkspaceOwned, validate_name
-from apps.tools.specs import Approval, Credential, Location, ToolSpec
+from apps.tools.specs import Approval, Command, Credential, Location, ToolSpec
 
 # The fields of a Command that have columns of their own. The others are kept together in `details`.
 COMMAND_COLUMNS = (
@@ -27,6 +28,7 @@ COMMAND_COLUMNS = (
     "result_path",
     "examples",
 )
+PARAMETER_COLUMNS = ("name", "required", "schema", "location", "placement")
 
 
 class Tool(WorkspaceOwned, Draft):
@@ -74,17 +76,35 @@ class Tool(WorkspaceOwned, Draft):
         """`commands` reads only those named."""
         return read_drafts([self], commands)[self.pk]
 
+    def note_commands(self, commands: tuple[Command, ...]) -> None:
+        """Inside `reusing`, spares reading back those that were just saved with it."""
+        if (known := get_known()) is not None:
+            known[Tool, self.pk, self.updated_at] = commands
+
 
 def read_drafts(tools: Collection[Tool], commands: Collection[str] | None = None) -> dict[int, ToolSpec]:
     """Each tool's draft as a plain value, by the tool's id, in two queries."""
     if commands is not None or (known := get_known()) is None:
-        return _read_drafts(tools, commands)
-    # Every change to a draft's commands saves this too.
-    saved_at = dict(Tool.objects.filter(pk__in=[tool.pk for tool in tools]).values_list("pk", "updated_at"))
-    keys = {tool.pk: (Tool, tool.pk, saved_at.get(tool.pk), repr(_read_head(tool))) for tool in tools}
-    if unread := [tool for tool in tools if keys[tool.pk] not in known]:
-        known.update({keys[pk]: spec for pk, spec in _read_drafts(unread, None).items()})
-    return {pk: known[key] for pk, key in keys.items()}
+        found = _read_commands(tools, commands)
+    else:
+        # Every change to a draft's commands saves this too.
+        saved_at = dict(Tool.objects.filter(pk__in=[tool.pk for tool in tools]).values_list("pk", "updated_at"))
+        keys = {tool.pk: (Tool, tool.pk, saved_at.get(tool.pk)) for tool in tools}
+        if unread := [tool for tool in tools if keys[tool.pk] not in known]:
+            known.update({keys[pk]: each for pk, each in _read_commands(unread, None).items()})
+        found = {pk: known[key] for pk, key in keys.items()}
+    return {tool.pk: assemble_draft(tool, found[tool.pk]) for tool in tools}
+
+
+def assemble_draft(head: Tool | ToolSpec, commands: tuple[Command, ...]) -> ToolSpec:
+    """Inside `reusing`, the same parts give the same object."""
+    fields = {name: getattr(head, name) for name in ToolSpec.__struct_fields__ if name != "commands"}
+    return _assemble(json.dumps(msgspec.to_builtins(fields)), commands)
+
+
+@reused
+def _assemble(head: str, commands: tuple[Command, ...]) -> ToolSpec:
+    return replace(_read_content(head), commands=commands)
 
 
 @reused
@@ -92,23 +112,19 @@ def _read_content(content: str) -> ToolSpec:
     return msgspec.convert(json.loads(content), ToolSpec)
 
 
-def _read_head(tool: Tool) -> dict[str, Any]:
-    return {name: getattr(tool, name) for name in ToolSpec.__struct_fields__ if name != "commands"}
-
-
-def _read_drafts(tools: Collection[Tool], commands: Collection[str] | None) -> dict[int, ToolSpec]:
+def _read_commands(tools: Collection[Tool], names: Collection[str] | None) -> dict[int, tuple[Command, ...]]:
     rows = ToolCommand.objects.filter(tool__in=tools)
-    rows = rows if commands is None else rows.filter(name__in=commands)
+    rows = rows if names is None else rows.filter(name__in=names)
     parameters, joined = defaultdict(list), defaultdict(list)
-    columns = ("command_id", "name", "required", "schema", "location", "placement")
-    for command_id, *parameter in Parameter.objects.filter(command__in=rows).values_list(*columns):
+    for command_id, *parameter in Parameter.objects.filter(command__in=rows).values_list("command", *PARAMETER_COLUMNS):
         parameters[command_id].append(parameter)
     for row in rows.values("id", "tool", "details", *COMMAND_COLUMNS):
-        joined[row["tool"]].append(_join(row, parameters[row["id"]]))
-    return {tool.pk: msgspec.convert(_read_head(tool) | {"commands": joined[tool.pk]}, ToolSpec) for tool in tools}
+        joined[row["tool"]].append(join_command(row, parameters[row["id"]]))
+    return {tool.pk: msgspec.convert(joined[tool.pk], tuple[Command, ...]) for tool in tools}
 
 
-def _join(row: dict[str, Any], parameters: list[list[Any]]) -> dict[str, Any]:
+def join_command(row: dict[str, Any], parameters: list[list[Any]]) -> dict[str, Any]:
+    """A command's fields, from its row and the PARAMETER_COLUMNS of its parameters."""
     schema: dict[str, Any] = {"type": "object", "properties": {}}
     placements = {}
     for name, is_required, definition, location, placement in parameters:
@@ -204,6 +220,10 @@ class ToolRelease(WorkspaceOwned, Release):
     @cached_property
     def spec(self) -> ToolSpec:
         return _read_content(self.content)
+
+    def note_spec(self, spec: ToolSpec) -> None:
+        """Inside `reusing`, spares parsing the content that was just written from it."""
+        note_result(_read_content, self.content, result=spec)
 
     @classmethod
     def describe_change(cls, field: Any) -> str:

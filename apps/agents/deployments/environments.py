@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from apps.agents.embeds.requirements import find_guards_after, store_guards
 from apps.agents.models import Agent, AgentRelease, Deployment, Environment
+from apps.agents.specs import AgentSpec
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.database.saving import save_valid
 from apps.core.database.statements import Select
 from apps.core.errors import Refused
@@ -38,6 +40,12 @@ def list_deployments(agent: Agent) -> QuerySet[Deployment]:
     return agent.deployments.select_related(*RELEASES).defer(*(f"{name}__content" for name in RELEASES))
 
 
+def prepare_to_deploy(agent: Agent, environment: str, release: AgentRelease | None = None) -> list[AgentSpec]:
+    """For `atomic_after`: reads `release`, and those that the environment runs or can go back to."""
+    deployment = list_deployments(agent).filter(environment=environment).first()
+    return [each.spec for each in (release, *(getattr(deployment, name, None) for name in RELEASES)) if each]
+
+
 def lock_deployment(agent: Agent, environment: str, revision: int | None = None) -> Deployment:
     """The environment's row, made if need be, and locked until the transaction ends.
 
@@ -64,16 +72,16 @@ def point_deployment(*, release: AgentRelease, environment: str, actor: Actor) -
     return deployment
 
 
-@transaction.atomic
 def roll_back(*, agent: Agent, environment: str, actor: Actor, revision: int | None = None) -> Deployment:
     """Returns to the release before, which ends any canary. Without `revision`, doing it twice undoes it."""
-    deployment = lock_deployment(agent, environment, revision)
-    previous = deployment.previous_release
-    if previous is None:
-        raise Refused("nothing_to_roll_back", f"{deployment} has no earlier release to go back to.", status=409)
-    _make_live(deployment, previous)
-    record_event("deployment.rolled_back", actor=actor, subject=deployment, release=previous.number)
-    return deployment
+    with atomic_after(lambda: prepare_to_deploy(agent, environment)):
+        deployment = lock_deployment(agent, environment, revision)
+        previous = deployment.previous_release
+        if previous is None:
+            raise Refused("nothing_to_roll_back", f"{deployment} has no earlier release to go back to.", status=409)
+        _make_live(deployment, previous)
+        record_event("deployment.rolled_back", actor=actor, subject=deployment, release=previous.number)
+        return deployment
 
 
 @transaction.atomic
@@ -103,16 +111,17 @@ def stop_canary(*, agent: Agent, environment: str, actor: Actor, revision: int |
     return deployment
 
 
-@transaction.atomic
 def switch_command(*, agent: Agent, skill: str, command: str, is_on: bool, actor: Actor) -> None:
     """Acts at once on every version and open session of the agent, without a release."""
-    agent.lock()
     switch = f"{skill}/{command}"
     if not is_on and not _has_command(agent, skill, command):
         raise Refused("unknown_command", f"No version of {agent} has the command {switch}.", status=404)
-    agent.switched_off = sorted(set(agent.switched_off) - {switch} if is_on else {*agent.switched_off, switch})
-    agent.save(update_fields=["switched_off"])
-    record_event("command.switched_on" if is_on else "command.switched_off", actor=actor, subject=agent, command=switch)
+    with transaction.atomic():
+        agent.lock()
+        agent.switched_off = sorted(set(agent.switched_off) - {switch} if is_on else {*agent.switched_off, switch})
+        agent.save(update_fields=["switched_off"])
+        action = "command.switched_on" if is_on else "command.switched_off"
+        record_event(action, actor=actor, subject=agent, command=switch)
 
 
 def choose_release(deployment: Deployment) -> AgentRelease | None:

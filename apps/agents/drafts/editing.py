@@ -11,11 +11,13 @@ from apps.agents.releases.fixed_arguments import METADATA_KEY, check_fixed_argum
 from apps.agents.releases.offers import list_offers
 from apps.agents.specs import AgentSpec, SkillSpec
 from apps.core.concurrency.repeats import forget_requests
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.database.saving import delete_unused, save_valid
 from apps.core.database.statements import Select
 from apps.core.errors import Refused
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor, record_event
+from apps.tools.specs import ToolSpec
 
 NAME_COLUMNS = ("agent", "tool__name", "release__name")
 
@@ -28,36 +30,37 @@ def find_agent(name: str) -> Agent:
     return agent
 
 
-@transaction.atomic
 def save_agent(*, agent: Agent, actor: Actor, revision: int | None = None, **fields: Any) -> Agent:
     """Sets `fields` on the draft of `agent`, which may be a new `Agent(workspace=...)`."""
-    is_new = agent.pk is None
-    if not is_new:
-        agent.begin_edit(revision)
-        agent.lock()
-    for name, value in fields.items():
-        setattr(agent, name, value)
-    save_valid(agent)
-    if "model" in fields:
-        _check_model(agent)
-    if fields.get("tasks") or METADATA_KEY in fields.get("metadata", {}):
-        _check_references(agent.read_draft())
-    record_event("agent.created" if is_new else "agent.edited", actor=actor, subject=agent)
-    return agent
+    names_commands = fields.get("tasks") or METADATA_KEY in fields.get("metadata", {})
+    with atomic_after(lambda: names_commands and agent.pk and agent.read_draft()):
+        is_new = agent.pk is None
+        if not is_new:
+            agent.begin_edit(revision)
+            agent.lock()
+        for name, value in fields.items():
+            setattr(agent, name, value)
+        save_valid(agent)
+        if "model" in fields:
+            _check_model(agent)
+        if names_commands:
+            _check_references(agent.read_draft())
+        record_event("agent.created" if is_new else "agent.edited", actor=actor, subject=agent)
+        return agent
 
 
-@transaction.atomic
 def save_skill(*, skill: Skill, actor: Actor, revision: int | None = None) -> Skill:
     """Adds or changes a skill: `Skill(agent=..., release=...)`, or `tool=...` for a tool's draft."""
-    agent = skill.agent
-    agent.begin_edit(revision)
-    skill.workspace_id = agent.workspace_id
-    save_valid(skill)
-    _check_distinct([other.name for other in agent.skills.select_related("tool", "release").only(*NAME_COLUMNS)])
-    _check_skill(skill, skill.read_spec())
-    agent.save(update_fields=["updated_at"])
-    record_event("agent.edited", actor=actor, subject=agent, skill=skill.name, version=skill.version)
-    return skill
+    with atomic_after(lambda: _read_source(skill)):
+        agent = skill.agent
+        agent.begin_edit(revision)
+        skill.workspace_id = agent.workspace_id
+        save_valid(skill)
+        _check_distinct([other.name for other in agent.skills.select_related("tool", "release").only(*NAME_COLUMNS)])
+        _check_skill(skill, skill.read_spec())
+        agent.save(update_fields=["updated_at"])
+        record_event("agent.edited", actor=actor, subject=agent, skill=skill.name, version=skill.version)
+        return skill
 
 
 @transaction.atomic
@@ -87,6 +90,10 @@ def check_draft(agent: Agent) -> AgentSpec:
     return spec
 
 
+def _read_source(skill: Skill) -> ToolSpec | None:
+    return skill.release.spec if skill.release else skill.tool.read_draft() if skill.tool else None
+
+
 def _check_distinct(names: list[str]) -> None:
     for name, uses in Counter(names).items():
         if uses > 1:
@@ -94,6 +101,8 @@ def _check_distinct(names: list[str]) -> None:
 
 
 def _check_skill(skill: Skill, spec: SkillSpec) -> None:
+    if not (skill.commands or spec.fixed_only):
+        return
     commands = {command.name: command for command in spec.tool.commands}
     for field, names in (("commands", skill.commands or ()), ("fixed_only", spec.fixed_only)):
         if unknown := [name for name in names if name not in commands]:
@@ -106,6 +115,8 @@ def _check_skill(skill: Skill, spec: SkillSpec) -> None:
 
 def _check_references(spec: AgentSpec) -> None:
     """Fixed arguments and tasks both name the skills' commands."""
+    if not (spec.tasks or METADATA_KEY in spec.metadata):
+        return
     offers = list_offers(spec)
     check_fixed_arguments(spec.metadata.get(METADATA_KEY, {}), index_targets(offers.values()), allows_empty=True)
     check_tasks(spec.tasks, offers)

@@ -6,6 +6,7 @@ from django.db import models
 from msgspec.structs import replace
 
 from apps.agents.specs import AgentSpec, Audience, SkillSpec, TaskSpec
+from apps.core.concurrency.reuse import reused
 from apps.core.database.triggers import Trigger
 from apps.core.database.versions import DRAFT, Draft
 from apps.core.fields import ForeignTextField, OrderedJSONField
@@ -40,6 +41,12 @@ def validate_tasks(value: Any) -> None:
         msgspec.convert(value, tuple[TaskSpec, ...])
     except msgspec.ValidationError as error:
         raise ValidationError(f"{error}.".replace("`$", "`tasks")) from None
+
+
+@reused
+def choose_audience(tool: ToolSpec) -> Audience:
+    """For a skill that sets none. It may have to look a host up."""
+    return "server" if tool.credentials or calls_private_network(tool) else "anonymous"
 
 
 class Agent(WorkspaceOwned, Draft):
@@ -164,11 +171,8 @@ class Skill(WorkspaceOwned):
         return SkillSpec(
             name=tool.name,
             sha256=self.release.sha256 if self.release else "",
-            tool=replace(tool, commands=commands),
-            audience=cast(
-                Audience,
-                self.audience or ("server" if tool.credentials or calls_private_network(tool) else "anonymous"),
-            ),
+            tool=tool if len(commands) == len(tool.commands) else replace(tool, commands=commands),
+            audience=cast(Audience, self.audience or choose_audience(tool)),
             fixed_only=self.fixed_only or {},
         )
 

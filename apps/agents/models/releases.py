@@ -6,7 +6,7 @@ from django.db import models
 
 from apps.agents.models.drafts import Agent
 from apps.agents.specs import AgentSpec
-from apps.core.concurrency.reuse import reused
+from apps.core.concurrency.reuse import note_result, reused
 from apps.core.database.triggers import Trigger
 from apps.core.database.versions import UNCHANGEABLE, Release
 from apps.tenants.models import WorkspaceOwned
@@ -29,6 +29,10 @@ class AgentRelease(WorkspaceOwned, Release):
     @cached_property
     def spec(self) -> AgentSpec:
         return _read_content(self.content)
+
+    def note_spec(self, spec: AgentSpec) -> None:
+        """Inside `reusing`, spares parsing the content that was just written from it."""
+        note_result(_read_content, self.content, result=spec)
 
 
 class Pin(WorkspaceOwned):

@@ -7,58 +7,61 @@ from msgspec.structs import replace
 
 from apps.agents.drafts.editing import check_draft, save_skill
 from apps.agents.models import Agent, AgentRelease, Pin
+from apps.agents.releases.contents import prepare_agent, write_content
 from apps.agents.specs import AgentSpec, Audience
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.database.saving import delete_unused
-from apps.core.database.versions import DRAFT, hash_content, to_canonical_json
+from apps.core.database.versions import DRAFT, hash_content
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, name_actor, record_event
 from apps.tools.editing.releases import publish_tool
 from apps.tools.models import ToolRelease
 
 
-@transaction.atomic
 def publish_agent(*, agent: Agent, actor: Actor, note: str = "") -> AgentRelease:
-    # Without the lock, two people publishing at once would pick the same number.
-    agent.lock()
-    if names := list(agent.skills.filter(release=None).values_list("tool__name", flat=True)):
-        message = f"These skills of {agent} use a draft tool: {', '.join(names)}. Publish and pin those tools first."
-        raise Refused("draft_skills", message, status=409, skills=names)
-    content = to_canonical_json(check_draft(agent))
-    return _add_release(agent, content, agent.skills.values_list("release", flat=True), actor, note)
+    with atomic_after(lambda: prepare_agent(agent)):
+        # Without the lock, two people publishing at once would pick the same number.
+        agent.lock()
+        if names := list(agent.skills.filter(release=None).values_list("tool__name", flat=True)):
+            message = (
+                f"These skills of {agent} use a draft tool: {', '.join(names)}. Publish and pin those tools first."
+            )
+            raise Refused("draft_skills", message, status=409, skills=names)
+        return _add_release(agent, check_draft(agent), agent.skills.values_list("release", flat=True), actor, note)
 
 
-@transaction.atomic
 def publish_agent_with_tools(*, agent: Agent, actor: Actor, note: str = "") -> AgentRelease:
     """Publishes each draft tool that the agent uses, pins those releases, and publishes the agent."""
-    agent.lock()
-    # In one order for everyone, so that two agents sharing tools cannot deadlock.
-    for skill in agent.skills.select_related("tool").order_by("tool"):
-        if skill.tool:
-            skill.release = publish_tool(tool=skill.tool, actor=actor, note=note, only_if_changed=True)
-            skill.tool = None
-            save_skill(skill=skill, actor=actor)
-    return publish_agent(agent=agent, actor=actor, note=note)
+    with atomic_after(lambda: prepare_agent(agent)):
+        agent.lock()
+        # In one order for everyone, so that two agents sharing tools cannot deadlock.
+        for skill in agent.skills.select_related("tool").defer("tool__source").order_by("tool"):
+            if skill.tool:
+                skill.release = publish_tool(tool=skill.tool, actor=actor, note=note, only_if_changed=True)
+                skill.tool = None
+                save_skill(skill=skill, actor=actor)
+        return publish_agent(agent=agent, actor=actor, note=note)
 
 
-@transaction.atomic
 def publish_audience(*, release: AgentRelease, skill: str, audience: Audience, actor: Actor) -> AgentRelease:
     """A release that differs from `release` in one skill's audience alone, so no other edit of the draft ships.
 
     The draft gets that audience too, or the next publish would undo it.
     """
-    agent, spec = release.agent, release.spec
-    agent.lock()
-    if all(each.name != skill for each in spec.skills):
-        raise Refused("unknown_skill", f"{release} has no skill named {skill}.", status=404)
-    for drafted in agent.skills.filter(Q(tool__name=skill) | Q(release__name=skill)):
-        drafted.audience = audience
-        save_skill(skill=drafted, actor=actor)
-    skills = tuple(replace(each, audience=audience) if each.name == skill else each for each in spec.skills)
-    content = to_canonical_json(replace(spec, skills=skills))
-    if same := agent.releases.filter(sha256=hash_content(content)).first():
-        return same
-    note = f"Release {release.number}, with the audience of {skill} set to {audience}."
-    return _add_release(agent, content, release.pins.values_list("release", flat=True), actor, note)
+    with atomic_after(lambda: (release.agent.read_draft(), write_content(release.spec))):
+        agent, spec = release.agent, release.spec
+        agent.lock()
+        if all(each.name != skill for each in spec.skills):
+            raise Refused("unknown_skill", f"{release} has no skill named {skill}.", status=404)
+        for drafted in agent.skills.filter(Q(tool__name=skill) | Q(release__name=skill)):
+            drafted.audience = audience
+            save_skill(skill=drafted, actor=actor)
+        skills = tuple(replace(each, audience=audience) if each.name == skill else each for each in spec.skills)
+        spec = replace(spec, skills=skills)
+        if same := agent.releases.filter(sha256=hash_content(write_content(spec))).first():
+            return same
+        note = f"Release {release.number}, with the audience of {skill} set to {audience}."
+        return _add_release(agent, spec, release.pins.values_list("release", flat=True), actor, note)
 
 
 @transaction.atomic
@@ -80,10 +83,12 @@ def list_uses(release: ToolRelease) -> list[tuple[str, str]]:
     return [*((name, DRAFT) for name in drafts), *((name, str(number)) for name, number in releases)]
 
 
-def _add_release(agent: Agent, content: str, pinned_ids: Iterable[Any], actor: Actor, note: str) -> AgentRelease:
+def _add_release(agent: Agent, spec: AgentSpec, pinned_ids: Iterable[Any], actor: Actor, note: str) -> AgentRelease:
+    content = write_content(spec)
     release = agent.releases.create(
         name=agent.name, number=agent.take_number(), note=note, content=content, published_by=name_actor(actor)
     )
+    release.note_spec(spec)
     Pin.objects.bulk_create(
         Pin(workspace_id=agent.workspace_id, agent_release=release, release_id=pinned) for pinned in pinned_ids
     )

@@ -2,7 +2,6 @@
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from apps.agents.drafts.editing import find_agent, save_skill
 from apps.agents.drafts.skills import Update, list_updates, point_at_update
 from apps.agents.models import Agent, AgentRelease, Environment
+from apps.agents.releases.contents import prepare_agent, prepare_draft_tool
 from apps.agents.releases.publishing import (
     delete_agent_release,
     publish_agent,
@@ -18,6 +18,7 @@ from apps.agents.releases.publishing import (
     read_agent_version,
 )
 from apps.checks.gate import gate_statuses
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.database.versions import DRAFT, hash_content
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
@@ -28,6 +29,7 @@ from apps.dashboard.paging import paginate
 from apps.dashboard.refusals import refusals_on
 from apps.tenants.models import Role, Workspace
 from apps.tools.editing.forms.fields import TextField
+from apps.tools.models import Tool
 
 OFFERED_VERSIONS = 200
 
@@ -121,20 +123,26 @@ def delete(request: MemberRequest, workspace: Workspace, name: str, number: int)
     return redirect("dashboard:agent_releases", workspace.name, name)
 
 
-@transaction.atomic
 def _publish(request: MemberRequest, agent: Agent, note: str) -> AgentRelease:
-    agent.lock()
-    if agent.revision != read_number(request, "revision"):
-        message = f"Someone changed {agent} after you opened this page. Look at the changes, then publish again."
-        raise Refused("edit_conflict", message, status=409)
-    if seen := request.POST.get("with_updates"):
-        if seen != _hash_updates(updates := list_updates(agent)):
-            message = "Someone changed a tool after you opened this page. Look at the changes, then publish again."
+    with atomic_after(lambda: _prepare_to_publish(agent)):
+        agent.lock()
+        if agent.revision != read_number(request, "revision"):
+            message = f"Someone changed {agent} after you opened this page. Look at the changes, then publish again."
             raise Refused("edit_conflict", message, status=409)
-        for update in updates:
-            save_skill(skill=point_at_update(update), actor=request.user)
-    action = publish_agent_with_tools if seen or "with_tools" in request.POST else publish_agent
-    return action(agent=agent, actor=request.user, note=note)
+        if seen := request.POST.get("with_updates"):
+            if seen != _hash_updates(updates := list_updates(agent)):
+                message = "Someone changed a tool after you opened this page. Look at the changes, then publish again."
+                raise Refused("edit_conflict", message, status=409)
+            for update in updates:
+                save_skill(skill=point_at_update(update), actor=request.user)
+        action = publish_agent_with_tools if seen or "with_tools" in request.POST else publish_agent
+        return action(agent=agent, actor=request.user, note=note)
+
+
+def _prepare_to_publish(agent: Agent) -> None:
+    prepare_agent(agent)
+    for update in list_updates(agent):
+        prepare_draft_tool(update.source.read_draft() if isinstance(update.source, Tool) else update.source.spec)
 
 
 def _hash_updates(updates: list[Update]) -> str:

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from apps.agents.drafts.editing import save_agent, save_skill
 from apps.agents.models import Agent, Skill
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.errors import Refused
 from apps.core.formats.documents import load_document
 from apps.core.names import find_free_name
@@ -44,11 +45,11 @@ def load_templates() -> dict[str, AgentTemplate]:
     return {path.stem: msgspec.convert(load_document(path.read_bytes()), AgentTemplate) for path in paths}
 
 
-@transaction.atomic
 def create_agent_with(*, tool: Tool, agent: Agent, actor: Actor) -> Agent:
-    save_agent(agent=agent, actor=actor)
-    save_skill(skill=Skill(agent=agent, tool=tool), actor=actor)
-    return agent
+    with atomic_after(tool.read_draft):
+        save_agent(agent=agent, actor=actor)
+        save_skill(skill=Skill(agent=agent, tool=tool), actor=actor)
+        return agent
 
 
 @transaction.atomic

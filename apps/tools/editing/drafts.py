@@ -1,28 +1,27 @@
 """Changes to a tool's draft. Every one of them is checked whole and counted as an edit."""
 
+import json
 from collections.abc import Mapping
-from typing import Any
 
 import msgspec
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import transaction
 from msgspec.structs import replace
 
-from apps.core.concurrency.reuse import reused
+from apps.core.concurrency.reuse import atomic_after, reused
 from apps.core.database.saving import delete_unused, save_valid
 from apps.core.errors import Refused
 from apps.tenants.audit import Actor, record_event
 from apps.tools.auth.moving_keys import move_keys
 from apps.tools.definitions.compiling import check_tool
+from apps.tools.editing.command_rows import plan_commands, store_command, store_commands
 from apps.tools.editing.secrets import store_secrets
 from apps.tools.importing.findings import request_findings
-from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
+from apps.tools.models import Parameter, Tool, ToolCommand, assemble_draft
 from apps.tools.specs import Command, Compiled, ToolSpec
 
 BATCH_SIZE = 500
-PARAMETER_COLUMNS = ("position", "name", "required", "schema", "location", "placement")
 
 
-@transaction.atomic
 def save_tool(
     *,
     tool: Tool,
@@ -38,34 +37,31 @@ def save_tool(
     `secret_values` are keyed by the names in the spec's credentials, and may be saved under others.
     `source` left as None stays as it is.
     """
-    check_tool(spec)
-    is_new = tool.pk is None
-    if not is_new:
-        tool.begin_edit(revision)
-        tool.lock()
-    before = ToolSpec(spec.name, spec.kind) if is_new else tool.read_draft()
-    typed = Compiled(
-        spec,
-        secret_values=dict(secret_values or {}),
-        source=tool.source if source is None else source,
-        source_url=tool.source_url if source_url is None else source_url,
-    )
-    moved = move_keys(typed, replaces_values=True, is_source_new=typed.source != tool.source)
-    spec = store_secrets(
-        workspace=tool.workspace, before=before, spec=moved.tool, values=moved.secret_values, actor=actor
-    )
-    for name, value in msgspec.structs.asdict(spec).items():
-        if name != "commands":
-            setattr(tool, name, msgspec.to_builtins(value))
-    if has_new_source := moved.source != tool.source:
-        tool.source, tool.findings = moved.source, None
-    tool.source_url = moved.source_url
-    save_valid(tool)
-    _store_commands(tool, before.commands, spec.commands)
-    record_event("tool.created" if is_new else "tool.edited", actor=actor, subject=tool)
-    if has_new_source:
-        request_findings(tool)
-    return tool
+    with atomic_after(lambda: prepare_to_save(tool, spec, secret_values, source, source_url)):
+        check_tool(spec)
+        is_new = tool.pk is None
+        if not is_new:
+            tool.begin_edit(revision)
+            tool.lock()
+        before = ToolSpec(spec.name, spec.kind) if is_new else tool.read_draft()
+        moved = _take_keys(tool, spec, secret_values, source, source_url)
+        spec = store_secrets(
+            workspace=tool.workspace, before=before, spec=moved.tool, values=moved.secret_values, actor=actor
+        )
+        for name, value in msgspec.structs.asdict(spec).items():
+            if name != "commands":
+                setattr(tool, name, msgspec.to_builtins(value))
+        if has_new_source := moved.source != tool.source:
+            tool.source, tool.findings = moved.source, None
+        tool.source_url = moved.source_url
+        save_valid(tool)
+        plan = plan_commands(before.commands, spec.commands)
+        store_commands(tool, plan)
+        tool.note_commands(plan.commands)
+        record_event("tool.created" if is_new else "tool.edited", actor=actor, subject=tool)
+        if has_new_source:
+            request_findings(tool)
+        return tool
 
 
 @transaction.atomic
@@ -83,7 +79,7 @@ def save_command(*, tool: Tool, command: Command, actor: Actor, name: str = "", 
         commands = [command if each.name == name else each for each in draft.commands]
         save_tool(tool=tool, spec=replace(draft, commands=(*commands, *([] if name else [command]))), actor=actor)
         return
-    _write_commands([(row, command)])
+    store_command(row, command)
     tool.save(update_fields=["updated_at"])
     record_event("tool.edited", actor=actor, subject=tool, command=command.name)
 
@@ -107,16 +103,18 @@ def save_test_values(*, tool: Tool, command: str, values: Mapping[str, str]) -> 
 @transaction.atomic
 def delete_tool(*, tool: Tool, actor: Actor) -> None:
     record_event("tool.deleted", actor=actor, subject=tool)
+    store_commands(tool, plan_commands((), ()))
     delete_unused(tool)
 
 
-def prepare_to_save(spec: ToolSpec, before: ToolSpec | None) -> None:
-    """Inside `reusing`, does the part of `save_tool` that needs no transaction."""
+def prepare_to_save(
+    tool: Tool, spec: ToolSpec, secret_values: Mapping[str, str] | None, source: str | None, source_url: str | None
+) -> Compiled:
+    """For `atomic_after`: the part of `save_tool` that needs no transaction. Returns what it expects to be stored."""
     check_tool(spec)
-    unchanged = set(map(_write_for_comparing, before.commands if before else ()))
-    for command in spec.commands:
-        if _write_for_comparing(command) not in unchanged:
-            _split(command)
+    moved = _take_keys(tool, spec, secret_values, source, source_url)
+    plan = plan_commands(tool.read_draft().commands if tool.pk else (), moved.tool.commands)
+    return replace(moved, tool=assemble_draft(moved.tool, plan.commands))
 
 
 def find_command(tool: Tool, name: str) -> ToolCommand:
@@ -135,79 +133,17 @@ def _next_position(tool: Tool) -> int:
     return last.position + 1 if last else 0
 
 
-def _store_commands(tool: Tool, before: tuple[Command, ...], after: tuple[Command, ...]) -> None:
-    unchanged = set(map(_write_for_comparing, before))
-    rows = {row.name: row for row in tool.commands.only("name", "position", "tool", "workspace")}
-    tool.commands.filter(name__in=rows.keys() - {command.name for command in after}).delete()
-    changed, moved = [], []
-    for position, command in enumerate(after):
-        row = rows.get(command.name) or ToolCommand(tool=tool)
-        if _write_for_comparing(command) not in unchanged:
-            changed.append((row, command))
-        elif row.position != position:
-            moved.append(row)
-        row.position = position
-    ToolCommand.objects.bulk_update(moved, ["position"], BATCH_SIZE)
-    _write_commands(changed)
-
-
-def _write_commands(pairs: list[tuple[ToolCommand, Command]]) -> None:
-    old = Parameter.objects.filter(command__in=[row for row, _ in pairs if row.pk])
-    test_values = {(p.command_id, p.name): p.test_value for p in old.exclude(test_value="")}
-    old.delete()
-    split = [(row, command, *_split(command)) for row, command in pairs]
-    for row, command, details, _ in split:
-        row.workspace_id, row.details = row.tool.workspace_id, details
-        for name in COMMAND_COLUMNS:
-            setattr(row, name, getattr(command, name))
-    ToolCommand.objects.bulk_create(
-        [row for row, _ in pairs],
-        BATCH_SIZE,
-        update_conflicts=True,
-        unique_fields=["id"],
-        update_fields=["position", "details", *COMMAND_COLUMNS],
+def _take_keys(
+    tool: Tool, spec: ToolSpec, secret_values: Mapping[str, str] | None, source: str | None, source_url: str | None
+) -> Compiled:
+    source, source_url = (
+        tool.source if source is None else source,
+        tool.source_url if source_url is None else source_url,
     )
-    _insert_parameters(
-        [
-            (row.workspace_id, row.pk, test_values.get((row.pk, name), ""), *values)
-            for row, _, _, parameters in split
-            for name, values in parameters.items()
-        ]
-    )
+    return _move_keys(spec, json.dumps(dict(secret_values or {})), source, source_url, source != tool.source)
 
 
 @reused
-def _write_for_comparing(command: Command) -> str:
-    """As text, since Python holds True equal to 1 and ignores the order of properties."""
-    return repr(command)
-
-
-@reused
-def _split(command: Command) -> tuple[dict[str, Any], dict[str, list[Any]]]:
-    """Its row's `details`, and each parameter's PARAMETER_COLUMNS as they are stored. `Tool.read_draft` joins them."""
-    fields = msgspec.to_builtins(replace(command, parameters={}, placements={}))
-    details = {name: value for name, value in fields.items() if name not in (*COMMAND_COLUMNS, "parameters")}
-    required = command.parameters.get("required", [])
-    # A required name need not be listed under "properties".
-    properties = command.parameters.get("properties", {})
-    properties = properties | {name: {} for name in required if name not in properties}
-    if rest := {key: v for key, v in command.parameters.items() if key not in ("type", "properties", "required")}:
-        details["parameters"] = rest
-    parameters, database = {}, connections[DEFAULT_DB_ALIAS]
-    columns: list[Any] = [Parameter._meta.get_field(name) for name in PARAMETER_COLUMNS]
-    for position, (name, schema) in enumerate(properties.items()):
-        placement = msgspec.to_builtins(command.placements.get(name)) or {}
-        if placement.get("name") == name:
-            del placement["name"]
-        values = (position, name, name in required, schema, placement.pop("in", ""), placement)
-        parameters[name] = [column.get_db_prep_value(v, database) for column, v in zip(columns, values, strict=True)]
-    return details, parameters
-
-
-def _insert_parameters(rows: list[tuple[Any, ...]]) -> None:
-    """A large document has tens of thousands, and `bulk_create` would take longer over them than its import does."""
-    database = connections[DEFAULT_DB_ALIAS]
-    names = ("workspace_id", "command_id", "test_value", *PARAMETER_COLUMNS)
-    columns, marks = ", ".join(map(database.ops.quote_name, names)), ", ".join(["%s"] * len(names))
-    with database.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {Parameter._meta.db_table} ({columns}) VALUES ({marks})", rows)
+def _move_keys(spec: ToolSpec, secret_values: str, source: str, source_url: str, is_source_new: bool) -> Compiled:
+    typed = Compiled(spec, secret_values=json.loads(secret_values), source=source, source_url=source_url)
+    return move_keys(typed, replaces_values=True, is_source_new=is_source_new)

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from apps.agents.drafts.editing import check_draft, delete_agent, remove_skill, save_agent, save_skill
 from apps.agents.models import Agent, Skill
 from apps.agents.specs import AgentSpec
 from apps.checks.live.hosted_models import list_model_uses
 from apps.checks.live.uses import name_uses
+from apps.core.concurrency.reuse import reused
 from apps.core.database.saving import save_valid
 from apps.core.database.versions import hash_content, hash_spec
 from apps.core.errors import Refused
@@ -20,11 +21,10 @@ from apps.inference.servers.endpoints import api_root
 from apps.inference.servers.hosted import save_hosted_model
 from apps.tenants.audit import Actor
 from apps.tenants.models import Secret, Workspace
-from apps.tenants.scoping import in_workspace
 from apps.tools.editing.drafts import delete_tool, prepare_to_save, save_tool
 from apps.tools.models import Tool, ToolRelease, read_drafts
-from apps.tools.specs import Compiled
-from apps.workspace_files.applying.report import Report
+from apps.tools.specs import Compiled, ToolSpec
+from apps.workspace_files.applying.report import Report, describe_changes
 from apps.workspace_files.applying.secrets import (
     check_secrets_known,
     plan_secrets,
@@ -37,19 +37,24 @@ from apps.workspace_files.specs import AGENT_FIELDS, AgentEntry, ModelEntry, Wor
 
 SKILL_FIELDS = ("commands", "audience", "fixed_only")
 
+_hash = reused(hash_spec)
 
-def prepare_tools(file: WorkspaceFile) -> None:
-    """Inside `reusing`, reads, checks and encodes what it can of the file's tools before the transaction begins."""
-    drafts = {}
-    if workspace := Workspace.objects.filter(name=file.workspace).first():
-        with in_workspace(workspace):
-            stored = Tool.objects.filter(name__in=[compiled.tool.name for compiled in file.tools]).defer("source")
-            drafts = {spec.name: spec for spec in read_drafts(list(stored)).values()}
+
+def prepare_tools(file: WorkspaceFile, workspace: Workspace | None) -> list[ToolSpec]:
+    """For `atomic_after`: checks, encodes and compares the file's tools. Returns the drafts that it expects."""
+    stored = _find_tools(file) if workspace else {}
+    drafts = []
     for compiled in file.tools:
-        spec, before = compiled.tool, drafts.get(compiled.tool.name)
-        if before is None or hash_spec(before) != hash_spec(spec):
-            with at(f"tools.{spec.name}"):
-                prepare_to_save(spec, before)
+        spec, tool = compiled.tool, stored.get(compiled.tool.name)
+        if tool and _is_saved(compiled, tool):
+            drafts.append(tool.read_draft())
+            continue
+        with at(f"tools.{spec.name}"):
+            saved = prepare_to_save(tool or Tool(), spec, None, compiled.source or None, compiled.source_url or None)
+        after = _describe_tool(saved.tool, saved.source, saved.source_url)
+        describe_changes(f"tool {spec.name}", tool and _read_tool(tool), after)
+        drafts.append(saved.tool)
+    return drafts
 
 
 class Applier:
@@ -63,8 +68,6 @@ class Applier:
         # With `is_gated`, the changes to secrets and models that releases in use would meet at once.
         self.postponed: list[Callable[[], None]] = []
         self.global_releases: dict[tuple[str, str], ToolRelease] = {}
-        # Reading a large draft is slow, and many agents may use it.
-        self.draft_hashes: dict[str, str] = {}
 
     def apply(self) -> list[Agent]:
         """Returns the file's agents, in its order."""
@@ -82,8 +85,7 @@ class Applier:
             is_changed = hosted and describe_model(hosted) != replace(model, url=api_root(model.url))
             uses = name_uses(list_model_uses(hosted)) if hosted and is_changed else ""
             self._schedule(f"The model {model.name}", uses, partial(self._apply_model, model))
-        stored = {tool.name: tool for tool in Tool.objects.filter(name__in=[c.tool.name for c in self.file.tools])}
-        self.draft_hashes = {spec.name: hash_spec(spec) for spec in read_drafts(stored.values()).values()}
+        stored = _find_tools(self.file)
         for compiled in self.file.tools:
             with at(f"tools.{compiled.tool.name}"):
                 self._apply_tool(compiled, stored.get(compiled.tool.name))
@@ -134,10 +136,8 @@ class Applier:
     def _apply_tool(self, compiled: Compiled, tool: Tool | None) -> None:
         spec, rows = compiled.tool, Tool.objects.filter(name=compiled.tool.name)
         check_secrets_known(self.file, spec)
-        is_same_source = tool and compiled.source in ("", tool.source) and compiled.source_url in ("", tool.source_url)
-        if is_same_source and self.draft_hashes[spec.name] == hash_spec(spec):
+        if tool and _is_saved(compiled, tool):
             return
-        self.draft_hashes.pop(spec.name, None)
         with self.report.changing(f"tool {spec.name}", lambda: next(map(_read_tool, rows.all()), None)):
             save_tool(
                 tool=tool or Tool(workspace=self.workspace),
@@ -196,18 +196,28 @@ class Applier:
     def _pins_draft(self, skill: Skill, tool: Tool) -> bool:
         """A pinned release that equals the draft is what deploying the file would pin again."""
         release = skill.release
-        return release is not None and release.tool_id == tool.pk and release.sha256 == self._hash_draft(tool)
+        return release is not None and release.tool_id == tool.pk and release.sha256 == _hash(tool.read_draft())
 
-    def _hash_draft(self, tool: Tool) -> str:
-        if tool.name not in self.draft_hashes:
-            self.draft_hashes[tool.name] = hash_spec(tool.read_draft())
-        return self.draft_hashes[tool.name]
+
+def _find_tools(file: WorkspaceFile) -> dict[str, Tool]:
+    tools = list(Tool.objects.filter(name__in=[compiled.tool.name for compiled in file.tools]))
+    # All at once, for whatever reads one of them later.
+    read_drafts(tools)
+    return {tool.name: tool for tool in tools}
+
+
+def _is_saved(compiled: Compiled, tool: Tool) -> bool:
+    is_same_source = compiled.source in ("", tool.source) and compiled.source_url in ("", tool.source_url)
+    return is_same_source and _hash(tool.read_draft()) == _hash(compiled.tool)
 
 
 def _read_tool(tool: Tool) -> dict[str, Any]:
-    spec = tool.read_draft()
-    fields = {name: getattr(spec, name) for name in spec.__struct_fields__}
-    return fields | {"source (hash)": hash_content(tool.source + tool.source_url)[:12]}
+    return _describe_tool(tool.read_draft(), tool.source, tool.source_url)
+
+
+@reused
+def _describe_tool(spec: ToolSpec, source: str, source_url: str) -> dict[str, Any]:
+    return asdict(spec) | {"source (hash)": hash_content(source + source_url)[:12]}
 
 
 def _read_agent(agent: Agent) -> dict[str, Any]:

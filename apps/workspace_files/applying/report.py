@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from django.db import transaction
 
+from apps.core.concurrency.reuse import reused
 from apps.core.formats.diffs import Change, find_changes
 
 SIGNS = {"added": "+", "removed": "-", "changed": "~"}
@@ -38,18 +39,25 @@ class Report(msgspec.Struct):
         """Reports how the block changes what `read` returns, and undoes it, audit events and all, if that is nothing.
 
         Comparing what was stored, rather than what the file says, keeps this right however saving tidies a value.
+        The block must not change the object that `read` has returned.
         """
-        before = msgspec.to_builtins(read())
+        before = read()
         with transaction.atomic():
             yield
-            after = msgspec.to_builtins(read())
-            if json.dumps(before) == json.dumps(after):
+            if not (lines := describe_changes(subject, before, read())):
                 transaction.set_rollback(True)
-            elif before is None:
-                self.changes.append(f"+ {subject}")
-            else:
-                lines = [line for change in find_changes(before, after) for line in _describe(change)]
-                self.changes += [f"~ {subject}", *(f"    {line}" for line in lines or ["~ order or spelling"])]
+            self.changes += lines
+
+
+@reused
+def describe_changes(subject: str, before: Any, after: Any) -> list[str]:
+    before, after = msgspec.to_builtins(before), msgspec.to_builtins(after)
+    if json.dumps(before) == json.dumps(after):
+        return []
+    if before is None:
+        return [f"+ {subject}"]
+    lines = [line for change in find_changes(before, after) for line in _describe(change)]
+    return [f"~ {subject}", *(f"    {line}" for line in lines or ["~ order or spelling"])]
 
 
 def _describe(change: Change) -> list[str]:

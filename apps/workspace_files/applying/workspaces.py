@@ -1,11 +1,15 @@
 """Makes a workspace match a file that has been read. The API and the command line both end here."""
 
+from contextlib import nullcontext
+
 import msgspec
 from django.db import transaction
 
+from apps.agents.deployments.environments import prepare_to_deploy
 from apps.agents.models import Agent, AgentRelease, Environment
+from apps.agents.releases.contents import prepare_agent, prepare_draft_tool
 from apps.checks.live.uses import list_uses, name_uses
-from apps.core.concurrency.reuse import reusing
+from apps.core.concurrency.reuse import atomic_after, reusing
 from apps.core.database.rehearsals import rehearse
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
@@ -39,11 +43,26 @@ class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
     """All of it or nothing. If checks hold back any release, only drafts and checks change, and the report says so."""
-    with reusing():
-        # SQLite has one writer, so every workspace's messages wait for the transaction.
-        prepare_tools(file)
-        with rehearse(bulky=HISTORY) if options.dry_run else transaction.atomic():
+    if options.dry_run:
+        with reusing(), rehearse(bulky=HISTORY):
             return _apply(file, options, actor)
+    with atomic_after(lambda: _prepare(file, options)):
+        return _apply(file, options, actor)
+
+
+def _prepare(file: WorkspaceFile, options: ApplyOptions) -> None:
+    workspace = Workspace.objects.filter(name=file.workspace).first()
+    with in_workspace(workspace) if workspace else nullcontext():
+        drafts = prepare_tools(file, workspace)
+        for draft in drafts if options.deploy else ():
+            prepare_draft_tool(draft)
+        for agent in Agent.objects.all() if workspace else ():
+            is_named = any(entry.name == agent.name for entry in file.agents)
+            if is_named or file.format == 1:
+                agent.read_draft()
+            if is_named and options.deploy:
+                prepare_agent(agent)
+                prepare_to_deploy(agent, options.deploy, agent.releases.first())
 
 
 def _apply(file: WorkspaceFile, options: ApplyOptions, actor: Actor) -> Report:
