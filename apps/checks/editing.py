@@ -102,7 +102,7 @@ def _describe_loss(check: Check) -> dict[str, str]:
     if last:
         status, version = last
         verdict = f"{status} on the draft" if version == DRAFT else f"{status} on release {version}"
-    return {"agent": check.agent.name, "last_verdict": verdict}
+    return {"last_verdict": verdict}
 
 
 def _record_turn(turn: Turn) -> dict[str, Any]:

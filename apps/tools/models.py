@@ -222,7 +222,7 @@ class ToolRelease(WorkspaceOwned, Release):
         return _read_content(self.content)
 
     def note_spec(self, spec: ToolSpec) -> None:
-        """Inside `reusing`, spares parsing the content that was just written from it."""
+        """Inside `reusing`, spares parsing the content, which `spec` is known to equal."""
         note_result(_read_content, self.content, result=spec)
 
     @classmethod

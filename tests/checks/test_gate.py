@@ -3,7 +3,7 @@ from dataclasses import astuple
 import pytest
 
 from apps.agents.deployments.environments import roll_back
-from apps.checks.editing import read_check
+from apps.checks.editing import delete_check, read_check
 from apps.checks.gate import gate_statuses
 from apps.checks.runs import execute_run
 from apps.core.errors import Refused
@@ -110,6 +110,21 @@ def test_only_an_owner_overrides_and_that_is_audited(workspace, owner, agent, ch
     assert refusal_code(release, actor=owner, override=True) is None
     event = AuditEvent.unscoped.get(action="checks.overridden")
     assert (event.actor, event.details["failing"]) == (owner.email, ["order"])
+
+
+def test_the_audit_log_shows_a_failing_check_being_changed_or_deleted(workspace, owner, agent, check, run):
+    run(FAIL)
+    save_check(check=check, spec=read_check(order_check("renamed")), actor=owner)
+    save_check(check=check, spec=read_check(order_check(answer_contains=[])), actor=owner)
+    run(FAIL, publish(agent).version)
+    with in_workspace(workspace):
+        delete_check(check=check, actor=owner)
+    events = AuditEvent.unscoped.filter(action__startswith="check.", actor=owner.email).order_by("pk")
+    assert list(events.values_list("action", "details")) == [
+        ("check.edited", {}),
+        ("check.edited", {"last_verdict": "failed on the draft"}),
+        ("check.deleted", {"last_verdict": "failed on release 1"}),
+    ]
 
 
 def test_many_releases_take_two_queries(agent, check, run, django_assert_num_queries):

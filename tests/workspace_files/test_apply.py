@@ -280,7 +280,7 @@ def test_the_command_gives_a_new_workspace_an_owner(db, write, client):
     assert command("apply", path, "--owner", "ada@acme.example") == "No changes.\n"
 
 
-def test_a_changed_draft_is_read_once_before_the_transaction_and_once_in_it(apply, file):
+def test_a_changed_draft_is_read_once_before_the_transaction_and_never_in_it(apply, file):
     apply(file, deploy="production")
     file["tools"][1]["timeout"] = 7
     outside, reads = len(connection.atomic_blocks), []
@@ -292,6 +292,6 @@ def test_a_changed_draft_is_read_once_before_the_transaction_and_once_in_it(appl
 
     with connection.execute_wrapper(watch):
         apply(file, deploy="production")
-    assert reads == ["before", "in"]
+    assert reads == ["before"]
     shop = Deployment.unscoped.get().release.spec.skills[0].tool
     assert [each.timeout_seconds for each in shop.commands] == [7, 7]

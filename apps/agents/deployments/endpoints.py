@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from django.db import transaction
 from django.db.models import Q
 
-from apps.agents.deployments.environments import lock_deployment
+from apps.agents.deployments.environments import lock_deployment, prepare_to_configure
 from apps.agents.models import Agent, Deployment, DeploymentSecret
 from apps.agents.specs import SkillSpec
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.values import OpenSecret
@@ -51,25 +51,25 @@ def list_deployed_skills(deployment: Deployment) -> list[SkillSpec]:
     return [skill for spec in (*releases, deployment.agent.read_draft()) for skill in spec.skills]
 
 
-@transaction.atomic
 def set_base_url(*, agent: Agent, environment: str, skill: str, url: str, actor: Actor) -> Deployment:
     """Gives one skill another endpoint URL in one environment. An empty `url` goes back to the release's own."""
-    deployment = lock_deployment(agent, environment)
-    former = deployment.base_urls.pop(skill, None)
-    if url := url.strip():
-        origin_of(url)
-        if not any(known.name == skill for known in list_deployed_skills(deployment)):
-            raise Refused("unknown_skill", f"{agent} has no skill named {skill}.", field="skill")
-        pinned = agent.skills.filter(release__name=skill, release__tool__shares_secrets=True)
-        if pinned.exclude(release__workspace=agent.workspace_id).exists():
-            message = f"{skill} is called with a secret that the operator shares, so its endpoint URL is locked."
-            raise Refused("base_url_locked", message, field="url")
-        if url != former:
-            _check_url(deployment, skill, url)
-        deployment.base_urls[skill] = url
-    deployment.save()
-    record_event("deployment.endpoint_set", actor=actor, subject=deployment, skill=skill)
-    return deployment
+    with atomic_after(lambda: prepare_to_configure(agent, environment)):
+        deployment = lock_deployment(agent, environment)
+        former = deployment.base_urls.pop(skill, None)
+        if url := url.strip():
+            origin_of(url)
+            if not any(known.name == skill for known in list_deployed_skills(deployment)):
+                raise Refused("unknown_skill", f"{agent} has no skill named {skill}.", field="skill")
+            pinned = agent.skills.filter(release__name=skill, release__tool__shares_secrets=True)
+            if pinned.exclude(release__workspace=agent.workspace_id).exists():
+                message = f"{skill} is called with a secret that the operator shares, so its endpoint URL is locked."
+                raise Refused("base_url_locked", message, field="url")
+            if url != former:
+                _check_url(deployment, skill, url)
+            deployment.base_urls[skill] = url
+        deployment.save()
+        record_event("deployment.endpoint_set", actor=actor, subject=deployment, skill=skill)
+        return deployment
 
 
 def _check_url(deployment: Deployment, skill: str, url: str) -> None:
@@ -86,7 +86,6 @@ def _check_url(deployment: Deployment, skill: str, url: str) -> None:
         raise Refused("private_and_open", message, field="url", status=409)
 
 
-@transaction.atomic
 def set_deployment_secret(
     *, agent: Agent, environment: str, name: str, value: str, actor: Actor, agreed: Collection[str] = ()
 ) -> DeploymentSecret:
@@ -94,17 +93,18 @@ def set_deployment_secret(
 
     A host that someone else has added must be among the URLs in `agreed`.
     """
-    deployment = lock_deployment(agent, environment)
-    if not (origins := find_secret_hosts(deployment, name, actor)):
-        raise Refused("unknown_secret", f"No skill of {agent} uses a secret named {name}.", field="name")
-    others = {origin for origin, is_own in origins.items() if not is_own} - set(map(origin_of, agreed))
-    advice = "If you agree, tick it on the page, or list it in `origins` beside the value."
-    refuse_new_origins(name, others, actor, advice, "origins")
-    secret = deployment.secrets.filter(name=name).first() or DeploymentSecret(
-        workspace_id=agent.workspace_id, deployment=deployment, name=name
-    )
-    seal_secret(secret=secret, value=value, origins=origins, actor=actor)
-    return secret
+    with atomic_after(lambda: prepare_to_configure(agent, environment)):
+        deployment = lock_deployment(agent, environment)
+        if not (origins := find_secret_hosts(deployment, name, actor)):
+            raise Refused("unknown_secret", f"No skill of {agent} uses a secret named {name}.", field="name")
+        others = {origin for origin, is_own in origins.items() if not is_own} - set(map(origin_of, agreed))
+        advice = "If you agree, tick it on the page, or list it in `origins` beside the value."
+        refuse_new_origins(name, others, actor, advice, "origins")
+        secret = deployment.secrets.filter(name=name).first() or DeploymentSecret(
+            workspace_id=agent.workspace_id, deployment=deployment, name=name
+        )
+        seal_secret(secret=secret, value=value, origins=origins, actor=actor)
+        return secret
 
 
 def find_secret_hosts(deployment: Deployment, name: str, actor: Actor) -> dict[str, bool]:

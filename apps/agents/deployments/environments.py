@@ -46,6 +46,11 @@ def prepare_to_deploy(agent: Agent, environment: str, release: AgentRelease | No
     return [each.spec for each in (release, *(getattr(deployment, name, None) for name in RELEASES)) if each]
 
 
+def prepare_to_configure(agent: Agent, environment: str) -> list[AgentSpec]:
+    """For `atomic_after`: reads the versions that an environment's settings are checked against."""
+    return [*prepare_to_deploy(agent, environment), agent.read_draft()]
+
+
 def lock_deployment(agent: Agent, environment: str, revision: int | None = None) -> Deployment:
     """The environment's row, made if need be, and locked until the transaction ends.
 

@@ -1,7 +1,6 @@
 """The form for an environment's own URLs and secrets, which the dashboard and Django admin share."""
 
 from django import forms
-from django.db import transaction
 from django.http import QueryDict
 
 from apps.agents.deployments.endpoints import (
@@ -10,7 +9,9 @@ from apps.agents.deployments.endpoints import (
     set_base_url,
     set_deployment_secret,
 )
+from apps.agents.deployments.environments import prepare_to_configure
 from apps.agents.models import Deployment
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.errors import Refused
 from apps.core.forms import Merging
 from apps.core.secrets.versions import strip_version
@@ -47,8 +48,11 @@ class EndpointsForm(Merging, forms.Form):
             if new := list_new_origins(name, (host for host, is_own in hosts.items() if not is_own), actor):
                 self.fields[f"agreed-{name}"] = AgreementField(new, f"a new value of {name}")
 
-    @transaction.atomic
     def save(self) -> None:
+        with atomic_after(lambda: prepare_to_configure(self.deployment.agent, self.deployment.environment)):
+            self._save_changed()
+
+    def _save_changed(self) -> None:
         """URLs come first among the fields, so each secret is saved for its new host."""
         agent, environment, actor = self.deployment.agent, self.deployment.environment, self.actor
         for field in self.changed_data:

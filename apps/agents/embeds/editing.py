@@ -9,7 +9,7 @@ from django.db import transaction
 from msgspec.structs import asdict
 
 from apps.agents.deployments.endpoints import as_deployed
-from apps.agents.deployments.environments import lock_deployment
+from apps.agents.deployments.environments import lock_deployment, prepare_to_configure
 from apps.agents.embeds.reach import check_settings
 from apps.agents.embeds.requirements import (
     REVIEW,
@@ -25,6 +25,7 @@ from apps.agents.embeds.requirements import (
 from apps.agents.embeds.specs import API_TOKEN_CLAIM, Requirement, WidgetSpec
 from apps.agents.models import Agent, Deployment, Embed, Environment
 from apps.agents.releases.runtime import Runtime, load_draft, load_release
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
@@ -45,55 +46,56 @@ def find_embed(key: str) -> Embed:
     return embed
 
 
-@transaction.atomic
 def save_embed(*, embed: Embed, actor: Actor, **fields: Any) -> Embed:
     """Sets `fields` on `embed`, which may be a new `Embed(agent=..., environment=...)`.
 
     `visitor_secrets` is a part of what `list_replaceable_secrets` gives now. So, like any secret, a visitor's
     token does not follow a tool to another host until someone saves that choice again.
     """
-    agent, environment = embed.agent, embed.environment
-    embed.workspace_id, is_new = agent.workspace_id, embed.pk is None
-    deployment = lock_deployment(agent, environment)
-    if not is_new:
-        # Read afresh, or saving a colour could bring back a signing secret that was just retired.
-        embed.refresh_from_db(from_queryset=Embed.objects.select_for_update())
-    old = Embed() if is_new else copy(embed)
-    for name, value in fields.items():
-        setattr(embed, name, value)
-    embed.origins = list(dict.fromkeys(map(_read_origin, embed.origins)))
-    remembered = read_stored_guards(deployment)
-    if is_new:
-        # Both environments often call the same API with the same secret.
-        remembered = remembered.union(*(list_required(agent, e) for e in Environment.values if e != environment))
-    if (embed.claims, embed.visitor_secrets.keys()) != (old.claims, old.visitor_secrets.keys()):
-        _check_identity(embed, deployment)
-        versions = list(list_versions(agent, environment))
-        before, after = list_guards(old, versions), list_guards(embed, versions)
-        remembered = (remembered | (before - after)) - {Guard(guard.skill, REVIEW) for guard in after - before}
-        running = [release.spec for release in (deployment.release, deployment.canary_release) if release]
-        gained = list_guards(embed, running) - list_guards(old, running)
-        remembered = drop_replaced(remembered, gained, running)
-    store_guards(deployment, remembered)
-    save_valid(embed)
-    record_event("embed.saved", actor=actor, subject=embed, changed=sorted(fields))
-    return embed
+    is_identity = "claims" in fields or "visitor_secrets" in fields
+    with atomic_after(lambda: is_identity and prepare_to_configure(embed.agent, embed.environment)):
+        agent, environment = embed.agent, embed.environment
+        embed.workspace_id, is_new = agent.workspace_id, embed.pk is None
+        deployment = lock_deployment(agent, environment)
+        if not is_new:
+            # Read afresh, or saving a colour could bring back a signing secret that was just retired.
+            embed.refresh_from_db(from_queryset=Embed.objects.select_for_update())
+        old = Embed() if is_new else copy(embed)
+        for name, value in fields.items():
+            setattr(embed, name, value)
+        embed.origins = list(dict.fromkeys(map(_read_origin, embed.origins)))
+        remembered = read_stored_guards(deployment)
+        if is_new:
+            # Both environments often call the same API with the same secret.
+            remembered = remembered.union(*(list_required(agent, e) for e in Environment.values if e != environment))
+        if (embed.claims, embed.visitor_secrets.keys()) != (old.claims, old.visitor_secrets.keys()):
+            _check_identity(embed, deployment)
+            versions = list(list_versions(agent, environment))
+            before, after = list_guards(old, versions), list_guards(embed, versions)
+            remembered = (remembered | (before - after)) - {Guard(guard.skill, REVIEW) for guard in after - before}
+            running = [release.spec for release in (deployment.release, deployment.canary_release) if release]
+            gained = list_guards(embed, running) - list_guards(old, running)
+            remembered = drop_replaced(remembered, gained, running)
+        store_guards(deployment, remembered)
+        save_valid(embed)
+        record_event("embed.saved", actor=actor, subject=embed, changed=sorted(fields))
+        return embed
 
 
-@transaction.atomic
 def set_widget(*, agent: Agent, environment: str, spec: WidgetSpec, actor: Actor) -> Embed:
     """Makes the widget, or replaces all of its settings."""
-    deployment = lock_deployment(agent, environment)
-    embed = agent.embeds.filter(environment=environment).first() or Embed(agent=agent, environment=environment)
-    hosts = embed.visitor_secrets | list_replaceable_secrets(deployment) if spec.visitor_secrets else {}
-    if unknown := [name for name in spec.visitor_secrets if name not in hosts]:
-        message = f"No skill uses a secret named {unknown[0]} that a visitor's token can replace."
-        raise Refused("embed_outdated", message, field="visitor_secrets", status=409)
-    fields = asdict(spec) | {
-        "starters": list(spec.starters),
-        "visitor_secrets": {n: hosts[n] for n in spec.visitor_secrets},
-    }
-    return save_embed(embed=embed, actor=actor, has_link=fields.pop("link"), **fields)
+    with atomic_after(lambda: prepare_to_configure(agent, environment)):
+        deployment = lock_deployment(agent, environment)
+        embed = agent.embeds.filter(environment=environment).first() or Embed(agent=agent, environment=environment)
+        hosts = embed.visitor_secrets | list_replaceable_secrets(deployment) if spec.visitor_secrets else {}
+        if unknown := [name for name in spec.visitor_secrets if name not in hosts]:
+            message = f"No skill uses a secret named {unknown[0]} that a visitor's token can replace."
+            raise Refused("embed_outdated", message, field="visitor_secrets", status=409)
+        fields = asdict(spec) | {
+            "starters": list(spec.starters),
+            "visitor_secrets": {n: hosts[n] for n in spec.visitor_secrets},
+        }
+        return save_embed(embed=embed, actor=actor, has_link=fields.pop("link"), **fields)
 
 
 def describe_widget(embed: Embed) -> WidgetSpec:
@@ -111,14 +113,14 @@ def set_requirements(*, agent: Agent, environment: str, requires: Mapping[str, R
     record_event("embed.requirements_set", actor=actor, subject=deployment, skills=sorted(requires))
 
 
-@transaction.atomic
 def waive_requirements(*, agent: Agent, environment: str, skill: str, actor: Actor) -> None:
     """Opens the skill to its audience with the settings that the widget has now."""
-    deployment = lock_deployment(agent, environment)
-    if embed := agent.embeds.filter(environment=environment).first():
-        check_settings(embed, load_served(deployment))
-    store_guards(deployment, {guard for guard in read_stored_guards(deployment) if guard.skill != skill})
-    record_event("embed.requirements_waived", actor=actor, subject=deployment, skill=skill)
+    with atomic_after(lambda: prepare_to_configure(agent, environment)):
+        deployment = lock_deployment(agent, environment)
+        if embed := agent.embeds.filter(environment=environment).first():
+            check_settings(embed, load_served(deployment))
+        store_guards(deployment, {guard for guard in read_stored_guards(deployment) if guard.skill != skill})
+        record_event("embed.requirements_waived", actor=actor, subject=deployment, skill=skill)
 
 
 @transaction.atomic
@@ -134,11 +136,11 @@ def rotate_signing_secret(*, embed: Embed, actor: Actor) -> str:
     return secret
 
 
-@transaction.atomic
 def delete_embed(*, embed: Embed, actor: Actor) -> None:
-    store_guards(lock_deployment(embed.agent, embed.environment), list_required(embed.agent, embed.environment))
-    record_event("embed.deleted", actor=actor, subject=embed)
-    embed.delete()
+    with atomic_after(lambda: prepare_to_configure(embed.agent, embed.environment)):
+        store_guards(lock_deployment(embed.agent, embed.environment), list_required(embed.agent, embed.environment))
+        record_event("embed.deleted", actor=actor, subject=embed)
+        embed.delete()
 
 
 def load_served(deployment: Deployment) -> Runtime:

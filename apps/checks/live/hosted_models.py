@@ -1,10 +1,9 @@
 """Which releases in use run on a hosted model. It cannot be deleted while any does."""
 
-from django.db import transaction
-
 from apps.agents.models import Agent
 from apps.checks.live.secrets import list_secret_uses
-from apps.checks.live.uses import Use, list_uses, refuse_if_used
+from apps.checks.live.uses import Use, list_uses, load_used_releases, refuse_if_used
+from apps.core.concurrency.reuse import atomic_after
 from apps.inference.models import HostedModel
 from apps.inference.servers.hosted import delete_hosted_model
 from apps.tenants.audit import Actor
@@ -17,14 +16,14 @@ def list_model_uses(hosted: HostedModel) -> list[Use]:
     return [use for use in list_uses() if use.runtime.spec.model == hosted.name] if hosted.pk else []
 
 
-@transaction.atomic
 def delete_unused_model(*, hosted: HostedModel, actor: Actor) -> None:
     """Its key goes with it, unless something else uses that."""
-    drafts = [f"{agent} (its draft)" for agent in Agent.objects.filter(model=hosted.name).only("name")]
-    refuse_if_used(hosted, [*list_model_uses(hosted), *drafts], "To move them to another provider, edit it.")
-    delete_hosted_model(hosted=hosted, actor=actor)
-    if hosted.secret and not _is_needed(hosted.secret):
-        delete_secret(secret=hosted.secret, actor=actor)
+    with atomic_after(load_used_releases):
+        drafts = [f"{agent} (its draft)" for agent in Agent.objects.filter(model=hosted.name).only("name")]
+        refuse_if_used(hosted, [*list_model_uses(hosted), *drafts], "To move them to another provider, edit it.")
+        delete_hosted_model(hosted=hosted, actor=actor)
+        if hosted.secret and not _is_needed(hosted.secret):
+            delete_secret(secret=hosted.secret, actor=actor)
 
 
 def _is_needed(key: Secret) -> bool:

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 
-from django.db import transaction
-
 from apps.agents.deployments.endpoints import as_deployed, find_own_secrets
 from apps.agents.models import Deployment, DeploymentSecret
 from apps.agents.releases.runtime import Runtime
-from apps.checks.live.uses import Use, list_uses, name_uses, refuse_if_used
+from apps.checks.live.uses import Use, list_uses, load_used_releases, name_uses, refuse_if_used
+from apps.core.concurrency.reuse import atomic_after
 from apps.core.secrets.versions import pick_stand_ins, strip_version
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor
@@ -61,26 +60,28 @@ def explain_overrides(name: str, overrides: list[str]) -> str:
     )
 
 
-@transaction.atomic
 def delete_unused_secret(*, secret: Secret, actor: Actor) -> None:
-    refuse_if_used(secret, list_secret_uses(secret), "To stop its value being sent, replace it.")
-    delete_secret(secret=secret, actor=actor)
+    with atomic_after(load_used_releases):
+        refuse_if_used(secret, list_secret_uses(secret), "To stop its value being sent, replace it.")
+        delete_secret(secret=secret, actor=actor)
 
 
-@transaction.atomic
 def delete_deployment_secret(*, secret: DeploymentSecret, actor: Actor) -> None:
     """Refused unless the workspace's secret can take its place."""
-    deployment = secret.deployment
-    uses = [use for use in list_uses(deployment.agent) if use.deployment == deployment]
+    with atomic_after(load_used_releases):
+        deployment = secret.deployment
+        uses = [use for use in list_uses(deployment.agent) if use.deployment == deployment]
 
-    def list_missing(use: Use) -> set[tuple[str, str]]:
-        return {(name, host) for name, hosts in find_missing_secrets(deployment, use.runtime).items() for host in hosts}
+        def list_missing(use: Use) -> set[tuple[str, str]]:
+            return {
+                (name, host) for name, hosts in find_missing_secrets(deployment, use.runtime).items() for host in hosts
+            }
 
-    before = list(map(list_missing, uses))
-    delete_secret(secret=secret, actor=actor)
-    broken = [use for use, old in zip(uses, before, strict=True) if list_missing(use) - old]
-    advice = "Give the workspace a value for the same hosts first, or clear this environment's endpoint URL."
-    refuse_if_used(secret, broken, advice)
+        before = list(map(list_missing, uses))
+        delete_secret(secret=secret, actor=actor)
+        broken = [use for use, old in zip(uses, before, strict=True) if list_missing(use) - old]
+        advice = "Give the workspace a value for the same hosts first, or clear this environment's endpoint URL."
+        refuse_if_used(secret, broken, advice)
 
 
 def find_missing_secrets(deployment: Deployment, runtime: Runtime) -> dict[str, list[str]]:

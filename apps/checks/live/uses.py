@@ -52,6 +52,11 @@ def list_uses(agent: Agent | None = None) -> list[Use]:
     return sorted(uses, key=lambda use: (use.deployment.environment, use.release.name, -use.release.number))
 
 
+def load_used_releases() -> list[Runtime]:
+    """For `atomic_after`, ahead of asking what they need."""
+    return [use.runtime for use in list_uses()]
+
+
 def name_uses(uses: Iterable[object]) -> str:
     names = list(map(str, uses))
     return ", ".join(names[:MAX_NAMED]) + (f" and {len(names) - MAX_NAMED} more" if names[MAX_NAMED:] else "")

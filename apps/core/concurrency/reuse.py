@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar
 
-from django.db import connection, transaction
+from django.db import transaction
 
 T = TypeVar("T")
 
@@ -29,10 +29,11 @@ def atomic_after(prepare: Callable[[], object]) -> Iterator[None]:
     """A transaction that finds its slow work done, since on SQLite every workspace's messages wait for it.
 
     `prepare` only fills the memory of `reused` functions. The block must be right without it, so whatever
-    someone else changes in between is simply worked out again.
+    someone else changes in between is simply worked out again. Inside another, that one prepares for both.
     """
+    is_outermost = _known.get() is None
     with reusing():
-        if not connection.in_atomic_block:
+        if is_outermost:
             prepare()
         with transaction.atomic():
             yield

@@ -19,10 +19,9 @@ def publish_tool(*, tool: Tool, actor: Actor, note: str = "", only_if_changed: b
         tool.lock()
         spec = tool.read_draft()
         check_tool(spec)
-        newest = tool.releases.defer("content").first()
-        if only_if_changed and newest and newest.sha256 == hash_spec(spec):
-            return newest
-        release = add_release(tool=tool, spec=spec, actor=actor, note=note)
+        release = tool.releases.defer("content").first()
+        if not (only_if_changed and release and release.sha256 == hash_spec(spec)):
+            release = add_release(tool=tool, spec=spec, actor=actor, note=note)
         release.note_spec(spec)
         return release
 

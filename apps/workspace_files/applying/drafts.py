@@ -42,12 +42,12 @@ _hash = reused(hash_spec)
 
 def prepare_tools(file: WorkspaceFile, workspace: Workspace | None) -> list[ToolSpec]:
     """For `atomic_after`: checks, encodes and compares the file's tools. Returns the drafts that it expects."""
-    stored = _find_tools(file) if workspace else {}
+    stored, before = _find_tools(file) if workspace else ({}, {})
     drafts = []
     for compiled in file.tools:
         spec, tool = compiled.tool, stored.get(compiled.tool.name)
-        if tool and _is_saved(compiled, tool):
-            drafts.append(tool.read_draft())
+        if tool and _is_saved(compiled, tool, before[spec.name]):
+            drafts.append(before[spec.name])
             continue
         with at(f"tools.{spec.name}"):
             saved = prepare_to_save(tool or Tool(), spec, None, compiled.source or None, compiled.source_url or None)
@@ -68,6 +68,8 @@ class Applier:
         # With `is_gated`, the changes to secrets and models that releases in use would meet at once.
         self.postponed: list[Callable[[], None]] = []
         self.global_releases: dict[tuple[str, str], ToolRelease] = {}
+        # Those known to be current, by the tool's name, since many agents may use one.
+        self.drafts: dict[str, ToolSpec] = {}
 
     def apply(self) -> list[Agent]:
         """Returns the file's agents, in its order."""
@@ -85,7 +87,7 @@ class Applier:
             is_changed = hosted and describe_model(hosted) != replace(model, url=api_root(model.url))
             uses = name_uses(list_model_uses(hosted)) if hosted and is_changed else ""
             self._schedule(f"The model {model.name}", uses, partial(self._apply_model, model))
-        stored = _find_tools(self.file)
+        stored, self.drafts = _find_tools(self.file)
         for compiled in self.file.tools:
             with at(f"tools.{compiled.tool.name}"):
                 self._apply_tool(compiled, stored.get(compiled.tool.name))
@@ -136,8 +138,9 @@ class Applier:
     def _apply_tool(self, compiled: Compiled, tool: Tool | None) -> None:
         spec, rows = compiled.tool, Tool.objects.filter(name=compiled.tool.name)
         check_secrets_known(self.file, spec)
-        if tool and _is_saved(compiled, tool):
+        if tool and _is_saved(compiled, tool, self.drafts[spec.name]):
             return
+        self.drafts.pop(spec.name, None)
         with self.report.changing(f"tool {spec.name}", lambda: next(map(_read_tool, rows.all()), None)):
             save_tool(
                 tool=tool or Tool(workspace=self.workspace),
@@ -196,19 +199,23 @@ class Applier:
     def _pins_draft(self, skill: Skill, tool: Tool) -> bool:
         """A pinned release that equals the draft is what deploying the file would pin again."""
         release = skill.release
-        return release is not None and release.tool_id == tool.pk and release.sha256 == _hash(tool.read_draft())
+        return release is not None and release.tool_id == tool.pk and release.sha256 == self._hash_draft(tool)
+
+    def _hash_draft(self, tool: Tool) -> str:
+        if tool.name not in self.drafts:
+            self.drafts[tool.name] = tool.read_draft()
+        return _hash(self.drafts[tool.name])
 
 
-def _find_tools(file: WorkspaceFile) -> dict[str, Tool]:
+def _find_tools(file: WorkspaceFile) -> tuple[dict[str, Tool], dict[str, ToolSpec]]:
+    """The stored ones that it names, and their drafts."""
     tools = list(Tool.objects.filter(name__in=[compiled.tool.name for compiled in file.tools]))
-    # All at once, for whatever reads one of them later.
-    read_drafts(tools)
-    return {tool.name: tool for tool in tools}
+    return {tool.name: tool for tool in tools}, {spec.name: spec for spec in read_drafts(tools).values()}
 
 
-def _is_saved(compiled: Compiled, tool: Tool) -> bool:
+def _is_saved(compiled: Compiled, tool: Tool, draft: ToolSpec) -> bool:
     is_same_source = compiled.source in ("", tool.source) and compiled.source_url in ("", tool.source_url)
-    return is_same_source and _hash(tool.read_draft()) == _hash(compiled.tool)
+    return is_same_source and _hash(draft) == _hash(compiled.tool)
 
 
 def _read_tool(tool: Tool) -> dict[str, Any]:
