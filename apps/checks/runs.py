@@ -40,7 +40,7 @@ def hash_draft(agent: Agent) -> str:
 
 def create_run(*, agent: Agent, version: str, actor: Actor, names: Collection[str] = ()) -> CheckRun:
     """`version` is "draft" or a release number. `names` picks some of the checks."""
-    with atomic_after(lambda: version == DRAFT and prepare_agent(agent)):
+    with atomic_after(lambda: prepare_agent(agent) if version == DRAFT else None):
         release = None if version == DRAFT else agent.find_release(version)
         if release is None:
             check_draft(agent)
@@ -65,7 +65,7 @@ def create_run(*, agent: Agent, version: str, actor: Actor, names: Collection[st
 
 
 def queue_run(*, agent: Agent, version: str, actor: Actor, names: Collection[str] = ()) -> CheckRun:
-    with atomic_after(lambda: version == DRAFT and prepare_agent(agent)):
+    with atomic_after(lambda: prepare_agent(agent) if version == DRAFT else None):
         end_dead_runs()
         if CheckRun.objects.filter(status__in=UNFINISHED).count() >= MAX_UNFINISHED_RUNS:
             message = f"The workspace has {MAX_UNFINISHED_RUNS} check runs under way. Wait for one to finish."
