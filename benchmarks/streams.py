@@ -13,7 +13,15 @@ from pathlib import Path
 from benchmarks.turns.callboard import Callboard, serve
 from benchmarks.turns.contenders import open_client, stream_completion
 from benchmarks.turns.processes import list_family
-from benchmarks.turns.scenario import AT_A_TIME, choose_tool, hold_all, list_tools, read_number, write_message
+from benchmarks.turns.scenario import (
+    API_TOKEN,
+    AT_A_TIME,
+    choose_tool,
+    hold_all,
+    list_tools,
+    read_number,
+    write_message,
+)
 from benchmarks.turns.scripted import Scripted, write_answer
 
 # Enough for the shortlist's model to be loaded and used.
@@ -33,7 +41,7 @@ def main(argv: list[str]) -> int:
 
 
 async def measure(options: argparse.Namespace) -> int:
-    async with Scripted(TOOLS).serve() as scripted:
+    async with Scripted(TOOLS, API_TOKEN).serve() as scripted:
         async with start_warm(scripted, workers=1) as callboard:
             alone = await find_best_rate(callboard, options.turns)
             direct = statistics.median([await time_without_callboard(scripted) for _ in range(20)])
@@ -72,7 +80,7 @@ async def time_without_callboard(scripted: Scripted) -> float:
     """The seconds that the model and the API themselves take before an answer's first token."""
     tool = choose_tool(TOOLS, 0)
     asking = {"messages": [{"role": "user", "content": "A0"}], "tools": [{"function": {"name": tool.name}}]}
-    async with open_client(scripted.url) as client:
+    async with open_client(scripted.url, API_TOKEN) as client:
         started = time.monotonic()
         assert not [text async for text in stream_completion(client, "/v1/chat/completions", asking)]
         result = await (await client.get(tool.path, params={"id": "A0"})).text()

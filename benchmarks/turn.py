@@ -17,7 +17,7 @@ import aiohttp
 from benchmarks.turns import callboard, peers
 from benchmarks.turns.contenders import Contender
 from benchmarks.turns.processes import NotRun, read_cpu_seconds
-from benchmarks.turns.scenario import AT_A_TIME, list_tools, read_number, write_message
+from benchmarks.turns.scenario import API_TOKEN, AT_A_TIME, list_tools, read_number, write_message
 from benchmarks.turns.scripted import Scripted, write_answer
 
 CONTENDERS = {
@@ -81,7 +81,7 @@ async def compete(tool_count: int, options: argparse.Namespace) -> list[Entry]:
     async with AsyncExitStack() as stack:
         for name in options.only:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="callboard-turn-")))
-            scripted = await stack.enter_async_context(Scripted(list_tools(tool_count)).serve())
+            scripted = await stack.enter_async_context(Scripted(list_tools(tool_count), API_TOKEN).serve())
             with dropping_out(name, entries):
                 contender = await stack.enter_async_context(CONTENDERS[name](scripted, folder))
                 await take_turns(contender, scripted, AT_A_TIME, length=2)

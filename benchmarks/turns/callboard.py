@@ -15,7 +15,7 @@ import psycopg
 from benchmarks.services import Postgres, Redis, list_missing_programs
 from benchmarks.turns.contenders import Contender, is_up, open_client, post, stream
 from benchmarks.turns.processes import ROOT, NotRun, Program, find_free_port, run, start
-from benchmarks.turns.scenario import INSTRUCTIONS, hold_all, write_openapi
+from benchmarks.turns.scenario import API_TOKEN, INSTRUCTIONS, hold_all, write_openapi
 from benchmarks.turns.scripted import Scripted
 
 CALLBOARD = (sys.executable, ROOT / "manage.py")
@@ -53,9 +53,11 @@ class Callboard:
 @asynccontextmanager
 async def serve(scripted: Scripted, folder: Path, workers: int = 1) -> AsyncIterator[Callboard]:
     (folder / "shop.json").write_text(json.dumps(write_openapi(scripted.tools, scripted.url)))
+    tool = {"name": "shop", "description": "The shop.", "type": "openapi", "openapi": {"file": "shop.json"}}
     workspace = {
         "workspace": "bench",
-        "tools": [{"name": "shop", "description": "The shop.", "type": "openapi", "openapi": {"file": "shop.json"}}],
+        "secrets": {"shop_token": {"env": "SHOP_TOKEN"}},
+        "tools": [tool | {"auth": {"bearer": "shop_token"}}],
         "agents": [{"name": "support", "instructions": INSTRUCTIONS, "skills": ["shop"]}],
     }
     (folder / "workspace.json").write_text(json.dumps(workspace))
@@ -70,6 +72,7 @@ async def serve(scripted: Scripted, folder: Path, workers: int = 1) -> AsyncIter
             "CALLBOARD_ALLOWED_NETWORKS": scripted.url.removeprefix("http://"),
             "CALLBOARD_LOG_FORMAT": "json",
             "CALLBOARD_LOG_LEVEL": "info",
+            "SHOP_TOKEN": API_TOKEN,
         }
         manage = partial(run, "callboard", *CALLBOARD, folder=folder, settings=settings)
         await manage("migrate")

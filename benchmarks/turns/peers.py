@@ -15,7 +15,7 @@ import socketio
 from benchmarks.turns.contenders import Contender, is_up, open_client, post, stream_completion
 from benchmarks.turns.environments import prepare_environment
 from benchmarks.turns.processes import ROOT, find_free_port, start
-from benchmarks.turns.scenario import INSTRUCTIONS, MODEL, hold_all, write_openapi
+from benchmarks.turns.scenario import API_TOKEN, INSTRUCTIONS, MODEL, hold_all, write_openapi
 from benchmarks.turns.scripted import Scripted
 
 History = list[dict[str, str]]
@@ -57,9 +57,10 @@ async def enter_litellm(scripted: Scripted, folder: Path) -> AsyncIterator[Conte
     programs, version = prepare_environment("litellm")
     (folder / "shop.json").write_text(json.dumps(write_openapi(scripted.tools, scripted.url)))
     model = {"model": f"openai/{MODEL}", "api_base": f"{scripted.url}/v1", "api_key": "none"}
+    shop = {"url": scripted.url, "spec_path": str(folder / "shop.json")}
     config = {
         "model_list": [{"model_name": MODEL, "litellm_params": model}],
-        "mcp_servers": {"shop": {"url": scripted.url, "spec_path": str(folder / "shop.json")}},
+        "mcp_servers": {"shop": shop | {"auth_type": "bearer_token", "auth_value": API_TOKEN}},
         "general_settings": {"master_key": LITELLM_KEY},
         "litellm_settings": {"telemetry": False},
     }
@@ -85,11 +86,13 @@ async def enter_litellm(scripted: Scripted, folder: Path) -> AsyncIterator[Conte
 async def enter_open_webui(scripted: Scripted, folder: Path) -> AsyncIterator[Contender]:
     """Its cheapest way: a temporary chat, which is not stored, with no title, tags or built-in tools."""
     programs, version = prepare_environment("open-webui")
-    server = {"url": scripted.url, "path": "openapi.json", "auth_type": "none", "key": "", "config": {"enable": True}}
+    server = {"url": scripted.url, "path": "openapi.json", "auth_type": "bearer", "key": API_TOKEN}
     settings = OPEN_WEBUI_SETTINGS | {
         "DATA_DIR": folder,
         "OPENAI_API_BASE_URL": f"{scripted.url}/v1",
-        "TOOL_SERVER_CONNECTIONS": json.dumps([server | {"type": "openapi", "info": {"id": "shop"}}]),
+        "TOOL_SERVER_CONNECTIONS": json.dumps(
+            [server | {"type": "openapi", "info": {"id": "shop"}, "config": {"enable": True}}]
+        ),
     }
     port = find_free_port()
     url, command = f"http://127.0.0.1:{port}", (programs / "open-webui", "serve", "--host", "127.0.0.1", "--port", port)

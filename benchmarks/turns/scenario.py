@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 AT_A_TIME = 32
 MODEL = "scripted"
+API_TOKEN = "shop_4f9Kq2LmZ7xR1vB8nW3cT6yH0dJ5sA"
 INSTRUCTIONS = "You help the customers of a shop. Look things up before you answer, and keep it short."
 SUBJECTS = (
     *("order", "invoice", "parcel", "refund", "ticket", "subscription", "booking", "voucher", "repair", "quote"),

@@ -25,8 +25,9 @@ class Scripted:
 
     url: str
 
-    def __init__(self, tools: list[Tool]) -> None:
-        self.tools = tools
+    def __init__(self, tools: list[Tool], token: str = "") -> None:
+        """With a `token`, the API refuses a request that does not bear it."""
+        self.tools, self.token = tools, token
         # Requests to the API, by the number of the message that led to them.
         self.hits: Counter[int] = Counter()
         self.seconds_a_piece = 0.005
@@ -58,6 +59,8 @@ class Scripted:
         return web.json_response(write_openapi(self.tools, self.url))
 
     async def _look_up(self, request: web.Request) -> web.Response:
+        if self.token and request.headers.get("Authorization") != f"Bearer {self.token}":
+            raise web.HTTPUnauthorized
         reference = request.query["id"]
         self.hits[read_number(reference)] += 1
         record = {"id": reference, "state": "open", "changed": "Monday", "total": 42.5, "tags": ["web", "gift"]}

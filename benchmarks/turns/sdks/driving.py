@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 import uvloop
 
-from benchmarks.turns.scenario import Converse, Tool, hold_all, list_tools
+from benchmarks.turns.scenario import API_TOKEN, Converse, Tool, hold_all, list_tools
 
 CallApi = Callable[..., Awaitable[str]]
 # Makes the agent, given the model's URL and a function for each tool.
@@ -20,7 +20,7 @@ def drive(build: Build) -> None:
 
 
 async def _drive(build: Build, url: str, tool_count: int) -> None:
-    async with aiohttp.ClientSession(url) as client:
+    async with aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {API_TOKEN}"}) as client:
 
         def bind(tool: Tool) -> CallApi:
             async def call_api(**arguments: Any) -> str:
