@@ -19,7 +19,7 @@ if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_TRANSPORT = "apps.launcher.processes.folder_broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": DATA_DIR / "jobs",
-        "data_folder_out": DATA_DIR / "jobs",
+        "data_folder_out": DATA_DIR / "jobs" / "drafts",
         "control_folder": DATA_DIR / "jobs",
         "polling_interval": 0.25,
     }

@@ -4,8 +4,6 @@ import ast
 from importlib import import_module
 
 DOCUMENTED = {"_base_manager", "_default_manager", "_meta", "_state"}
-# Kombu's interface for transports.
-EXCEPTIONS = {"apps.launcher.processes.folder_broker.Channel._put"}
 
 
 def is_ours(cls):
@@ -36,4 +34,4 @@ def test_no_class_uses_or_overrides_a_librarys_private_parts(settings):
         ours = {name for base in cls.__mro__ if base in names for name in names[base][1]}
         theirs = {name for base in cls.__mro__ if not is_ours(base) for name in vars(base)}
         found |= {f"{cls.__module__}.{cls.__name__}.{name}" for name in (used - ours) | (made & theirs)}
-    assert found == EXCEPTIONS
+    assert not found
