@@ -10,6 +10,7 @@ from django.core import signing
 from apps.agents.models import Agent
 from apps.agents.releases.offers import Offer
 from apps.core.concurrency.waiting import release_connection
+from apps.core.database.outages import outlast_outage
 from apps.core.errors import Refused
 from apps.inference.answers.fitting import fit_reply
 from apps.sessions.calls.access import Access
@@ -107,12 +108,12 @@ def watch(turn: Turn) -> Generator[Turn, None, None]:
         while turn.status in (TurnStatus.NEEDS_CONFIRMATION, TurnStatus.RUNNING):
             release_connection()
             time.sleep(POLL_SECONDS)
-            turn = find_turn(turn.session, turn.pk)
+            turn = outlast_outage(find_turn, turn.session, turn.pk)
             yield turn
     finally:
         # The client has hung up, so nobody would learn what came of an approval.
         if turn.is_paused:
-            end_unheld(turn, reason="The MCP client hung up.")
+            outlast_outage(end_unheld, turn, reason="The MCP client hung up.")
 
 
 def _plan_and_send(name: str, arguments: dict[str, Any], can_ask: bool, run: Run) -> Iterator[Event]:

@@ -21,6 +21,7 @@ from mcp_types.version import (
 from pydantic import ValidationError
 
 from apps.api.mcp.calls import Endpoint, decide, watch
+from apps.core.database.outages import outlast_outage
 from apps.core.database.versions import hash_content
 from apps.core.errors import Refused
 from apps.core.fields import write_json
@@ -191,15 +192,16 @@ class Exchange:
         return self._reply({"resultType": "input_required", **question})
 
     def _ask_in_stream(self, turn: Turn) -> Iterator[str]:
-        question = {"jsonrpc": "2.0", "id": self.endpoint.write_ticket(turn), **_ask(turn)}
+        # It is too late for a 503, and the client may have approved a write whose outcome it has to hear.
         with closing(watch(turn)) as states:
             next(states)
+            question = {"jsonrpc": "2.0", "id": self.endpoint.write_ticket(turn), **outlast_outage(_ask, turn)}
             yield f"data: {json.dumps(question)}\n\n"
             for turn in states:  # noqa: B007
                 # Only a write can tell that the client has hung up.
                 yield ":\n\n"
         with in_workspace(turn.workspace_id):
-            result = self._conclude(turn)
+            result = outlast_outage(self._conclude, turn)
         yield from write_pieces(result, "data: ", "\n\n")
 
     def _conclude(self, turn: Turn) -> Json:

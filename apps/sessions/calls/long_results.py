@@ -72,9 +72,10 @@ def read_result(call: Call) -> Iterator[str]:
         with in_workspace(call.workspace_id):
             if call.result_parts:
                 texts = ResultPart.objects.values_list("text", flat=True)
-                text = texts.get(turn=call.turn_id, call=call.pk, position=position)
+                text = outlast_outage(texts.get, turn=call.turn_id, call=call.pk, position=position)
             else:
-                text = Call.objects.values_list(Cast("result", TextField()), flat=True).get(pk=call.pk) or "null"
+                texts = Call.objects.values_list(Cast("result", TextField()), flat=True)
+                text = outlast_outage(texts.get, pk=call.pk) or "null"
         # Whoever asked for it may be slow to take it.
         release_connection()
         yield text
