@@ -4,27 +4,41 @@ There is no `Session`. It is what would keep cookies, read .netrc, proxies and a
 take in a redirect's body whatever its size.
 """
 
-from functools import cache
-from importlib.metadata import version
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from apps.core.outbound.addresses import origin_of, target_of
-from apps.core.outbound.connections import TARGET, get_pool
-from apps.core.outbound.messages import Failed, Request
-from apps.core.outbound.networks import get_allowed_networks
+from apps.core.outbound.addresses import target_of
+from apps.core.outbound.connections import TARGET, find_pool
+from apps.core.outbound.messages import USER_AGENT, Request, refuse_header
 
-DEFAULT_HEADERS = {"User-Agent": f"Callboard/{version('callboard')}", "Accept-Encoding": "gzip, deflate"}
+DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept-Encoding": "gzip, deflate"}
+CHUNK_BYTES = 65_536
 
 
-def open_reply(request: Request, timeout_seconds: float, is_trusted: bool) -> urllib3.BaseHTTPResponse:
-    """The reply with its body unread. `iter_content` would hold back a stream's bytes until it had a full chunk."""
-    # requests documents this kind of timeout, but leaves it out of its types.
-    timeout: Any = urllib3.Timeout(total=timeout_seconds)
-    return _get_adapter(is_trusted).send(_prepare(request), stream=True, timeout=timeout).raw
+class AdaptedReply:
+    """Once it is made, it has its status and headers."""
+
+    def __init__(self, request: Request, timeout_seconds: float, is_trusted: bool) -> None:
+        # requests documents this kind of timeout, but leaves it out of its types.
+        timeout: Any = urllib3.Timeout(total=timeout_seconds)
+        self._raw = _get_adapter(is_trusted).send(_prepare(request), stream=True, timeout=timeout).raw
+        self.status: int = self._raw.status
+        self.headers: Mapping[str, str] = self._raw.headers
+
+    def read(self) -> Iterator[bytes]:
+        """Gives what has come, where `iter_content` would hold it back until it had a full chunk."""
+        if self._raw.chunked:
+            return self._raw.read_chunked(CHUNK_BYTES, decode_content=True)
+        return iter(partial(self._raw.read1, CHUNK_BYTES, decode_content=True), b"")
+
+    def close(self) -> None:
+        self._raw.close()
+        self._raw.release_conn()
 
 
 def _prepare(request: Request) -> requests.PreparedRequest:
@@ -36,7 +50,7 @@ def _prepare(request: Request) -> requests.PreparedRequest:
         given = {name: value.encode().lstrip(b" \t") for name, value in request.headers.items()}
         prepared.prepare_headers({**DEFAULT_HEADERS, **given})
     except ValueError:
-        raise Failed("bad_request", "A header holds characters that HTTP forbids.", never_left=True) from None
+        raise refuse_header() from None
     prepared.prepare_body(request.body or None, files=None)
     return prepared
 
@@ -47,7 +61,7 @@ class _GuardedAdapter(HTTPAdapter):
         self._is_trusted = is_trusted
 
     def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> urllib3.HTTPConnectionPool:
-        return get_pool(origin_of(request.url), self._is_trusted, () if self._is_trusted else get_allowed_networks())
+        return find_pool(request.url, self._is_trusted)
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """A guarded connection always checks the certificate, against authorities of its own."""

@@ -2,7 +2,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from urllib.parse import unquote_plus, urljoin, urlsplit
 
@@ -11,15 +10,15 @@ import urllib3
 from django.conf import settings
 
 from apps.core.concurrency.spools import spool
-from apps.core.outbound.adapter import open_reply
+from apps.core.outbound.adapter import AdaptedReply
 from apps.core.outbound.addresses import origin_of
 from apps.core.outbound.cancellation import applied_cancellation
+from apps.core.outbound.direct import DirectReply
 from apps.core.outbound.messages import SAFE_METHODS, Failed, Request, Response, Stream
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 # Any other header may be a credential under a name of the API's own choosing.
 CROSS_ORIGIN_HEADERS = frozenset({"accept", "accept-language", "content-type", "user-agent"})
-CHUNK_BYTES = 65_536
 
 
 def send(
@@ -51,21 +50,28 @@ def send(
 
 @contextmanager
 def stream(
-    request: Request, *, timeout_seconds: float, max_bytes: int | None = None, is_trusted: bool = False
+    request: Request,
+    *,
+    timeout_seconds: float,
+    max_bytes: int | None = None,
+    is_trusted: bool = False,
+    is_direct: bool = False,
 ) -> Iterator[Stream]:
-    """Gives the reply's decompressed bytes as they arrive. Leaving early hangs up. Follows no redirect."""
+    """Gives the reply's decompressed bytes as they arrive. Leaving early hangs up. Follows no redirect.
+
+    `is_direct` does without `requests`. It is for a model's server.
+    """
     origin = origin_of(request.url)
     if cancellation := applied_cancellation.get():
         cancellation.check(never_left=True)
     if timeout_seconds <= 0:
         raise Failed("timeout", f"No time was left to call {origin}.", never_left=True)
     with _plain_failures(origin):
-        reply = open_reply(request, timeout_seconds, is_trusted)
+        reply = (DirectReply if is_direct else AdaptedReply)(request, timeout_seconds, is_trusted)
     try:
-        yield Stream(reply.status, reply.headers, _read(reply, origin, max_bytes or settings.MAX_REPLY_BYTES))
+        yield Stream(reply.status, reply.headers, _read(reply.read(), origin, max_bytes or settings.MAX_REPLY_BYTES))
     finally:
         reply.close()
-        reply.release_conn()
 
 
 def _exchange(
@@ -93,11 +99,8 @@ def _exchange(
         raise
 
 
-def _read(reply: urllib3.BaseHTTPResponse, origin: str, max_bytes: int) -> Iterator[bytes]:
+def _read(chunks: Iterator[bytes], origin: str, max_bytes: int) -> Iterator[bytes]:
     size = 0
-    # Both give what has come without waiting for more. For a model's many small chunks, `read_chunked` costs less.
-    read = partial(reply.read1, CHUNK_BYTES, decode_content=True)
-    chunks = reply.read_chunked(CHUNK_BYTES, decode_content=True) if reply.chunked else iter(read, b"")
     with _plain_failures(origin):
         for chunk in chunks:
             size += len(chunk)
@@ -111,7 +114,7 @@ def _plain_failures(origin: str) -> Iterator[None]:
     # The libraries' own messages quote the URL and headers, which can hold credentials: drop them.
     try:
         yield
-    except (requests.Timeout, urllib3.exceptions.TimeoutError):
+    except (TimeoutError, requests.Timeout, urllib3.exceptions.TimeoutError):
         raise Failed("timeout", f"{origin} did not answer in time.") from None
     except urllib3.exceptions.DecodeError:
         raise Failed("bad_reply", f"The reply from {origin} could not be decompressed.") from None

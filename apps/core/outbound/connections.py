@@ -5,8 +5,11 @@ import io
 import socket
 import ssl
 import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import certifi
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
@@ -14,19 +17,33 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import create_urllib3_context, parse_url
 
 from apps.core.concurrency.waiting import is_readable
-from apps.core.outbound.addresses import DEFAULT_PORTS, choose_addresses, resolve
-from apps.core.outbound.cancellation import applied_cancellation, wait_on
+from apps.core.outbound.addresses import DEFAULT_PORTS, choose_addresses, origin_of, resolve
+from apps.core.outbound.cancellation import Cancellation, applied_cancellation, wait_on
 from apps.core.outbound.messages import Failed
+from apps.core.outbound.networks import get_allowed_networks
+
+T = TypeVar("T")
 
 # The path and query reach the connection among the headers. Given them as its URL, urllib3 would write their
 # escapes its own way, and log them with any key they hold.
 TARGET = ":target"
 # For headers and the lengths of chunks. A body is read past it, and each open stream holds one.
 BUFFER_BYTES = 2048
+KEPT_CONNECTIONS = 128
+
+
+def wait_until(
+    deadline: float, sock: socket.socket, operation: Callable[[], T], cancellation: Cancellation | None
+) -> T:
+    """Reads a part of a reply. The socket's own timeout would start again with each byte."""
+    if (seconds_left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    sock.settimeout(seconds_left)
+    return cancellation.wait_on(sock, operation, never_left=False) if cancellation else operation()
 
 
 class _DeadlineReader(io.RawIOBase):
-    """Turns the socket's timeout, which starts again with each byte, into a deadline for the whole reply."""
+    """Turns the socket's timeout into a deadline for the whole reply."""
 
     def __init__(self, source: Any, sock: socket.socket) -> None:
         self._source = source
@@ -38,13 +55,7 @@ class _DeadlineReader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int | None:
-        seconds_left = self._deadline - time.monotonic()
-        if seconds_left <= 0:
-            raise TimeoutError
-        self._socket.settimeout(seconds_left)
-        if self._cancellation:
-            return self._cancellation.wait_on(self._socket, partial(self._source.readinto, buffer), never_left=False)
-        return self._source.readinto(buffer)
+        return wait_until(self._deadline, self._socket, partial(self._source.readinto, buffer), self._cancellation)
 
     def close(self) -> None:
         self._source.close()
@@ -118,22 +129,53 @@ class _GuardedTlsConnection(_GuardedConnection, HTTPSConnection):
 
 
 class _Pool(HTTPConnectionPool):
+    """Beside urllib3's connections, it keeps the bare sockets of direct requests."""
+
     ConnectionCls = _GuardedConnection
 
+    def __init__(self, host: str, port: int, *, is_trusted: bool) -> None:
+        super().__init__(host, port, maxsize=KEPT_CONNECTIONS, is_trusted=is_trusted)
+        self._is_trusted = is_trusted
+        self._sockets = deque[socket.socket]()
 
-class _TlsPool(HTTPSConnectionPool):
+    def take_socket(self, timeout_seconds: float) -> socket.socket:
+        with suppress(IndexError):
+            while is_readable((sock := self._sockets.pop()).fileno()):
+                sock.close()
+            sock.settimeout(timeout_seconds)
+            return sock
+        connection = self.ConnectionCls(self.host, self.port, timeout=timeout_seconds, is_trusted=self._is_trusted)
+        try:
+            connection.connect()
+        except BaseException:
+            connection.close()
+            raise
+        return connection.sock
+
+    def keep_socket(self, sock: socket.socket) -> None:
+        if len(self._sockets) < KEPT_CONNECTIONS:
+            self._sockets.append(sock)
+        else:
+            sock.close()
+
+
+class _TlsPool(_Pool, HTTPSConnectionPool):
     ConnectionCls = _GuardedTlsConnection
 
 
+def find_pool(url: str, is_trusted: bool) -> _Pool:
+    return _get_pool(origin_of(url), is_trusted, () if is_trusted else get_allowed_networks())
+
+
 @lru_cache(maxsize=256)
-def get_pool(origin: str, is_trusted: bool, allowed_networks: tuple[str, ...]) -> HTTPConnectionPool:
+def _get_pool(origin: str, is_trusted: bool, allowed_networks: tuple[str, ...]) -> _Pool:
     """One pool for each origin and policy, so that a connection is never reused under a stricter one.
 
     A pool keeps no cookies, and reads no proxy or .netrc settings.
     """
     parts = parse_url(origin)
     host, port = str(parts.host), parts.port or DEFAULT_PORTS[str(parts.scheme)]
-    return (_TlsPool if parts.scheme == "https" else _Pool)(host, port, maxsize=128, is_trusted=is_trusted)
+    return (_TlsPool if parts.scheme == "https" else _Pool)(host, port, is_trusted=is_trusted)
 
 
 @cache

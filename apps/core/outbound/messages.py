@@ -1,10 +1,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from typing import IO
 
 from apps.core.errors import Refused
 
 SAFE_METHODS = frozenset({"GET", "HEAD"})
+USER_AGENT = f"Callboard/{version('callboard')}"
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -42,3 +44,7 @@ class Failed(Refused):
     def __init__(self, code: str, message: str, *, never_left: bool = False) -> None:
         super().__init__(code, message, status=400 if code in ("bad_url", "address_refused") else 502)
         self.never_left = never_left
+
+
+def refuse_header() -> Failed:
+    return Failed("bad_request", "A header holds characters that HTTP forbids.", never_left=True)

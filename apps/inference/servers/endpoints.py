@@ -57,7 +57,9 @@ def open_request(model: Model, path: str, body: Any = None, *, timeout_seconds: 
     content = bytearray(b"" if body is None else msgspec.json.encode(body))
     request = outbound.Request("POST" if content else "GET", model.url + path, headers, content or None)
     timeout_seconds = timeout_seconds or settings.MODEL_TIMEOUT_SECONDS
-    send = partial(outbound.stream, request, timeout_seconds=timeout_seconds, is_trusted=model.is_trusted)
+    send = partial(
+        outbound.stream, request, timeout_seconds=timeout_seconds, is_trusted=model.is_trusted, is_direct=True
+    )
     try:
         with ExitStack() as stack:
             try:
