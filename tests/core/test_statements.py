@@ -1,6 +1,7 @@
 import pytest
-from django.db import IntegrityError
+from django.db import IntegrityError, connection
 
+from apps.core.concurrency.waiting import release_connection
 from apps.core.database.statements import Select, execute_together, plan_insert, update_row
 from apps.sessions.models import Session, Turn, Visitor
 
@@ -51,6 +52,35 @@ def test_statements_that_go_together_fail_together(session):
     with pytest.raises(IntegrityError):
         execute_together(*(plan_insert([turn]) for turn in twins))
     assert not session.turns.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(
+    "before", [lambda: connection.ensure_connection(), release_connection], ids=["held", "borrowed"]
+)
+def test_inserts_are_made_with_an_update_or_not_at_all(session, before):
+    def store(*numbers, **only_if):
+        turns = [Turn(workspace=session.workspace, session=session, number=n, error="é%s$1" * 10**5) for n in numbers]
+        before()
+        return update_row(session, ("time_zone",), plan_insert(turns), **only_if)
+
+    session.time_zone = "Asia/Tokyo"
+    assert not store(1, is_closed=False)
+    with pytest.raises(IntegrityError):
+        store(1, 1)
+    assert (Session.unscoped.get().time_zone, session.turns.count()) == ("UTC", 0)
+    assert store(1, 2, is_closed=True)
+    assert list(session.turns.values_list("number", "error")) == [(n, "é%s$1" * 10**5) for n in (1, 2)]
+    before()
+    assert read_fields(sessions.first(session.workspace_id, session.pk)) == read_fields(session)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_row_whose_parent_is_gone_is_refused_at_the_commit(session):
+    turn = Turn(workspace=session.workspace, session=Session(), number=1)
+    release_connection()
+    with pytest.raises(IntegrityError):
+        update_row(session, ("time_zone",), plan_insert([turn]))
 
 
 def test_an_update_holds_only_while_its_condition_does(session):

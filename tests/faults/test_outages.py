@@ -9,6 +9,7 @@ from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from apps.core.database import outages
+from apps.core.database.statements import fetch_rows
 from apps.sessions.calls.waits import confirm_calls
 from apps.sessions.models import Call, Session, Turn
 from apps.sessions.turns import loop, states
@@ -31,7 +32,7 @@ def failing(statement, times=1, after=0):
     outcomes = [False] * after + [True] * times
 
     def run(execute, sql, *more):
-        if sql.strip().startswith(statement) and outcomes and outcomes.pop(0):
+        if sql.strip().removeprefix("WITH step0 AS (").startswith(statement) and outcomes and outcomes.pop(0):
             raise OperationalError("server closed the connection unexpectedly")
         return execute(sql, *more)
 
@@ -48,14 +49,15 @@ def test_the_api_answers_503_with_a_time_to_retry(chat, api):
     )
 
 
-def test_a_connection_that_the_server_closed_is_not_used(workspace):
+@pytest.mark.parametrize("read", [Turn.unscoped.count, lambda: fetch_rows("SELECT 0")[0][0]], ids=["orm", "plain"])
+def test_a_connection_that_the_server_closed_is_not_used(workspace, read):
     if connection.vendor != "postgresql":
         pytest.skip("Only PostgreSQL's connections are pooled.")
     connection.close()
     with psycopg.connect(**connection.get_connection_params()) as other:
         others = "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
         assert other.execute(f"SELECT pg_terminate_backend(pid, 10000) {others}").rowcount
-    assert Turn.unscoped.count() == 0
+    assert read() == 0
 
 
 def test_a_transaction_is_not_begun_on_a_connection_that_broke_earlier(workspace):
@@ -136,6 +138,20 @@ def test_a_stream_that_follows_an_approval_waits_for_the_database(chat, api, mod
     with failing('SELECT "chat_message"', times=2):
         *_, (_, ended) = read_events(response)
     assert (ended["status"], len(customer_api.received)) == ("completed", 1)
+
+
+@pytest.mark.parametrize("statement", ['SELECT "chat_turn"', 'SELECT "chat_call"'])
+def test_an_mcp_client_that_approved_hears_the_outcome_once_the_database_is_back(agent, api, customer_api, statement):
+    def post(**message):
+        headers = {"Mcp-Session-Id": "asks-1"}
+        return api.client.post("/mcp/support", {"jsonrpc": "2.0", **message}, "application/json", headers=headers)
+
+    events = read_events(post(id=1, method="tools/call", params={"name": "refund", "arguments": {"order_id": 42}}))
+    _, question = next(events)
+    post(id=question["id"], result={"action": "accept", "content": {"approve": True}})
+    with failing(statement, times=2):
+        [(_, reply)] = events
+    assert (reply["result"]["isError"], len(customer_api.received)) == (False, 1)
 
 
 def test_the_api_answers_503_when_a_job_cannot_be_queued(agent, api, monkeypatch):

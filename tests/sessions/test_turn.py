@@ -164,5 +164,5 @@ def test_a_turn_takes_the_same_few_queries_however_long_the_history(
         model_server.script(says("Hi."))
         chat.send("hello")
     model_server.script(calls("get_weather", city="Oslo"), says("Cold."))
-    with django_assert_num_queries(10 if connection.vendor == "sqlite" else 8):
+    with django_assert_num_queries(10 if connection.vendor == "sqlite" else 7):
         chat.send("Weather in Oslo?")

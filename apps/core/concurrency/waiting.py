@@ -38,6 +38,17 @@ def is_readable(fileno: int) -> bool:
     return bool(poll.poll(0))
 
 
+def wait_for_socket(fileno: int, *, or_writable: bool = False) -> None:
+    """Until it has something to read."""
+    if not or_writable and _is_on_loop():
+        # Half the cost of gevent's `poll`.
+        sys.modules["gevent.socket"].wait_read(fileno)
+        return
+    poll = select.poll()
+    poll.register(fileno, select.POLLIN | select.POLLOUT if or_writable else select.POLLIN)
+    poll.poll()
+
+
 def make_thread_lock() -> AbstractContextManager[bool]:
     """For what greenlets share with real threads. Its holder must not wait on anything, or the whole loop would.
 

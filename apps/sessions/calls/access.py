@@ -3,6 +3,7 @@
 import json
 from functools import cached_property
 
+from apps.agents.models import Deployment
 from apps.agents.releases.fixed_arguments import METADATA_KEY, Fixed, merge_fixed_arguments
 from apps.agents.releases.runtime import load_release
 from apps.core.database.statements import fetch_rows, get_stored_id
@@ -11,7 +12,9 @@ from apps.sessions.starting import load_runtime, refuse_as_deleted
 from apps.tenants.workspaces import refuse_if_suspended
 
 SWITCHES = """
-    SELECT workspace.is_suspended, agent.switched_off, deployment.release_id, deployment.canary_release_id
+    SELECT workspace.is_suspended, agent.switched_off,
+        EXISTS (SELECT 1 FROM agents_deploymentsecret WHERE deployment_id = session.deployment_id),
+        deployment.release_id, deployment.canary_release_id
     FROM chat_session session
     JOIN tenants_workspace workspace ON workspace.id = session.workspace_id
     LEFT JOIN agents_agent agent ON agent.id = session.agent_id
@@ -24,6 +27,13 @@ class Access:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.runtime = load_runtime(session)
+        self._may_have_own_secrets = True
+
+    @property
+    def overriding_deployment(self) -> Deployment | None:
+        """The session's, if it has URLs or secrets of its own. Most have none, and are spared looking for them."""
+        deployment = self.session.deployment
+        return deployment if deployment and (deployment.base_urls or self._may_have_own_secrets) else None
 
     @cached_property
     def fixed(self) -> dict[str, dict[str, Fixed]]:
@@ -49,7 +59,7 @@ class Access:
         """Learns what has been switched off or closed since the session was read."""
         if not (rows := fetch_rows(SWITCHES, get_stored_id(self.session))):
             raise refuse_as_deleted()
-        self.session.workspace.is_suspended, switched_off, *deployed = rows[0]
+        self.session.workspace.is_suspended, switched_off, self._may_have_own_secrets, *deployed = rows[0]
         refuse_if_suspended(self.session.workspace)
         self.withheld = self._find_withheld(json.loads(switched_off or "[]"), *deployed)
 

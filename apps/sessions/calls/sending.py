@@ -107,7 +107,7 @@ def _build_request(run: Run, call: Call, offer: Offer) -> Request:
     session = run.turn.session
     tool, secrets = resolve_endpoint(
         tool=offer.skill.tool,
-        deployment=session.deployment,
+        deployment=run.access.overriding_deployment,
         global_tool_id=run.access.runtime.global_tool_ids.get(offer.skill.sha256),
     )
     context = CallContext(

@@ -7,7 +7,7 @@ from django.db.models import CharField, QuerySet
 from django.db.models.functions import Cast, Left
 from django.utils import timezone
 
-from apps.core.database.statements import execute_together, plan_insert
+from apps.core.database.statements import Statement, execute_together, plan_insert
 from apps.sessions.models import Recount, Turn
 
 KEPT_DAYS = 90
@@ -16,15 +16,19 @@ SETTLED_AFTER = timedelta(minutes=20)
 
 
 def note_change(turn: Turn) -> None:
+    execute_together(*plan_recount(turn))
+
+
+def plan_recount(turn: Turn) -> list[Statement]:
     # With time to spare for the transaction that this is part of.
-    if timezone.now() - turn.created_at > SETTLED_AFTER / 2:
-        _mark([(turn.workspace_id, turn.created_at.date())])
+    is_settled = timezone.now() - turn.created_at > SETTLED_AFTER / 2
+    return _plan_marks([(turn.workspace_id, turn.created_at.date())]) if is_settled else []
 
 
 def note_deletion(turns: QuerySet[Turn]) -> None:
     """Call it before they go, in the same transaction."""
     days = turns.order_by().values_list("workspace", read_day("created_at")).distinct()
-    _mark((workspace_id, date.fromisoformat(day)) for workspace_id, day in days)
+    execute_together(*_plan_marks((workspace_id, date.fromisoformat(day)) for workspace_id, day in days))
 
 
 def forget_old_recounts() -> None:
@@ -37,7 +41,7 @@ def read_day(column: str) -> Left:
     return Left(Cast(column, CharField()), 10)
 
 
-def _mark(days: Iterable[tuple[int, date]]) -> None:
+def _plan_marks(days: Iterable[tuple[int, date]]) -> list[Statement]:
     now = timezone.now()
-    if marks := [Recount(workspace_id=workspace_id, day=day, changed_at=now) for workspace_id, day in sorted(days)]:
-        execute_together(plan_insert(marks, unique=("workspace", "day"), update=("changed_at",)))
+    marks = [Recount(workspace_id=workspace_id, day=day, changed_at=now) for workspace_id, day in sorted(days)]
+    return [plan_insert(marks, unique=("workspace", "day"), update=("changed_at",))] if marks else []

@@ -7,7 +7,7 @@ A running turn is held by one process, which keeps it in memory and stores it wh
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import msgspec
 from django.db import IntegrityError, transaction
@@ -21,7 +21,7 @@ from apps.sessions.calls.states import WAITS, give_up, plan_storing
 from apps.sessions.models import Author, Channel, Message, Turn, TurnStatus
 from apps.sessions.models.turns import ANSWER, QUESTION, STOPPED
 from apps.sessions.reports.metrics import count_turn
-from apps.sessions.reports.recounts import note_change
+from apps.sessions.reports.recounts import plan_recount
 from apps.sessions.starting import refuse_as_deleted
 from apps.sessions.tasks.states import end_execution
 from apps.sessions.turns.limits import admit_turn, count_finished
@@ -106,7 +106,8 @@ def end_unheld(turn: Turn, *, failure: Refused | None = None, reason: str = "", 
     turn.reload()
     turn.answer = f"{turn.answer}{last_words}"
     _give_up_calls(turn, reason=reason or turn.error)
-    _store_contents(turn)
+    execute_together(*_plan_contents(turn))
+    _end_task(turn)
     return True
 
 
@@ -137,21 +138,23 @@ def _give_up_calls(turn: Turn, reason: str) -> None:
     count_turn(turn)
 
 
-@transaction.atomic(savepoint=False)
 def _store_outcome(turn: Turn, ms_before: int) -> bool:
-    # Each store adds to `ms`. So a repeated one cannot undo an approval that came since, and ask for it again.
-    if is_held := update_row(turn, OUTCOME_FIELDS, status=TurnStatus.RUNNING, ms=ms_before):
-        _store_contents(turn)
+    with transaction.atomic(savepoint=False) if turn.session.channel == Channel.TASK else nullcontext():
+        # Each store adds to `ms`. So a repeated one cannot undo an approval that came since, and ask for it again.
+        is_held = update_row(turn, OUTCOME_FIELDS, *_plan_contents(turn), status=TurnStatus.RUNNING, ms=ms_before)
+        if is_held:
+            _end_task(turn)
     return is_held
 
 
-def _store_contents(turn: Turn) -> None:
+def _plan_contents(turn: Turn) -> list[Statement]:
     calls = [call for call in turn.call_list if not call.is_with_team]
-    if statements := ([plan_storing(calls)] if calls else []) + ([_plan_answer(turn)] if turn.answer else []):
-        execute_together(*statements)
+    return ([plan_storing(calls)] if calls else []) + ([_plan_answer(turn)] if turn.answer else []) + plan_recount(turn)
+
+
+def _end_task(turn: Turn) -> None:
     if turn.session.channel == Channel.TASK:
         end_execution(turn)
-    note_change(turn)
 
 
 def _adopt_stored(turn: Turn) -> None:

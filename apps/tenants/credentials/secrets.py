@@ -4,6 +4,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from apps.core.database.saving import delete_unused, refuse_as_raced
+from apps.core.database.statements import Select
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
 from apps.core.secrets.encryption import encrypt
@@ -11,9 +12,12 @@ from apps.core.secrets.values import OpenSecret
 from apps.core.secrets.versions import strip_version
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import SealedValue, Secret, Workspace
+from apps.tenants.scoping import get_workspace_id
 
 # It has to fit in a header, and processes remember what they work out from it.
 MAX_SECRET_CHARACTERS = 2**15
+
+_secrets = Select(Secret, by=("workspace", "name"))
 
 
 def save_secret(*, workspace: Workspace, name: str, value: str, origins: Iterable[str], actor: Actor) -> Secret:
@@ -73,6 +77,5 @@ def delete_secret(*, secret: SealedValue, actor: Actor) -> None:
 
 
 def open_secrets(names: list[str]) -> dict[str, OpenSecret]:
-    if not names:
-        return {}
-    return {secret.name: secret.open() for secret in Secret.objects.filter(name__in=names)}
+    found = _secrets.all([get_workspace_id()], among=names)
+    return {secret.name: secret.open() for secret in found}

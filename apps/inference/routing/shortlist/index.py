@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apps.core.concurrency.waiting import run_off_loop
+from apps.core.concurrency.waiting import give_way, run_off_loop
 from apps.core.embeddings.encoders import ENGLISH, MULTILINGUAL, Encoder, unit
 from apps.core.embeddings.lexical import WordIndex
 from apps.core.embeddings.words import spell_out
@@ -25,6 +25,8 @@ CONTEXT_WEIGHT = 0.6
 MAX_CHARACTERS = 600
 MAX_EXAMPLES = 12
 REMEMBERED_MESSAGES = 64
+# English of this length is encoded within a slice of the event loop, and a thread would double the cost.
+QUICK_CHARACTERS = 120
 
 
 class Vectors(NamedTuple):
@@ -71,12 +73,15 @@ class Index:
         scores = WORDS_WEIGHT * self._words.score(message)
         if not (encoder := ENGLISH.get()):
             return scores
-        if encoder.finds_foreign(message):
+        if is_foreign := encoder.finds_foreign(message):
             encoder = MULTILINGUAL.get() or encoder
         with self._lock:
             if encoder not in self._vectors:
                 self._vectors[encoder] = run_off_loop(self._encode_functions, encoder)
-        return scores + self._vectors[encoder].score(run_off_loop(encoder.encode, [message])[0])
+        give_way()
+        is_quick = not is_foreign and len(message) <= QUICK_CHARACTERS
+        [vector] = encoder.encode([message]) if is_quick else run_off_loop(encoder.encode, [message])
+        return scores + self._vectors[encoder].score(vector)
 
     def _encode_functions(self, encoder: Encoder) -> Vectors:
         vectors = encoder.encode([_clean(_describe(function)) for function in self._functions])
