@@ -65,7 +65,7 @@ class RedisCounters:
         keys = [key for key, _, _ in (*untold, *rows)]
         numbers = [number for row in (*untold, *rows) for number in row[1:]]
         try:
-            totals = self._redis.eval(ADD_IN_REDIS, len(keys), *keys, *numbers)
+            totals = self._ask("EVAL", ADD_IN_REDIS, len(keys), *keys, *numbers)
         except RedisError as error:
             if not self._retry_at:
                 logger.warning("Each process counts limits by itself, since Redis is not answering: %s", error)
@@ -78,6 +78,15 @@ class RedisCounters:
             for key, total in zip(keys, totals, strict=True):
                 self._remember(key, total)
         return totals[len(untold) :]
+
+    def _ask(self, *command: str | int) -> list[int]:
+        """On a connection of the client's pool. The client's own retries and metrics would cost as much again."""
+        connection = self._redis.connection_pool.get_connection()
+        try:
+            connection.send_command(*command)
+            return connection.read_response()
+        finally:
+            self._redis.connection_pool.release(connection)
 
     def _add_here(self, rows: list[tuple[str, int, int]]) -> list[int]:
         with self._lock:

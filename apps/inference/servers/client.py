@@ -39,6 +39,8 @@ def stream_reply(model: Model, prompt: Prompt, name: str, stages: list[Stage]) -
     try:
         with open_request(model, protocol.PATH, body) as stream:
             was_taken = True
+            # An open stream would hold it to its end.
+            body.clear()
             for event in _read_messages(stream):
                 events += 1
                 text = protocol.read_event(event, reply)

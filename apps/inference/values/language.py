@@ -59,7 +59,7 @@ def name_language(code: str) -> str:
 def _identify(text: str, so_far: str, may_guess: bool) -> str:
     prose = NOT_PROSE.sub(" ", text)
     written = WORD.findall(prose.replace("\u2019", "'"))
-    scores, lists = Counter[str](), _load_lists()
+    hits, lists = list[str](), _load_lists()
     counted = 0
     for index, word in enumerate(written):
         folded = fold(word)
@@ -68,7 +68,8 @@ def _identify(text: str, so_far: str, may_guess: bool) -> str:
         is_name = word.istitle() and (index > 0 or (len(written) > 1 and all(map(str.istitle, written))))
         if not is_name or (languages and len(word) > 3):
             counted += 1
-            scores.update(languages)
+            hits += languages
+    scores = Counter(hits)
     if not prose.isascii():
         if script := _find_script(prose, scores["en"], so_far):
             return script

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from apps.tools.calling.paging.links import is_link, read_links
@@ -41,6 +42,7 @@ PERHAPS_NEXT = re.compile("cursor|after|marker|pagetoken|scrollid|bookmark")
 NUMBER = re.compile("(?:current)?page(?:number|index)?|number")
 OFFSET = re.compile("(?:current)?offset|skip|start(?:at|index)?")
 HEADER = re.compile(r"x-(?:(?:pagination|paging|wp|ms)-)?(.+)|(.*total.*|next-.+|per-page|page)")
+HEADER_KINDS = (TOTAL, PERHAPS_TOTAL, PAGES, MORE, NEXT, NUMBER, OFFSET, SIZE)
 
 
 class Fact(NamedTuple):
@@ -105,12 +107,13 @@ def put_at(value: Any, path: Path, member: Any) -> Any:
 
 
 def is_paging_header(name: str) -> bool:
-    kinds = (TOTAL, PERHAPS_TOTAL, PAGES, MORE, NEXT, NUMBER, OFFSET, SIZE)
-    return name in ("content-range", "x-pagination") or any(kind.fullmatch(_fold_header(name)) for kind in kinds)
+    folded = _fold_header(name)
+    return name in ("content-range", "x-pagination") or bool(folded and any(k.fullmatch(folded) for k in HEADER_KINDS))
 
 
 def read_signs(value: Any, headers: Mapping[str, str], path: Path, paging: Paging) -> Signs:
-    facts, signs = [*_list_header_facts(headers), *_list_body_facts(value, path)], Signs()
+    facts = [fact for fact in (*_list_header_facts(headers), *_list_body_facts(value, path)) if _may_tell(fact.name)]
+    signs = Signs()
 
     def find(kind: re.Pattern[str], shape: type = object) -> list[Fact]:
         return [fact for fact in facts if kind.fullmatch(fact.name) and isinstance(fact.value, shape)]
@@ -151,6 +154,12 @@ def read_signs(value: Any, headers: Mapping[str, str], path: Path, paging: Pagin
     )
     _apply_corrections(signs, {"headers": dict(headers), "body": value}, paging)
     return signs
+
+
+@lru_cache(maxsize=4096)
+def _may_tell(name: str) -> bool:
+    """Most of a reply's members say nothing about paging."""
+    return name == "count" or any(kind.fullmatch(name) for kind in (*HEADER_KINDS, LAST, PERHAPS_NEXT))
 
 
 def _is_link(fact: Fact) -> bool:
