@@ -74,8 +74,8 @@ def read_result(call: Call) -> Iterator[str]:
                 texts = ResultPart.objects.values_list("text", flat=True)
                 text = outlast_outage(texts.get, turn=call.turn_id, call=call.pk, position=position)
             else:
-                texts = Call.objects.values_list(Cast("result", TextField()), flat=True)
-                text = outlast_outage(texts.get, pk=call.pk) or "null"
+                results = Call.objects.values_list(Cast("result", TextField()), flat=True)
+                text = outlast_outage(results.get, pk=call.pk) or "null"
         # Whoever asked for it may be slow to take it.
         release_connection()
         yield text
