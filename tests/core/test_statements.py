@@ -2,7 +2,8 @@ import pytest
 from django.db import IntegrityError, connection
 
 from apps.core.concurrency.waiting import release_connection
-from apps.core.database.statements import Select, execute_together, plan_insert, update_row
+from apps.core.database.borrowing import MAX_PREPARED
+from apps.core.database.statements import Select, execute_together, fetch_rows, plan_insert, update_row
 from apps.sessions.models import Session, Turn, Visitor
 
 sessions = Select(
@@ -81,6 +82,13 @@ def test_a_row_whose_parent_is_gone_is_refused_at_the_commit(session):
     release_connection()
     with pytest.raises(IntegrityError):
         update_row(session, ("time_zone",), plan_insert([turn]))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_statements_run_also_past_the_number_that_stay_prepared(db):
+    release_connection()
+    numbers = [*range(MAX_PREPARED + 2)] * 2
+    assert [fetch_rows(f"SELECT {n} + %s", 1) for n in numbers] == [[(n + 1,)] for n in numbers]
 
 
 def test_an_update_holds_only_while_its_condition_does(session):

@@ -6,6 +6,7 @@ Taking the connection for Django and making a cursor would cost more than twice 
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
+from uuid import uuid4
 
 import psycopg
 from psycopg import pq
@@ -14,21 +15,50 @@ from psycopg_pool import ConnectionPool
 
 from apps.core.concurrency.waiting import is_readable, wait_for_socket
 
+# On each connection. Planning a turn's statements costs the database more than running them.
+MAX_PREPARED = 100
+
 
 def execute_on_borrowed(pool: ConnectionPool, sql: str, parameters: Sequence[Any]) -> tuple[list[tuple], int]:
     """The rows that it gives, and how many it touched. It commits by itself."""
     connection = _borrow(pool)
     try:
-        transformer = _get_transformer(connection)
+        return _get_executor(connection).execute(sql, parameters)
+    finally:
+        pool.putconn(connection)
+
+
+class _Executor:
+    def __init__(self, connection: psycopg.Connection) -> None:
+        self._pgconn = connection.pgconn
+        # It remembers how to write and read the types that it has met.
+        self._transformer: Any = Transformer(connection)
+        self._names: dict[tuple[str, tuple[int, ...]], bytes] = {}
+
+    def execute(self, sql: str, parameters: Sequence[Any]) -> tuple[list[tuple], int]:
+        transformer = self._transformer
         values = transformer.dump_sequence(parameters, [PyFormat.TEXT] * len(parameters))
-        connection.pgconn.send_query_params(_number_parameters(sql, len(values)), values, transformer.types)
-        result = _wait_for_result(connection.pgconn)
+        name = self._names.get((sql, transformer.types)) or self._prepare(sql, transformer.types)
+        self._pgconn.send_query_prepared(name, values)
+        result = _wait_for_result(self._pgconn)
         transformer.set_pgresult(result)
         rows = transformer.load_rows(0, result.ntuples, tuple)
         transformer.set_pgresult(None)
         return rows, result.command_tuples or 0
-    finally:
-        pool.putconn(connection)
+
+    def _prepare(self, sql: str, types: tuple[int, ...]) -> bytes:
+        """Past the limit it gets no name, and lasts until the next one."""
+        numbered = (sql % tuple(f"${number + 1}" for number in range(len(types)))).encode()
+        # Not a count: a connection can outlive its place in the cache of executors.
+        name = b"callboard_%b" % uuid4().hex.encode() if len(self._names) < MAX_PREPARED else b""
+        self._pgconn.send_prepare(name, numbered, types)
+        _wait_for_result(self._pgconn)
+        if name:
+            self._names[sql, types] = name
+        return name
+
+
+_get_executor = lru_cache(maxsize=128)(_Executor)
 
 
 def _borrow(pool: ConnectionPool) -> psycopg.Connection:
@@ -38,17 +68,6 @@ def _borrow(pool: ConnectionPool) -> psycopg.Connection:
         connection.close()
         pool.putconn(connection)
     return connection
-
-
-@lru_cache(maxsize=256)
-def _get_transformer(connection: psycopg.Connection) -> Any:
-    """It remembers how to write and read the types that it has met."""
-    return Transformer(connection)
-
-
-@lru_cache(maxsize=256)
-def _number_parameters(sql: str, count: int) -> bytes:
-    return (sql % tuple(f"${number + 1}" for number in range(count))).encode()
 
 
 def _wait_for_result(pgconn: Any) -> Any:
