@@ -19,6 +19,7 @@ from apps.core.database.statements import Select
 from apps.core.errors import Refused
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor, record_event
+from apps.tenants.scoping import get_workspace_id
 from apps.tools.specs import ToolSpec
 
 NAME_COLUMNS = ("agent", "tool__name", "release__name")
@@ -28,7 +29,7 @@ _agents = Select(Agent, by=("workspace", "name"))
 
 
 def find_agent(name: str) -> Agent:
-    if (agent := Agent.objects.filter(name=name).first()) is None:
+    if (agent := _agents.first(get_workspace_id(), name)) is None:
         raise Refused("unknown_agent", f"There is no agent named {name}.", field="agent", status=404)
     return agent
 
