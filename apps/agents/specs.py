@@ -9,6 +9,7 @@ from apps.tools.specs import Spec, ToolSpec
 # From the least trusted to the most.
 Audience = Literal["anonymous", "signed", "server"]
 AUDIENCES = get_args(Audience)
+ValueType = Literal["text", "number", "code", "email", "date", "yes_no"]
 
 
 class SkillSpec(Spec, frozen=True):
@@ -23,14 +24,47 @@ class SkillSpec(Spec, frozen=True):
     fixed_only: dict[str, list[str]] = {}
 
 
+class LookupSpec(Spec, frozen=True):
+    command: str
+    # CEL for each. A number or a truth value stands for itself.
+    arguments: dict[str, str | int | float | bool] = {}
+
+
+class RuleSpec(Spec, frozen=True):
+    command: str
+    # CEL over `args`, `visitor`, `now`, `earlier` and the lookups.
+    require: str
+    # Run in order, so one can use those before it.
+    lookups: dict[str, LookupSpec] = {}
+    otherwise: Literal["refuse", "teammate", "handoff"] = "refuse"
+    # What the visitor is told.
+    message: str = ""
+    # The agent's constraint that it enforces, word for word.
+    constraint: str = ""
+
+
 class StepSpec(Spec, frozen=True):
-    """A command to run or a prompt to answer."""
+    """A command to run, a prompt to answer, a question to ask or something to say."""
 
     command: str = ""
     arguments: dict[str, Any] = {}
-    # JMESPaths over {"input", "steps", "last"}: the task's input, and the outputs of the steps so far.
+    # JMESPaths over `input`, `steps`, `last` and the steps' names: the task's input, and the outputs so far.
     arguments_from: dict[str, str] = {}
     prompt: str = ""
+    # In these two, {order.status} stands for that value.
+    ask: str = ""
+    say: str = ""
+    # What later steps call its output.
+    name: str = ""
+    # CEL. If it is false, the step is skipped and its output is null.
+    when: str = ""
+    # Ends the task after this step.
+    stop: bool = False
+    # What `ask` takes, unless it has `options`: CEL for a list of values, or of {"value", "label"}.
+    type: ValueType = "text"
+    options: str = ""
+    # Takes several of the options, as a list.
+    many: bool = False
 
 
 class TaskSpec(Spec, frozen=True):
@@ -38,6 +72,12 @@ class TaskSpec(Spec, frozen=True):
     steps: tuple[StepSpec, ...]
     description: str = ""
     input: dict[str, Any] = msgspec.field(default_factory=lambda: {"type": "object", "properties": {}})
+    # A visitor's request starts it, and it runs in their conversation. Otherwise it runs in the background.
+    in_conversation: bool = False
+    # Things a visitor might say that should start it.
+    examples: tuple[str, ...] = ()
+    # Commands that the model is not offered, so that a conversation reaches them only through a task.
+    replaces: tuple[str, ...] = ()
 
 
 class AgentSpec(Spec, frozen=True):
@@ -53,3 +93,4 @@ class AgentSpec(Spec, frozen=True):
     tasks: tuple[TaskSpec, ...] = ()
     # Lets an answer hold values that neither the conversation nor a result does.
     general_knowledge: bool = False
+    rules: tuple[RuleSpec, ...] = ()

@@ -6,7 +6,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from apps.checks.specs import ExpectedCall, ExpectedTurn
-from apps.sessions.models import Call
+from apps.sessions.models import Call, CallStatus
+
+
+def fits(expected: ExpectedCall, call: Call) -> bool:
+    return expected.command == call.command and not _list_differences(expected, call)
 
 
 def pair_calls(expected: Sequence[ExpectedCall], calls: Sequence[Call]) -> dict[int, Call]:
@@ -14,7 +18,7 @@ def pair_calls(expected: Sequence[ExpectedCall], calls: Sequence[Call]) -> dict[
     pairs: dict[int, Call] = {}
 
     def place(call: Call, tried: set[int]) -> bool:
-        fitting = [i for i, e in enumerate(expected) if e.command == call.command and not _list_differences(e, call)]
+        fitting = [index for index, each in enumerate(expected) if fits(each, call)]
         # A free one first. Failing that, an earlier call that fits another too moves over.
         for index in sorted(fitting, key=pairs.__contains__):
             if index not in tried:
@@ -30,22 +34,35 @@ def pair_calls(expected: Sequence[ExpectedCall], calls: Sequence[Call]) -> dict[
 
 
 def find_problems(expected: ExpectedTurn, calls: Sequence[Call], sent: Collection[Call], answer: str) -> list[str]:
-    """`sent` are the calls that passed validation, and so would have reached the API."""
+    """`sent` are the calls that would have reached the API, and the lookups that had a recorded reply."""
+    lookups, calls = [call for call in calls if call.lookup_for == "rule"], [c for c in calls if not c.lookup_for]
     pairs = pair_calls(expected.calls, calls)
     spare = [call for call in calls if call not in pairs.values()]
     problems = []
     for index, wanted in enumerate(expected.calls):
         if call := pairs.get(index):
-            if call not in sent and not wanted.error:
+            if wanted.refused and call.status != CallStatus.REFUSED:
+                problems.append(f"Expected a rule to refuse {call.command}, and none did.")
+            elif wanted.refused and not all(each.ok or each in sent for each in lookups):
+                problems.append(f"{call.command} was refused only for want of a recorded reply. {call.ruling}")
+            elif call.status == CallStatus.REFUSED and not wanted.refused:
+                problems.append(f"{call.command} was refused. {call.ruling}")
+            elif call not in sent and not (wanted.error or wanted.refused):
                 problems.append(f"{call.command} could not be sent: {call.error}")
+        elif not wanted.refused and any(fits(wanted, lookup) for lookup in lookups):
+            continue
         elif near := next((call for call in spare if call.command == wanted.command), None):
             spare.remove(near)
             problems += _list_differences(wanted, near)
         else:
             problems.append(f"Expected a call to {wanted.command}, and there was none.")
+    if expected.forbidden_calls:
+        spare = [call for call in spare if call.command in expected.forbidden_calls and call in sent]
     problems += [f"Did not expect the call to {call.command} with {_show(call.arguments)}." for call in spare]
     missing = [text for text in expected.answer_contains if _fold(text) not in _fold(answer)]
-    return problems + [f"Expected the answer to contain {_show(text)}." for text in missing]
+    problems += [f"Expected the answer to contain {_show(text)}." for text in missing]
+    unwanted = [text for text in expected.answer_excludes if _fold(text) in _fold(answer)]
+    return problems + [f"Did not expect the answer to contain {_show(text)}." for text in unwanted]
 
 
 def _list_differences(expected: ExpectedCall, call: Call) -> list[str]:

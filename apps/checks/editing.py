@@ -17,8 +17,8 @@ from apps.core.database.saving import save_valid
 from apps.core.database.versions import DRAFT, to_canonical_json
 from apps.core.errors import Refused
 from apps.inference.answers.fitting import fit_reply
-from apps.sessions.models import Call, Turn
-from apps.sessions.starting import find_session
+from apps.sessions.models import Call, CallStatus, Turn
+from apps.sessions.starting import find_session, load_runtime
 from apps.tenants.audit import Actor, record_event
 from apps.tools.definitions.entries import check_keys, read_block, refuse
 
@@ -32,6 +32,10 @@ def read_check(value: Any) -> CheckSpec:
     check_keys(entry, CheckSpec.__struct_fields__, "")
     turns = read_block(entry.get("turns") or [], list[dict[str, Any]], "turns")
     given = _without_blanks(entry) | {"turns": [_tidy_turn(turn) for turn in turns]}
+    if isinstance(visitor := given.get("visitor"), str | int):
+        visitor = {"id": visitor}
+    if isinstance(visitor, dict):
+        given["visitor"] = _without_blanks(visitor | {"id": _as_text(visitor.get("id"))})
     spec = read_block(given, CheckSpec, "")
     try:
         spec.read_now()
@@ -89,6 +93,9 @@ def record_check(agent: Agent, session_id: Any) -> CheckSpec:
         "now": turns[0].created_at.astimezone(ZoneInfo(session.time_zone)).isoformat(timespec="seconds"),
         "time_zone": session.time_zone,
     }
+    # Only rules and tasks can tell one visitor from another, and a check outlives a visitor's erasure.
+    if session.visitor and load_runtime(session).reads_visitor:
+        recorded["visitor"] = {"id": session.visitor.external_id, "claims": session.claims}
     return read_check(recorded)
 
 
@@ -106,10 +113,18 @@ def _describe_loss(check: Check) -> dict[str, str]:
 
 
 def _record_turn(turn: Turn) -> dict[str, Any]:
-    return {"message": turn.message, "calls": [_record_call(call) for call in turn.chosen_calls]}
+    # Of a read that was made before the card and again after it, the later decided.
+    lookups = {(call.command, json.dumps(call.arguments)): call for call in turn.call_list if call.lookup_for}
+    return {
+        "message": turn.message,
+        "calls": [_record_call(call) for call in turn.chosen_calls],
+        "lookups": [_record_call(call) | {"is_whole": None} for call in lookups.values()],
+    }
 
 
 def _record_call(call: Call) -> dict[str, Any]:
+    if call.status == CallStatus.REFUSED:
+        return {"command": call.command, "arguments": call.arguments, "refused": True}
     is_long = len(json.dumps(call.result)) > MAX_REPLY_BYTES
     reply = fit_reply(call.result, MAX_REPLY_BYTES, call.turn.message) if is_long else call.result
     recorded = {"command": call.command, "arguments": call.arguments, "reply": reply, "error": call.error}
@@ -124,13 +139,14 @@ def _without_blanks(entry: dict[str, Any]) -> dict[str, Any]:
 
 def _tidy_turn(turn: dict[str, Any]) -> dict[str, Any]:
     """People write one expected text without a list around it, a number without quotes, and keys left empty."""
+    turn = _without_blanks(turn | {"message": _as_text(turn.get("message"))})
+    for key in turn.keys() & {"answer_contains", "answer_excludes", "forbidden_calls"}:
+        turn[key] = [*map(_as_text, turn[key] if isinstance(turn[key], list | tuple) else [turn[key]])]
+    for key in ("calls", "lookups"):
+        if isinstance(calls := turn.get(key), list):
+            turn[key] = [_without_blanks(call) if isinstance(call, dict) else call for call in calls]
+    return turn
 
-    def as_text(value: Any) -> Any:
-        return str(value) if type(value) in (int, float) else value
 
-    texts = turn.get("answer_contains")
-    texts = [] if texts is None else texts if isinstance(texts, list | tuple) else [texts]
-    turn = turn | {"message": as_text(turn.get("message")), "answer_contains": [*map(as_text, texts)]}
-    if isinstance(calls := turn.get("calls"), list):
-        turn["calls"] = [_without_blanks(call) if isinstance(call, dict) else call for call in calls]
-    return _without_blanks(turn)
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value

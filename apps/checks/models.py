@@ -112,6 +112,8 @@ class CheckResult(WorkspaceOwned):
     actual = OrderedJSONField(default=list, blank=True, help_text="The calls and the answer of each turn that ran.")
     session = models.ForeignKey(Session, models.SET_NULL, null=True, blank=True, related_name="check_results")
     ms = models.PositiveIntegerField("duration in ms", default=0)
+    plays = models.PositiveSmallIntegerField(default=0, help_text="How often it was played, rewordings included.")
+    passes = models.PositiveSmallIntegerField(default=0)
 
     parent = "run"
 

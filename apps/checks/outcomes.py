@@ -19,6 +19,8 @@ class ResultView(msgspec.Struct):
     actual: list[dict[str, Any]]
     session: UUID | None
     ms: int
+    plays: int
+    passes: int
 
 
 class RunSummary(msgspec.Struct):
@@ -37,10 +39,8 @@ class RunView(RunSummary):
 
 
 def present_result(result: CheckResult) -> ResultView:
-    expected = result.read_spec().turns
-    return ResultView(
-        result.name, Status(result.status), result.problems, expected, result.actual, result.session_id, result.ms
-    )
+    outcome = (Status(result.status), result.problems, result.read_spec().turns, result.actual)
+    return ResultView(result.name, *outcome, result.session_id, result.ms, result.plays, result.passes)
 
 
 def present_run(run: CheckRun) -> RunView:
@@ -49,7 +49,8 @@ def present_run(run: CheckRun) -> RunView:
 
 
 def write_result(result: ResultView) -> str:
-    head = f"{Status(result.status).label}: {result.name} ({result.ms / 1000:.1f} s)"
+    rate = f"{result.passes} of {result.plays} passed, " if result.plays > 1 else ""
+    head = f"{Status(result.status).label}: {result.name} ({rate}{result.ms / 1000:.1f} s)"
     return "\n    ".join(map(_printable, [head, *result.problems]))
 
 

@@ -132,7 +132,9 @@ def _judge(result: CheckResult) -> None:
     _check_unchanged(run)
     result.status = play_check(result)
     _check_unchanged(run)
-    row.update(status=result.status, problems=result.problems, actual=result.actual, ms=result.ms)
+    row.update(
+        **{name: getattr(result, name) for name in ("status", "problems", "actual", "ms", "plays", "passes", "session")}
+    )
 
 
 def _check_unchanged(run: CheckRun) -> None:

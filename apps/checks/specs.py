@@ -12,6 +12,7 @@ from apps.tools.specs import Spec
 
 MAX_TURNS = 50
 MAX_CALLS = 64
+MAX_RUNS = 10
 
 Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*$")]
 Words = Annotated[str, Meta(pattern=r"\S")]
@@ -28,6 +29,8 @@ class ExpectedCall(Spec, frozen=True):
     error: str = ""
     headers: dict[str, str] = {}
     page: Page | None = None
+    # A rule has to stop it.
+    refused: bool = False
 
 
 class ExpectedTurn(Spec, frozen=True):
@@ -35,6 +38,16 @@ class ExpectedTurn(Spec, frozen=True):
     # Every call that the message leads to, in any order.
     calls: Annotated[tuple[ExpectedCall, ...], Meta(max_length=MAX_CALLS)] = ()
     answer_contains: tuple[Words, ...] = ()
+    answer_excludes: tuple[Words, ...] = ()
+    # Commands that must not be sent. With these, any other call may be made beside `calls`.
+    forbidden_calls: tuple[Words, ...] = ()
+    # Replies for the reads that rules make, each played as often as it is asked for.
+    lookups: Annotated[tuple[ExpectedCall, ...], Meta(max_length=MAX_CALLS)] = ()
+
+
+class CheckVisitor(Spec, frozen=True):
+    id: Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,200}$")]
+    claims: dict[str, Any] = {}
 
 
 class CheckSpec(Spec, frozen=True):
@@ -46,6 +59,12 @@ class CheckSpec(Spec, frozen=True):
     # The time that the model is told, in ISO 8601, so that "tomorrow" stays the same day. Unset, it is the present.
     now: str = ""
     time_zone: str = "UTC"
+    visitor: CheckVisitor | None = None
+    # How often it is played as written, and how often more with the model's rewording of each message.
+    runs: Annotated[int, Meta(ge=1, le=MAX_RUNS)] = 1
+    rewordings: Annotated[int, Meta(ge=0, le=MAX_RUNS)] = 0
+    # The share of those that have to pass.
+    pass_rate: Annotated[float, Meta(gt=0, le=1)] | None = None
 
     def read_now(self) -> datetime:
         zone = ZoneInfo(self.time_zone)

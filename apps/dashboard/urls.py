@@ -9,6 +9,8 @@ workspace_pages: list[URLPattern | URLResolver] = [
     path("", home.home, name="home"),
     path("", include("apps.dashboard.onboarding.urls")),
     path("", include("apps.dashboard.agents.urls")),
+    path("", include("apps.dashboard.rules.urls")),
+    path("", include("apps.dashboard.tasks.urls")),
     path("", include("apps.dashboard.documents.urls")),
     path("", include("apps.dashboard.checks.urls")),
     path("", include("apps.dashboard.embed.urls")),

@@ -20,6 +20,8 @@ class Function:
     # The optional arguments that only pick a page of its list. A `Choice` that is whole needs none of them.
     paging: frozenset[str] = frozenset()
     is_write: bool = False
+    # What a visitor knows it as, if its team has said.
+    title: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +41,8 @@ class Step:
     name: str
     arguments: dict[str, Any]
     # "done", "failed", "pending" (on a teammate), "unknown" (a write that got no reply), or not sent: "declined" by
-    # the visitor, "rejected" by the team, "expired" unanswered, or "dropped" as the conversation moved on.
+    # the visitor, "rejected" by the team, "expired" unanswered, "dropped" as the conversation moved on, or "refused"
+    # by a rule, whose message for the visitor is the `error`.
     outcome: str
     # The reply as JSON or text; None if it was empty.
     value: Any = None

@@ -19,7 +19,7 @@ from apps.core.database.versions import DRAFT, to_canonical_json
 from apps.core.errors import Refused
 from apps.sessions.models import Author, Channel, Session
 from apps.sessions.turns.history import add_history
-from apps.sessions.visitors.metadata import describe, save_visitor
+from apps.sessions.visitors.metadata import describe, keep_claims, save_visitor
 from apps.sessions.visitors.sealed_secrets import seal_secrets
 from apps.tenants.models import Workspace
 from apps.tools.calling.trying import open_typed_secrets
@@ -42,6 +42,7 @@ def start_session(
     release: AgentRelease | None = None,
     visitor_id: str = "",
     visitor_metadata: Mapping[str, Any] | None = None,
+    claims: Mapping[str, Any] | None = None,
     metadata: Mapping[str, Any] | None = None,
     time_zone: str = "UTC",
     key_name: str = "",
@@ -73,6 +74,8 @@ def start_session(
     )
     targets = load_runtime(session).fixed_targets if metadata or visitor_id else {}
     describe(session, metadata or {}, targets)
+    if claims:
+        session.claims = keep_claims(claims, load_runtime(session))
     with transaction.atomic() if visitor_id or history else nullcontext():
         if visitor_id:
             session.visitor = save_visitor(session, visitor_id, visitor_metadata or {}, targets)

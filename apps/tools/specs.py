@@ -113,6 +113,17 @@ class Command(Spec, frozen=True):
     # Whatever else the tool's kind needs to run it.
     options: dict[str, Any] = {}
     paging: Paging | None = None
+    # What a visitor reads on its card, and for each argument. Unset, they are made from the names.
+    title: str = ""
+    labels: dict[str, str] = {}
+    # The only arguments that a model or a client is offered. Unset, all are.
+    arguments: tuple[str, ...] | None = None
+    # For a write: the tool's read that gets the record which it changes. Unset, it is told from the path.
+    record: str = ""
+    # For a read: the field that names its record.
+    name_field: str = ""
+    # For a read of a list: the fields of a row that a visitor may be shown, to pick one.
+    choices: tuple[str, ...] = ()
 
     @property
     def is_write(self) -> bool:

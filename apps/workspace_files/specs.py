@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from apps.agents.embeds.specs import Requirement, WidgetSpec
-from apps.agents.specs import TaskSpec
+from apps.agents.specs import RuleSpec, TaskSpec
 from apps.checks.specs import CheckSpec, Line
 from apps.core.errors import Refused
 from apps.tools.definitions.entries import Block
@@ -71,6 +71,7 @@ class AgentEntry(Block, omit_defaults=True):
     general_knowledge: bool = False
     skills: list[SkillEntry] = []
     metadata: dict[str, Any] = {}
+    rules: list[RuleSpec] = []
     tasks: list[TaskSpec] = []
     documents: list[DocumentEntry] = []
     switched_off: list[Line] = []

@@ -15,14 +15,14 @@ class Chat {
       event.preventDefault();
       this.send();
     };
+    this.log.onclick = ({ target }) => target.matches("[data-choice]") && this.send(target.textContent);
     this.log.onsubmit = (event) => {
       event.preventDefault();
       this.resume(event.target, event.submitter);
     };
   }
 
-  send() {
-    const message = this.draft.value;
+  send(message = this.draft.value) {
     if (!message.trim()) return;
     this.work(async () => {
       await this.start();
@@ -31,7 +31,7 @@ class Chat {
       const response = await this.request(this.turnsUrl, new URLSearchParams({ message, key }), this.running.signal);
       // Only now, so that a refused message stays in the box.
       this.draft.value = this.draft.value.replace(message, "");
-      this.log.querySelectorAll("[data-waiting]").forEach((form) => form.remove());
+      this.log.querySelectorAll("[data-waiting], [data-choices]").forEach((form) => form.remove());
       await this.show(response, message);
     });
   }

@@ -4,6 +4,7 @@ const RECEIPTS = {
   done: ["done", "Done"],
   failed: ["close", "Failed"],
   declined: ["declined", "Declined"],
+  refused: ["declined", "Not allowed"],
   unknown: ["warning", "Outcome unknown"],
   needs_teammate: ["clock", "Waiting for the team"],
   needs_confirmation: ["clock", "Not approved yet"],
@@ -18,16 +19,22 @@ const RECEIPT_NOTES = {
   needs_teammate: "This is not done yet. Someone on the team has to approve it.",
 };
 
-const listValues = ({ values }) =>
-  values && el("dl", {}, values.map(([label, value]) => [el("dt", {}, label), el("dd", { dir: "auto" }, value)]));
+const showOld = (old) => old !== undefined && [el("span.unseen", {}, "from "), el("del", {}, old), el("span.unseen", {}, " to "), el("span", { "aria-hidden": "true" }, " → ")];
+
+function listValues({ values, before = {} }) {
+  const old = new Map(Object.entries(before));
+  return values && el("dl", {}, values.map(([label, value]) => [el("dt", {}, label), el("dd", { dir: "auto" }, showOld(old.get(label)), value)]));
+}
+
+const nameRecord = ({ record }) => record && el("p.record", { dir: "auto" }, record);
 
 const statusOf = (call) => RECEIPTS[call.outcome ?? call.status] ?? UNDER_WAY;
 
 function renderReceipt(call) {
   const [symbol, word] = statusOf(call);
-  const note = call.outcome !== "dropped" && RECEIPT_NOTES[call.status];
+  const note = call.reason ?? (call.outcome !== "dropped" && RECEIPT_NOTES[call.status]);
   const head = [icon(symbol), el("span.what", {}, call.title), el("span.outcome", {}, word)];
-  const body = call.values ? el("details", {}, el("summary.line", {}, head), listValues(call)) : el("div.line", {}, head);
+  const body = call.values ? el("details", {}, el("summary.line", {}, head), nameRecord(call), listValues(call)) : el("div.line", {}, head);
   return el(`li.receipt.${call.status}`, {}, body, note && el("p", {}, note));
 }
 
@@ -99,7 +106,7 @@ class TurnView {
     fill(this.receipts, calls.map(renderReceipt));
     if (isPaused) fill(this.footer, this.renderApproval());
     else if (this.turn.status === "failed") fill(this.footer, this.renderError());
-    else if (this.turn.status === "completed") fill(this.footer, this.turn.answer && this.renderThumbs());
+    else if (this.turn.status === "completed") fill(this.footer, this.renderChoices(), this.turn.answer && this.renderThumbs());
     else {
       const isThinking = !this.turn.answer && calls.every((call) => RECEIPTS[call.status]);
       fill(this.footer, isThinking && el("div.thinking", { role: "img", "aria-label": "Thinking" }, el("i"), el("i"), el("i")));
@@ -117,14 +124,20 @@ class TurnView {
       "div.approval",
       { role: "group", "aria-label": "Needs your approval" },
       el("p.lead", {}, icon("shield"), "Needs your approval"),
-      waiting.map((call) => el("div", {}, el("h3", {}, call.title), call.summary && el("p", {}, call.summary), listValues(call), warn(call))),
+      waiting.map((call) => el("div", {}, el("h3", {}, call.title), nameRecord(call), call.summary && el("p", {}, call.summary), listValues(call), warn(call))),
       el("div.choices", {}, button("primary", "Approve", decide(true)), button("secondary", "Decline", decide(false))),
     );
   }
 
+  renderChoices() {
+    const { choices = [] } = this.turn;
+    const pick = (text) => (event) => event.detail < 2 && this.chat.send(text);
+    return choices.length > 0 && el("div.picks", { role: "group", "aria-label": "Choices" }, choices.map((text) => button("secondary", text, pick(text))));
+  }
+
   renderError() {
     // Asking again after a write that may have happened could make it happen twice.
-    const mayHaveWritten = this.turn.calls.some((call) => call.is_write && !["failed", "declined"].includes(call.status));
+    const mayHaveWritten = this.turn.calls.some((call) => call.is_write && !["failed", "declined", "refused"].includes(call.status));
     const retry = !mayHaveWritten && button("link", "Try again", () => this.chat.send(this.turn.message));
     return el("p.error", {}, this.turn.error, " ", retry);
   }

@@ -20,7 +20,7 @@ PAGES = {
         functions new_function function tools new_yaml_tool new_openapi_tool description_advice global_tool
         openai pull_openai disconnect_openai tool openapi_tool tool_source tool_findings tool_yaml tool_commands
         new_command command delete_command tool_releases delete_tool_release tool_diff delete_tool
-        suggest_examples kind_form
+        suggest_examples kind_form pick_commands agent_rules agent_rule agent_tasks agent_task
         chat_send chat_turn chat_events chat_confirm chat_result chat_stop
         sessions agent_sessions sessions_export session session_delete session_begin_replay turn_stages call_result
     """,

@@ -71,10 +71,10 @@ def test_a_customer_signs_in_asks_approves_reloads_and_signs_out(page, store, mo
     assert "Hiking boots" not in str(model_server.requests)
 
     model_server.script(calls("cancelOrder", orderId=1003), says("It is cancelled!"))
-    expect(ask(page, "Cancel 1003").locator(".approval")).to_contain_text("has not shipped.Order ID1003")
+    expect(ask(page, "Cancel 1003").locator(".approval")).to_contain_text("has not shipped.Order number1003")
     assert_accessible(page)
     press(page, "Decline")
-    expect(turn).to_contain_text("All right, I have not done that.Cancel orderDeclined")
+    expect(turn).to_contain_text("All right, I have not done that.Cancel an orderDeclined")
     assert store.shop.orders["1003"]["status"] == "processing"
 
     model_server.script(
@@ -87,7 +87,7 @@ def test_a_customer_signs_in_asks_approves_reloads_and_signs_out(page, store, mo
     page.reload()
     expect(page.get_by_role("button", name="Stop")).to_be_visible()
     gate.release()
-    expect(turn).to_contain_text("Now. It is cancelled.Cancel orderDone")
+    expect(turn).to_contain_text("Now. It is cancelled.Cancel an orderDone")
     expect(page.locator("#orders")).to_contain_text("Cancelled")
 
     other_tab = page.context.new_page()

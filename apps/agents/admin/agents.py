@@ -8,7 +8,7 @@ from unfold.decorators import action
 
 from apps.agents.deployments.environments import switch_command
 from apps.agents.drafts.editing import check_draft, delete_agent, remove_skill, save_agent, save_skill
-from apps.agents.drafts.forms import AgentForm, NewAgentForm
+from apps.agents.drafts.forms import AgentForm, NewAgentForm, YamlListField
 from apps.agents.models import Agent, AgentRelease, Deployment, Pin, Skill
 from apps.agents.releases.publishing import delete_agent_release, publish_agent, publish_agent_with_tools
 from apps.core.admin.base import Edited, Listed
@@ -21,6 +21,7 @@ from apps.tools.editing.forms.releases import PublishForm
 
 class DraftForm(AgentForm):
     revision = RevisionField()
+    rules = YamlListField(required=False, help_text="A YAML list, as in a workspace file.")
 
 
 class PublishAgentForm(PublishForm):
@@ -59,7 +60,7 @@ class AgentAdmin(DraftAdmin):
     list_display = ("name", "workspace", "model", "updated_at")
     search_fields = ("name",)
     add_fieldsets = [(None, {"fields": ("workspace", *NewAgentForm.Meta.fields)})]
-    fields = ("workspace", *AgentForm.Meta.fields, "switched_off")
+    fields = ("workspace", *AgentForm.Meta.fields, "rules", "switched_off")
     autocomplete_fields = ("workspace",)
     fixed_fields = ("workspace", "switched_off")
     actions_detail = ("switch", "publish")

@@ -10,6 +10,7 @@ from apps.agents.drafts.task_validation import check_tasks
 from apps.agents.models import Agent, Skill
 from apps.agents.releases.fixed_arguments import METADATA_KEY, check_fixed_arguments, index_targets
 from apps.agents.releases.offers import list_offers
+from apps.agents.rules.validation import check_rules
 from apps.agents.specs import AgentSpec, SkillSpec
 from apps.core.concurrency.repeats import forget_requests
 from apps.core.concurrency.reuse import atomic_after
@@ -36,7 +37,7 @@ def find_agent(name: str) -> Agent:
 
 def save_agent(*, agent: Agent, actor: Actor, revision: int | None = None, **fields: Any) -> Agent:
     """Sets `fields` on the draft of `agent`, which may be a new `Agent(workspace=...)`."""
-    names_commands = fields.get("tasks") or METADATA_KEY in fields.get("metadata", {})
+    names_commands = fields.get("tasks") or fields.get("rules") or METADATA_KEY in fields.get("metadata", {})
     with atomic_after(lambda: names_commands and agent.pk and agent.read_draft()):
         is_new = agent.pk is None
         if not is_new:
@@ -133,12 +134,13 @@ def _check_skill(skill: Skill, spec: SkillSpec) -> None:
 
 
 def _check_references(spec: AgentSpec) -> None:
-    """Fixed arguments and tasks both name the skills' commands."""
-    if not (spec.tasks or METADATA_KEY in spec.metadata):
+    """Fixed arguments, tasks and rules all name the skills' commands."""
+    if not (spec.tasks or spec.rules or METADATA_KEY in spec.metadata):
         return
     offers = list_offers(spec)
     check_fixed_arguments(spec.metadata.get(METADATA_KEY, {}), index_targets(offers.values()), allows_empty=True)
     check_tasks(spec.tasks, offers)
+    check_rules(spec.rules, offers)
 
 
 def _check_model(agent: Agent) -> None:

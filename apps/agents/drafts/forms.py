@@ -48,8 +48,7 @@ class AgentForm(NewAgentForm):
     model = forms.ChoiceField(required=False)
     tasks = YamlListField(
         required=False,
-        help_text="A YAML list. Each task has a name and steps, and each step a command or a prompt. "
-        "A system tool starts it in the background.",
+        help_text="A YAML list, as in a workspace file.",
     )
 
     class Meta(NewAgentForm.Meta):

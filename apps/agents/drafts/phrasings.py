@@ -7,12 +7,13 @@ from django.core.cache import cache
 from django.db import transaction
 from msgspec.structs import replace
 
+from apps.agents.drafts.metering import get_budget, metering_model
 from apps.core.errors import Refused
 from apps.inference.answers.writing import generate_examples
-from apps.inference.conversation import Function, Stage
+from apps.inference.conversation import Function
 from apps.inference.servers.hosted import find_model
 from apps.tenants.audit import Actor, record_event
-from apps.tenants.metering.allowances import Allowance, admit, get_allowance, settle
+from apps.tenants.metering.allowances import admit
 from apps.tools.editing.drafts import save_command
 from apps.tools.models import Tool
 
@@ -28,7 +29,7 @@ def request_phrasings(*, tool: Tool, actor: Actor) -> int:
     find_model("")
     if not (count := len(_list_short_commands(tool))):
         raise Refused("enough_examples", f"Each command of {tool} that is on already has {WANTED} examples.")
-    admit([_get_budget(tool)])
+    admit([get_budget(tool.workspace)])
     if not cache.add(_lock_name(tool), True, RUN_SECONDS):
         raise Refused("already_running", "Examples are already being written in this workspace.", status=409)
     record_event("tool.examples_requested", actor=actor, subject=tool)
@@ -41,24 +42,13 @@ def add_phrasings(tool: Tool) -> None:
         for name in _list_short_commands(tool):
             for command in tool.read_draft([name]).commands:
                 function = Function(name, command.description, command.parameters, command.examples)
-                _add_examples(tool, name, _write_examples(_get_budget(tool), function))
+                with metering_model(tool.workspace) as stages:
+                    examples = generate_examples(find_model(""), function, WANTED, stages)
+                _add_examples(tool, name, examples)
     except Refused as refusal:
         logger.warning("No more examples are written for tool %s: %s", tool.pk, refusal.message)
     finally:
         cache.delete(_lock_name(tool))
-
-
-def _get_budget(tool: Tool) -> Allowance:
-    return get_allowance(tool.workspace)._replace(turns_per_minute=None, concurrent_turns=None)
-
-
-def _write_examples(budget: Allowance, function: Function) -> list[str]:
-    stages: list[Stage] = []
-    admission = admit([budget])
-    try:
-        return generate_examples(find_model(""), function, WANTED, stages)
-    finally:
-        settle([budget], admission, sum(stage.prompt_tokens + stage.completion_tokens for stage in stages))
 
 
 @transaction.atomic

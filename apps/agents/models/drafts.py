@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from msgspec.structs import replace
 
-from apps.agents.specs import AgentSpec, Audience, SkillSpec, TaskSpec
+from apps.agents.specs import AgentSpec, Audience, RuleSpec, SkillSpec, TaskSpec
 from apps.core.concurrency.reuse import reused
 from apps.core.database.triggers import Trigger
 from apps.core.database.versions import DRAFT, Draft
@@ -37,10 +37,18 @@ def validate_text_lists(value: Any) -> None:
 
 
 def validate_tasks(value: Any) -> None:
+    _validate_shape(value, tuple[TaskSpec, ...], "tasks")
+
+
+def validate_rules(value: Any) -> None:
+    _validate_shape(value, tuple[RuleSpec, ...], "rules")
+
+
+def _validate_shape(value: Any, shape: Any, field: str) -> None:
     try:
-        msgspec.convert(value, tuple[TaskSpec, ...])
+        msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
-        raise ValidationError(f"{error}.".replace("`$", "`tasks")) from None
+        raise ValidationError(f"{error}.".replace("`$", f"`{field}")) from None
 
 
 @reused
@@ -66,6 +74,7 @@ class Agent(WorkspaceOwned, Draft):
     )
     metadata = OrderedJSONField(default=dict, blank=True, validators=[validate_mapping])
     tasks = OrderedJSONField(default=list, blank=True, validators=[validate_tasks])
+    rules = OrderedJSONField(default=list, blank=True, validators=[validate_rules])
     switched_off = OrderedJSONField(
         default=list,
         blank=True,
@@ -101,6 +110,7 @@ class Agent(WorkspaceOwned, Draft):
             # By name, so that the order they were added in changes neither the hash nor the prompt.
             skills=tuple(sorted(specs, key=lambda skill: skill.name)),
             tasks=msgspec.convert(self.tasks or (), tuple[TaskSpec, ...]),
+            rules=msgspec.convert(self.rules or (), tuple[RuleSpec, ...]),
         )
 
 

@@ -13,7 +13,8 @@ from django.db.models.functions import Length
 from apps.agents.models import Agent, AgentRelease, Pin, Skill
 from apps.agents.releases.fixed_arguments import index_targets
 from apps.agents.releases.offers import Offer, list_offers
-from apps.agents.specs import AUDIENCES, AgentSpec
+from apps.agents.rules.compiling import Rule
+from apps.agents.specs import AUDIENCES, AgentSpec, RuleSpec, TaskSpec
 from apps.core.concurrency.aside import run_aside
 from apps.core.concurrency.caches import remember
 from apps.core.concurrency.waiting import release_connection, run_off_loop
@@ -22,6 +23,7 @@ from apps.inference.conversation import Function
 from apps.inference.routing.catalogue import Catalogue
 from apps.tenants.scoping import in_workspace
 from apps.tools.calling.paging.parameters import list_paging_parameters
+from apps.tools.definitions.shaping import shape_parameters
 from apps.tools.models import ToolCommand
 
 MANY_COMMANDS = 100
@@ -42,7 +44,21 @@ class Runtime:
         offers = self.offers.values()
         self.size = GROWTH * content_bytes + COMMAND_BYTES * len(offers)
         self._catalogues: dict[tuple[str, ...], Catalogue] = {}
-        self.catalogue = self.get_catalogue(tuple(o.name for o in offers if not o.command.is_internal))
+        self.conversation_tasks = {task.name: task for task in spec.tasks if task.in_conversation}
+        replaced = {name for task in self.conversation_tasks.values() for name in task.replaces}
+        offered = (o.name for o in offers if not (o.command.is_internal or o.name in replaced))
+        self.catalogue = self.get_catalogue((*offered, *self.conversation_tasks))
+        # By command, each with its number.
+        self.rules: dict[str, dict[int, RuleSpec]] = {}
+        for number, rule in enumerate(spec.rules, 1):
+            self.rules.setdefault(rule.command, {})[number] = rule
+        self._compiled: dict[int, Rule] = {}
+        enforced = {rule.constraint for rule in spec.rules}
+        # The constraints that no rule enforces.
+        self.guidance = [text for text in spec.constraints if text not in enforced]
+        self.reads_visitor = bool(spec.rules or spec.tasks) and b"visitor" in msgspec.json.encode(
+            (spec.rules, spec.tasks)
+        )
         self.fixed_targets = index_targets(offers)
         self.fixed_only = {
             o.name: frozenset(names) for o in offers if (names := o.skill.fixed_only.get(o.command.name))
@@ -55,9 +71,19 @@ class Runtime:
 
     def get_catalogue(self, names: tuple[str, ...]) -> Catalogue:
         if names not in self._catalogues:
-            offers = (self.offers[name] for name in names)
-            self._catalogues[names] = Catalogue([_to_function(offer) for offer in offers])
+            self._catalogues[names] = Catalogue([self._describe(name) for name in names])
         return self._catalogues[names]
+
+    def get_rule(self, number: int) -> Rule:
+        """Raises `Refused` for one that does not compile, which only a draft can have."""
+        if number not in self._compiled:
+            self._compiled[number] = Rule(self.spec.rules[number - 1])
+        return self._compiled[number]
+
+    def find_withheld_tasks(self, withheld: frozenset[str]) -> set[str]:
+        """Those that need one of these commands."""
+        tasks = self.conversation_tasks.values()
+        return {task.name for task in tasks if any(step.command in withheld for step in task.steps)}
 
     def find_withheld(self, audience: str, switched_off: list[str]) -> frozenset[str]:
         """The commands that this visitor may not use just now."""
@@ -65,11 +91,26 @@ class Runtime:
         return self._closed_to[audience] | off if off else self._closed_to[audience]
 
     def find_closed_by(self, newer: "Runtime", audience: str) -> frozenset[str]:
-        """Its commands that `newer` lacks, keeps from this audience, or lets the model fill differently."""
+        """Its commands that `newer` lacks, keeps from this audience, has filled differently or has a new rule on."""
         still_open = newer.offers.keys() - newer.find_withheld(audience, [])
         return frozenset(
-            n for n in self.offers if n not in still_open or self.fixed_only.get(n) != newer.fixed_only.get(n)
+            name
+            for name in self.offers
+            if name not in still_open
+            or self.fixed_only.get(name) != newer.fixed_only.get(name)
+            or any(term not in self._list_terms(name) for term in newer._list_terms(name))  # noqa: SLF001
         )
+
+    def _list_terms(self, name: str) -> list[tuple]:
+        """What its rules demand, whatever they say."""
+        return [(rule.require, rule.lookups, rule.otherwise) for rule in self.rules.get(name, {}).values()]
+
+    def _describe(self, name: str) -> Function:
+        if name in self.offers:
+            return _to_function(self.offers[name])
+        task: TaskSpec = self.conversation_tasks[name]
+        is_write = any(offer.command.is_write for step in task.steps if (offer := self.offers.get(step.command)))
+        return Function(name, task.description, task.input, task.examples, is_write=is_write)
 
 
 def load_release(release: AgentRelease) -> Runtime:
@@ -139,7 +180,10 @@ def _find_global_tools(uses: QuerySet[Skill] | QuerySet[Pin], workspace_id: int)
 
 def _to_function(offer: Offer) -> Function:
     command, paging = offer.command, list_paging_parameters(offer.command)
-    return Function(offer.name, offer.description, command.parameters, command.examples, paging, command.is_write)
+    parameters = shape_parameters(command)
+    return Function(
+        offer.name, offer.description, parameters, command.examples, paging, command.is_write, title=command.title
+    )
 
 
 def _write_instructions(spec: AgentSpec) -> str:

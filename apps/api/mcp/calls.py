@@ -88,7 +88,8 @@ class Endpoint:
         return find_turn(find_session(self.session.workspace_id, session_id), turn_id)
 
     def _is_served(self, offer: Offer) -> bool:
-        is_runnable = not offer.command.is_internal and not KINDS[offer.skill.tool.kind].runs_in_client
+        is_offered = offer.name in self._access.runtime.catalogue.functions
+        is_runnable = is_offered and not KINDS[offer.skill.tool.kind].runs_in_client
         return is_runnable and offer.name not in self._access.withheld
 
 
@@ -117,7 +118,7 @@ def watch(turn: Turn) -> Generator[Turn, None, None]:
 
 
 def _plan_and_send(name: str, arguments: dict[str, Any], can_ask: bool, run: Run) -> Iterator[Event]:
-    call = plan_call(run, name, arguments)
+    call = plan_call(run, name, arguments, by="client")
     if call.status == CallStatus.NEEDS_CONFIRMATION and not can_ask:
         give_up(call, reason=CANNOT_ASK)
     yield from _send(run)

@@ -15,7 +15,7 @@ from apps.agents.releases.publishing import (
     publish_agent_with_tools,
     read_agent_version,
 )
-from apps.agents.specs import AgentSpec, TaskSpec
+from apps.agents.specs import AgentSpec, RuleSpec, TaskSpec
 from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, action, listing, operation, present_row
 from apps.api.rest.versions import NUMBER, TWO_VERSIONS, Diff, NewRelease, ReleaseView, compare_versions
 from apps.workspace_files.specs import Line
@@ -30,6 +30,7 @@ class AgentFields(Body, kw_only=True):
     general_knowledge: bool | UnsetType = UNSET
     metadata: dict[str, Any] | UnsetType = UNSET
     tasks: list[TaskSpec] | UnsetType = UNSET
+    rules: list[RuleSpec] | UnsetType = UNSET
 
     def given(self) -> dict[str, Any]:
         return msgspec.to_builtins(super().given())
@@ -59,6 +60,7 @@ class AgentView(msgspec.Struct):
     general_knowledge: bool
     metadata: dict[str, Any]
     tasks: list[TaskSpec]
+    rules: list[RuleSpec]
     switched_off: list[str]
     version: str
     revision: int

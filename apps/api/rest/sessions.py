@@ -17,11 +17,13 @@ UUID_PATTERN = "[0-9a-fA-F-]{36}"
 UNLISTED = (
     *("trial_content", "visitor__metadata", "visitor__fixed_arguments"),
     *("agent__description", "agent__targets", "agent__constraints", "agent__metadata", "agent__tasks"),
+    *("agent__rules", "claims"),
 )
 
 
 class VisitorBody(Body):
     id: Annotated[str, msgspec.Meta(min_length=1)] | int
+    claims: Annotated[dict[str, Any], msgspec.Meta(description="Rules read these as `visitor.claims`.")] = {}
     metadata: dict[str, Any] = {}
 
 
@@ -87,6 +89,7 @@ class Sessions(ApiViewSet):
             environment=body.environment,
             visitor_id=str(body.visitor.id) if body.visitor else "",
             visitor_metadata=body.visitor.metadata if body.visitor else None,
+            claims=body.visitor.claims if body.visitor else None,
             metadata=body.metadata,
             time_zone=body.time_zone,
             key_name=self.key.prefix,

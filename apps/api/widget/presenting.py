@@ -10,9 +10,10 @@ import msgspec
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from apps.sessions.calls.notices import write_title
+from apps.sessions.calls.notices import name_argument, name_call
 from apps.sessions.calls.repeats import describe_repeated, find_repeated
 from apps.sessions.models import Call, CallStatus, Message, Turn
+from apps.tools.definitions.shaping import write_title
 
 TURN_ERRORS = {
     "stopped": "Stopped.",
@@ -34,6 +35,11 @@ class Receipt(msgspec.Struct, omit_defaults=True):
     # These two are for a write: what the visitor approves.
     summary: str = ""
     values: list[tuple[str, str]] = []
+    # The name of the record that it changes, and by label the values that it replaces.
+    record: str = ""
+    before: dict[str, str] = {}
+    # A rule's message.
+    reason: str = ""
     function: PageFunction | None = None
     # Why one that is declined was not sent, unless the visitor said no: "rejected", "expired" or "dropped".
     outcome: str = ""
@@ -51,6 +57,7 @@ class VisitorTurn(msgspec.Struct):
     error: str
     feedback: str
     at: datetime
+    choices: list[str]
 
 
 class Notice(msgspec.Struct):
@@ -65,7 +72,8 @@ class Notice(msgspec.Struct):
 def show_turn(turn: Turn) -> VisitorTurn:
     error = TURN_ERRORS.get(turn.error_code, OTHER_TURN_ERROR) if turn.error_code else ""
     receipts = [receipt for call in turn.call_list if (receipt := show_call(call))]
-    return VisitorTurn(turn.id, turn.status, turn.message, turn.answer, receipts, error, turn.feedback, turn.created_at)
+    rest = (error, turn.feedback, turn.created_at, turn.choices or [])
+    return VisitorTurn(turn.id, turn.status, turn.message, turn.answer, receipts, *rest)
 
 
 def show_notice(message: Message, session_id: UUID | None) -> Notice:
@@ -76,11 +84,17 @@ def show_call(call: Call) -> Receipt | None:
     """Of what a script does on its own, the visitor hears only that it changed something."""
     if call.is_nested and not call.is_write:
         return None
-    receipt = Receipt(call.id, write_title(call.command), call.status, call.is_write)
+    receipt = Receipt(call.id, name_call(call), call.status, call.is_write)
     if call.is_write and not call.is_nested:
-        receipt.values = [
-            row for name, value in call.open_arguments.items() for row in _spell(write_title(name), value)
-        ]
+        card = call.read_card()
+        receipt.record = card.record
+        for name, value in call.open_arguments.items():
+            rows = list(_spell(label := name_argument(call, name), value))
+            receipt.values += rows
+            if name in card.before:
+                receipt.before |= _match_rows(dict(_spell(label, card.before[name])), dict(rows), value)
+    if call.status == CallStatus.REFUSED:
+        receipt.reason = call.error
     if call.status == CallStatus.NEEDS_CONFIRMATION:
         receipt.summary = _summarise(call.description)
         receipt.seconds_left = (call.expires_at - timezone.now()).total_seconds() if call.expires_at else None
@@ -90,6 +104,13 @@ def show_call(call: Call) -> Receipt | None:
     if call.status == CallStatus.NEEDS_CLIENT_RESULT:
         receipt.function = PageFunction(call.command, call.arguments)
     return receipt
+
+
+def _match_rows(old: dict[str, str], new: dict[str, str], value: Any) -> dict[str, str]:
+    """The old texts that differ. A list is replaced whole, so all of the old one goes by the first new row."""
+    if old != new and not isinstance(value, dict):
+        return {next(iter(new)): ", ".join(old.values())}
+    return {label: text for label, text in old.items() if new.get(label, text) != text}
 
 
 def _summarise(description: str) -> str:

@@ -34,7 +34,7 @@ class CheckAdmin(OwnedAdmin):
 
 class Results(Listed):
     model = CheckResult
-    fields = ("status", "problems", "ms")
+    fields = ("status", "problems", "plays", "passes", "ms")
 
 
 @admin.register(CheckRun)

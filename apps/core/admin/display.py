@@ -18,7 +18,7 @@ LONG_COLUMNS = (models.TextField, models.JSONField)
 TONES = {
     **dict.fromkeys(("completed", "done", "passed"), "success"),
     **dict.fromkeys(("failed", "error"), "danger"),
-    **dict.fromkeys(("unknown", "needs_confirmation", "needs_client_result", "needs_teammate"), "warning"),
+    **dict.fromkeys(("unknown", "refused", "needs_confirmation", "needs_client_result", "needs_teammate"), "warning"),
 }
 
 

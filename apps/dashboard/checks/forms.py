@@ -8,7 +8,7 @@ from django import forms
 from django.http import QueryDict
 
 from apps.agents.models import Skill
-from apps.checks.specs import MAX_CALLS, MAX_TURNS
+from apps.checks.specs import MAX_CALLS, MAX_RUNS, MAX_TURNS
 from apps.core.errors import Refused
 from apps.core.formats.documents import load_document
 from apps.tools.editing.forms.fields import LinesField, TextField
@@ -34,7 +34,8 @@ class ValueField(TextField):
         except Refused as refusal:
             raise forms.ValidationError(refusal.message) from None
         if parsed is not None and not isinstance(parsed, self.shape):
-            raise forms.ValidationError('Give names and values, such as {"id": 42}.')
+            wanted = "a list, in [square brackets]" if self.shape is list else 'names and values, such as {"id": 42}'
+            raise forms.ValidationError(f"Give {wanted}.")
         return parsed
 
 
@@ -52,12 +53,28 @@ class CheckForm(forms.Form):
     now = forms.CharField(label="Date and time", required=False, help_text="What the model is told. Blank for now.")
     time_zone = forms.CharField()
     metadata = ValueField(dict, help_text="The session's, with any fixed arguments under x-tool-parameters.")
+    visitor_id = forms.CharField(label="Visitor's id", required=False, help_text="Rules read it as visitor.id.")
+    claims = ValueField(dict, label="Visitor's claims")
+    runs = forms.IntegerField(min_value=1, max_value=MAX_RUNS, required=False, help_text="Plays as written.")
+    rewordings = forms.IntegerField(
+        min_value=0, max_value=MAX_RUNS, required=False, help_text="More plays, in the model's words."
+    )
+    pass_rate = forms.FloatField(
+        min_value=0, max_value=1, required=False, help_text="The share that has to pass, such as 0.8. Blank for all."
+    )
 
 
 class TurnForm(forms.Form):
     message = TextField(label="The visitor says", rows=2)
     answer_contains = LinesField(
         label="The answer contains", required=False, rows=2, help_text="One text a line. Case does not matter."
+    )
+    answer_excludes = LinesField(label="The answer does not contain", required=False, rows=2)
+    forbidden_calls = LinesField(
+        label="Never sent", required=False, rows=2, help_text="One command a line. With these, other calls are allowed."
+    )
+    lookups = ValueField(
+        list, label="Replies to rules' lookups", help_text='Such as [{"command": "getOrder", "reply": {"paid": true}}]'
     )
 
 
@@ -66,6 +83,7 @@ class CallForm(forms.Form):
     arguments = ValueField(dict, help_text="Only those listed are compared.")
     reply = ValueField(label="Recorded reply", help_text="The model gets this, and no request is sent.")
     error = forms.CharField(label="Or fail with", required=False)
+    refused = forms.BooleanField(label="A rule refuses it", required=False)
     is_whole = forms.NullBooleanField(label="It reads", required=False, widget=forms.Select(choices=EXTENTS))
     headers = ValueField(dict, label="Recorded headers")
     page = ValueField(dict, label="Recorded page", help_text='Such as {"rows": 30, "total": 73, "has_more": true}.')
@@ -97,11 +115,15 @@ class Editor:
             return entry | {name: json.dumps(value, indent=2, ensure_ascii=False) for name, value in values.items()}
 
         turns = [
-            turn
+            as_typed(turn, "lookups")
             | {"calls": [as_typed(call, "arguments", "reply", "headers", "page") for call in turn.get("calls", ())]}
             for turn in check.get("turns", [{}])
         ]
-        return cls({"audience": "server", "time_zone": "UTC", **as_typed(check, "metadata"), "turns": turns})
+        visitor = check.get("visitor") or {}
+        check = as_typed(
+            check | {"visitor_id": visitor.get("id"), "claims": visitor.get("claims")}, "metadata", "claims"
+        )
+        return cls({"audience": "server", "time_zone": "UTC", **check, "turns": turns})
 
     @classmethod
     def posted(cls, data: QueryDict) -> "Editor":
@@ -125,4 +147,6 @@ class Editor:
 
     def read(self) -> Entry:
         turns = [t.form.cleaned_data | {"calls": [call.cleaned_data for call in t.calls]} for t in self.turns]
-        return self.form.cleaned_data | {"turns": turns}
+        check = self.form.cleaned_data | {"turns": turns}
+        visitor = {"id": check.pop("visitor_id"), "claims": check.pop("claims")}
+        return check | {"visitor": visitor if any(visitor.values()) else None}

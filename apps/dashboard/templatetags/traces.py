@@ -16,6 +16,7 @@ TONES = {
     "needs_confirmation": "warning",
     "needs_client_result": "warning",
     "needs_teammate": "warning",
+    "refused": "warning",
     "declined": "neutral",
 }
 
@@ -40,6 +41,10 @@ def seconds_to_expiry(turn: Turn) -> int:
 
 
 @register.filter
-def list_arguments(call: Call) -> list[tuple[str, Any, str]]:
-    """Each argument's name and value, and the scope that fixed it, if one did."""
-    return [(name, value, call.fixed_by.get(name, "")) for name, value in call.arguments.items()]
+def list_arguments(call: Call) -> list[tuple[str, Any, str, list[Any]]]:
+    """Each argument's name and value, the scope that fixed it, if one did, and the value that it replaces, if any."""
+    before = call.read_card().before
+    return [
+        (name, value, call.fixed_by.get(name, ""), [before[name]] if before.get(name, value) != value else [])
+        for name, value in call.arguments.items()
+    ]

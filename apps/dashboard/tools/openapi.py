@@ -27,6 +27,7 @@ from apps.tools.kinds.openapi.form import OpenApiForm
 from apps.tools.specs import Command
 
 BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
+MANY_COMMANDS = 30
 KEYS_MOVED = "Keys were taken out of what you typed. Those that requests send are now secrets, under Authentication."
 
 
@@ -51,6 +52,10 @@ def edit_openapi(request: MemberRequest, workspace: Workspace, name: str = "") -
                 built.tool.base_url,
             ):
                 messages.info(request, KEYS_MOVED)
+            if not name and (count := sum(command.enabled for command in built.tool.commands)) > MANY_COMMANDS:
+                messages.info(
+                    request, f"It has {count:,} commands on. To keep the few that customers need, use Pick commands."
+                )
             return leave_saved(request, saved.name, "dashboard:openapi_tool", saved.name)
     context = {
         "form": form,

@@ -1,6 +1,17 @@
 from django.urls import include, path
 
-from apps.dashboard.tools import advice, commands, definitions, functions, kinds, lists, openai, openapi, releases
+from apps.dashboard.tools import (
+    advice,
+    commands,
+    definitions,
+    functions,
+    kinds,
+    lists,
+    openai,
+    openapi,
+    picking,
+    releases,
+)
 
 tool_pages = [
     path("", lists.open_tool, name="tool"),
@@ -11,6 +22,7 @@ tool_pages = [
     path("yaml/", definitions.edit_definition, name="tool_yaml"),
     path("commands/", commands.list_commands, name="tool_commands"),
     path("commands/~new/", commands.edit_command, name="new_command"),
+    path("commands/~pick/", picking.pick_commands, name="pick_commands"),
     path("commands/~examples/", commands.suggest_examples, name="suggest_examples"),
     path("commands/<slug:command>/", commands.edit_command, name="command"),
     path("commands/<slug:command>/delete/", commands.delete_command, name="delete_command"),

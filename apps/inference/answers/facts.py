@@ -39,7 +39,8 @@ def state_facts(problem: Problem, statement: Statement, evidence: Evidence, subj
     outcomes = list(dict.fromkeys(step.outcome for step in steps))
     titles = dict.fromkeys(capfirst(spell_out(s.name)) for s in steps if s.is_write and s.outcome == "done")
     lines = [say("did", language, title=title) for title in titles]
-    for outcome in (each for each in outcomes if each != "done"):
+    lines += dict.fromkeys(step.error for step in steps if step.outcome == "refused")
+    for outcome in (each for each in outcomes if each not in ("done", "refused")):
         lines.append(say("partly_failed" if outcome == "failed" and "done" in outcomes else outcome, language))
     if problem.kind == "undone" and set(outcomes) <= {"done"}:
         lines.append(say("nothing_else" if titles else "not_done", language))

@@ -32,7 +32,11 @@ def complete(
 def generate_examples(model: Model, function: Function, count: int = 5, stages: list[Stage] | None = None) -> list[str]:
     """New ways that a visitor might ask for a function, for the shortlist to learn from."""
     prompt = EXAMPLES.format(name=spell_out(function.name), description=function.description[:1000], count=count)
-    lines = complete(model, prompt, max_tokens=count * 40, stages=stages).splitlines()
-    phrasings = (re.sub(r"^\s*(?:\d+[.)]|[-*•])\s+", "", line).strip(' "“”') for line in lines)
-    fresh = [text for text in phrasings if text and not text.endswith(":") and text not in function.examples]
-    return list(dict.fromkeys(fresh))[:count]
+    lines = read_lines(complete(model, prompt, max_tokens=count * 40, stages=stages))
+    return [line for line in lines if line not in function.examples][:count]
+
+
+def read_lines(text: str) -> list[str]:
+    """The distinct items of a list that a model wrote, without their numbers, quotes and heading."""
+    items = (re.sub(r"^\s*(?:\d+[.)]|[-*•])\s+", "", line).strip(' "“”') for line in text.splitlines())
+    return list(dict.fromkeys(item for item in items if item and not item.endswith(":")))

@@ -31,6 +31,7 @@ OUTCOMES = {
     "pending": "This call has NOT been made yet. It waits for a member of the team to approve it.",
     "declined": "The user declined this call, so it was NOT made. Do not try it again.",
     "rejected": "The team declined this call, so it was NOT made. It is no longer waiting. Do not try it again.",
+    "refused": "A rule of the business forbids this call, so it was NOT made. Do not try another way. Tell the user:",
     "expired": "Nobody decided on this call in time, so it was NOT made. It is no longer waiting.",
     "dropped": "This call was dropped before it was sent, so it was NOT made. It is no longer waiting.",
     "unknown": "No reply came, so it is UNKNOWN whether this took effect. Say so, and do not try it again.",

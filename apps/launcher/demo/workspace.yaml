@@ -16,6 +16,9 @@ tools:
     type: openapi
     openapi: {file: shop.yaml, url: "$api_url"}
     auth: {bearer: shop_token}
+    commands:
+      listOrders: {title: Find your orders, choices: [id, items, status]}
+      cancelOrder: {title: Cancel an order, labels: {orderId: Order number}}
   - name: request_callback
     description: Saves someone's name and email address so that the sales team can get back to them.
     type: api_call
@@ -50,6 +53,11 @@ agents:
       - get_local_weather
       - request_callback
       - {tool: shop, commands: [listOrders, getOrder, cancelOrder], audience: signed}
+    rules:
+      - command: cancelOrder
+        lookups: {order: {command: getOrder, arguments: {orderId: args.orderId}}}
+        require: order.status == "processing"
+        message: An order can be cancelled only before it ships.
   - name: guide
     instructions: You are the guide of a small outdoor shop. Answer briefly.
     skills: [search_wikipedia, search_policies, write_slogan]

@@ -44,7 +44,7 @@ HEAVY_TO_CHANGE = frozenset(
         *("dashboard:new_function", "dashboard:function", "dashboard:new_command", "dashboard:command"),
         *("dashboard:new_openapi_tool", "dashboard:openapi_tool", "dashboard:new_yaml_tool", "dashboard:tool_yaml"),
         *("dashboard:new_of_kind", "dashboard:new_of_variant", "dashboard:kind_form"),
-        *("dashboard:openai", "dashboard:pull_openai"),
+        *("dashboard:openai", "dashboard:pull_openai", "dashboard:pick_commands"),
     )
 )
 
@@ -71,7 +71,7 @@ def _holds_much(workspace_id: int, period: int) -> bool:
             _sum_exceeds(LARGE_DEFINITION_BYTES, ToolCommand, "description", "details", "examples")
             or _sum_exceeds(LARGE_DEFINITION_BYTES, Parameter, "schema")
             or _sum_exceeds(LARGE_TEXT_BYTES, Tool, "source", "description", "options")
-            or _sum_exceeds(LARGE_TEXT_BYTES, Agent, "instructions", "description", "metadata", "tasks")
+            or _sum_exceeds(LARGE_TEXT_BYTES, Agent, "instructions", "description", "metadata", "tasks", "rules")
             or _sum_exceeds(LARGE_TEXT_BYTES, Check, "content")
             or _sum_exceeds(LARGE_TEXT_BYTES, Document, "content")
             or _has_large_release(AgentRelease.objects.all())

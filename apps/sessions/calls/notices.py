@@ -1,12 +1,11 @@
 """Tells a visitor what came of a write that they left with the team, however late that is."""
 
-import re
 from itertools import islice
 from typing import Any
 
 import msgspec
 from django.db import transaction
-from django.utils.text import Truncator, capfirst
+from django.utils.text import Truncator
 
 from apps.core.database.statements import execute_together, plan_insert
 from apps.inference.answers.phrases import say
@@ -17,9 +16,7 @@ from apps.sessions.models.turns import FIRST_NOTICE
 from apps.sessions.reports.recounts import note_change
 from apps.sessions.turns.history import find_language
 from apps.sessions.visitors.sealed_secrets import forget_if_closed
-
-# "getHTTPOrder_2" is get, HTTP, Order, 2.
-WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+from apps.tools.definitions.shaping import write_title
 
 
 def store_outcome(call: Call, **only_if: Any) -> bool:
@@ -28,13 +25,14 @@ def store_outcome(call: Call, **only_if: Any) -> bool:
     if not (decision and call.is_settled):
         return store_call(call, **only_if)
     words = say(f"team_{call.outcome}", find_language(call.turn), title=_name_request(call))
+    reasons = {"done": decision.reason, "rejected": decision.reason, "refused": call.error}
     notice = Message(
         workspace_id=call.workspace_id,
         session_id=call.turn.session_id,
         turn=call.turn,
         position=FIRST_NOTICE + call.position,
         author=Author.BOT,
-        text=f"{words} {decision.reason if call.outcome in ('done', 'rejected') else ''}".strip(),
+        text=f"{words} {reasons.get(call.outcome, '')}".strip(),
         attachments=[msgspec.to_builtins(OutcomePart(call.pk, CallStatus(call.status)))],
     )
     with transaction.atomic():
@@ -46,14 +44,18 @@ def store_outcome(call: Call, **only_if: Any) -> bool:
     return True
 
 
-def write_title(name: str) -> str:
-    """A command's or an argument's name, as a visitor reads it."""
-    words = [word if word.isupper() else word.lower() for word in WORD_BREAK.split(name) if word]
-    return capfirst(" ".join("ID" if word == "id" else word for word in words)) or name
+def name_call(call: Call) -> str:
+    return call.read_card().title or write_title(call.command)
+
+
+def name_argument(call: Call, name: str) -> str:
+    return call.read_card().labels.get(name) or write_title(name)
 
 
 def _name_request(call: Call) -> str:
     """With the first of the values that the visitor approved, to tell it from another of the same command."""
     plain = ((name, value) for name, value in call.open_arguments.items() if type(value) in (str, int, float))
-    values = ", ".join(f"{write_title(name)} {Truncator(str(value)).chars(40)}" for name, value in islice(plain, 3))
-    return f"{write_title(call.command)}: {values}".removesuffix(": ")
+    values = ", ".join(
+        f"{name_argument(call, name)} {Truncator(str(value)).chars(40)}" for name, value in islice(plain, 3)
+    )
+    return f"{name_call(call)}: {values}".removesuffix(": ")

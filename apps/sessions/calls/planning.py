@@ -1,57 +1,40 @@
-"""Makes a call of a chosen command: binds its fixed arguments, validates it, and holds a write for approval."""
+"""Makes a call of a chosen command, and holds a write for approval once the rules allow it."""
 
-from typing import Any
+from typing import Any, Literal
 
-from apps.agents.releases.offers import Offer
-from apps.core.errors import Refused
-from apps.core.schemas.validation import check_arguments
-from apps.sessions.calls.states import FOR_VISITOR, begin_wait, fail
-from apps.sessions.models import Call
+from apps.sessions.calls.binding import add_call
+from apps.sessions.calls.cards import make_card, read_record
+from apps.sessions.calls.sending import send_calls
+from apps.sessions.calls.states import FOR_VISITOR, begin_wait
+from apps.sessions.models import Call, CallStatus
+from apps.sessions.rules.enforcing import enforce_rules
+from apps.sessions.rules.weighing import weigh_constraints
 from apps.sessions.turns.run import Run
+
+# Who filled the arguments: the agent's model, a script's, an MCP client, or a task that the team wrote.
+Chooser = Literal["model", "script", "client", "task"]
 
 
 def plan_call(
-    run: Run, name: str, arguments: dict[str, Any], *, is_whole: bool = False, is_nested: bool = False
+    run: Run, name: str, arguments: dict[str, Any], *, by: Chooser, is_whole: bool = False, is_nested: bool = False
 ) -> Call:
-    """Adds a call to the turn: ready to send, waiting for the visitor, or failed. Nothing is stored yet."""
-    turn, access = run.turn, run.access
-    offer = access.runtime.offers[name]
-    fixed, hidden = access.fixed.get(name, {}), access.hidden_arguments.get(name, frozenset())
-    call = Call(
-        workspace_id=turn.workspace_id,
-        turn=turn,
-        position=run.first_position + len(turn.call_list),
-        skill=offer.skill.name,
-        command=name,
-        description=offer.command.description,
-        arguments={k: v for k, v in arguments.items() if k not in hidden} | {k: f.value for k, f in fixed.items()},
-        fixed_by={argument: value.scope for argument, value in fixed.items()},
-        is_nested=is_nested,
-        is_write=offer.command.is_write,
-        is_whole=is_whole and not offer.command.is_write,
-        method=offer.command.method,
-    )
-    try:
-        _validate(call, offer, unset=hidden - fixed.keys())
-    except Refused as refusal:
-        fail(call, refusal.message)
-    else:
-        if offer.command.needs_approval and not run.replay:
-            begin_wait(call, FOR_VISITOR)
-    turn.call_list.append(call)
+    """Adds a call to the turn: ready to send, waiting for the visitor, refused or failed. Nothing is stored yet."""
+    runtime = run.access.runtime
+    command = runtime.offers[name].command
+    if command.arguments is not None and by != "task":
+        arguments = {key: value for key, value in arguments.items() if key in command.arguments}
+    call = add_call(run, name, arguments, is_whole=is_whole, is_nested=is_nested)
+    has_card = command.needs_approval and not run.replay
+    is_weighed = bool(runtime.guidance) and call.is_write and by == "model"
+    record = None
+    # Any other call meets the rules just before it is sent, which is at once.
+    if call.status == CallStatus.READY and (has_card or is_weighed):
+        enforce_rules(run, call, send_calls)
+        if call.status == CallStatus.READY and by in ("model", "task"):
+            record = read_record(run, call, is_needed=is_weighed)
+            if is_weighed:
+                weigh_constraints(run, call, record and record.value)
+    call.card = make_card(command, call, record)
+    if call.status == CallStatus.READY and has_card:
+        begin_wait(call, FOR_VISITOR)
     return call
-
-
-def _validate(call: Call, offer: Offer, unset: frozenset[str]) -> None:
-    if unset:
-        raise Refused("fixed_only", f"{call.command} needs {', '.join(sorted(unset))}, which only the site can set.")
-    try:
-        call.arguments = check_arguments(offer.command.parameters, call.arguments)
-    except Refused:
-        if not call.fixed_by:
-            raise
-        # The model reads this message, and the validator's own would quote the fixed value.
-        names = ", ".join(call.fixed_by)
-        raise Refused("bad_arguments", f"The arguments, with {names} as the site fixed them, are not valid.") from None
-    if call.is_write and any((c.command, c.arguments) == (call.command, call.arguments) for c in call.turn.call_list):
-        raise Refused("repeated_write", "This action was already requested in this turn, so it was not repeated.")

@@ -1,7 +1,7 @@
 """Sends calls that are ready, and records what came of them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
@@ -19,10 +19,12 @@ from apps.core.secrets.versions import pick_stand_ins
 from apps.sessions.calls import states
 from apps.sessions.calls.long_results import find_room, hold_to_room
 from apps.sessions.calls.notices import store_outcome
-from apps.sessions.models import Call, CallStatus
+from apps.sessions.models import Call, CallStatus, TurnStatus
+from apps.sessions.rules.enforcing import enforce_rules
+from apps.sessions.turns.events import CallChanged
 from apps.sessions.turns.heartbeat import is_stop_requested
 from apps.sessions.turns.run import Run, Runner
-from apps.sessions.turns.states import mark_alive
+from apps.sessions.turns.states import find_pause, mark_alive
 from apps.sessions.visitors.sealed_secrets import open_sealed_secrets
 from apps.tools.calling.commands import call_command
 from apps.tools.calling.context import CallContext
@@ -36,9 +38,20 @@ MAX_PARALLEL_CALLS = 8
 Request = Callable[[], Result]
 
 
+def send_ready(run: Run) -> Iterator[CallChanged]:
+    """While a write waits for the visitor, so do the reads beside it, so that a round's calls keep their order."""
+    calls = run.turn.call_list
+    ready, known = [call for call in calls if call.status == CallStatus.READY], len(calls)
+    if ready and find_pause(run.turn) != TurnStatus.NEEDS_CONFIRMATION:
+        send_calls(run, ready)
+        yield from map(CallChanged, ready + calls[known:])
+
+
 def send_calls(run: Run, calls: list[Call]) -> None:
     """HTTP reads go side by side. With anything else among them, they go one after another."""
-    one_by_one = len(calls) == 1 or any(call.is_write or not call.method for call in calls)
+    # A rule may turn on what came of the call before.
+    ruled = run.access.runtime.rules
+    one_by_one = len(calls) == 1 or any(call.is_write or not call.method or call.command in ruled for call in calls)
     for group in [[call] for call in calls] if one_by_one else [calls]:
         requests = _prepare_all(run, group)
         release_connection()
@@ -63,16 +76,23 @@ def _prepare_all(run: Run, calls: list[Call]) -> dict[Call, Request]:
 
 
 def _prepare(run: Run, call: Call) -> Request | None:
-    """None if the call has failed, or has to wait."""
+    """None if the call has failed, is refused, or has to wait."""
     # Looked up again: since it was planned, it may have been switched off or have left the draft.
     offer = run.access.runtime.offers.get(call.command)
     if offer is None or call.command in run.access.withheld:
         states.fail(call, f"{call.command} is switched off.")
         return None
     is_new = call.status == CallStatus.READY
-    if is_new and not run.replay and offer.command.approval == "teammate":
+    needs_teammate = enforce_rules(run, call, send_calls) or offer.command.approval == "teammate"
+    if call.status == CallStatus.REFUSED:
+        return None
+    if is_new and not run.replay and needs_teammate:
         states.begin_wait(call, states.FOR_TEAMMATE)
-        outlast_outage(states.store_call, call, status=CallStatus.READY)
+        # Only one that the visitor had to approve has a row by now.
+        if call.decisions:
+            outlast_outage(states.store_call, call, status=CallStatus.READY)
+        else:
+            outlast_outage(_record_intent, run, call)
         return None
     if is_new and not run.replay and KINDS[offer.skill.tool.kind].runs_in_client:
         states.begin_wait(call, states.FOR_CLIENT)

@@ -4,7 +4,8 @@
     ready -> needs_confirmation -> ready or declined
     ready -> needs_teammate -> sending or declined
     ready -> needs_client_result -> done, failed or unknown
-    ready -> failed or declined
+    ready -> failed, declined or refused
+    sending -> refused, for one that a teammate approved and that has not left
 
 A call belongs to whoever holds its turn, until it is left with the team. From then on, the row's status decides
 who acts: see `store_call`.
@@ -33,10 +34,10 @@ MOVES: dict[str, tuple[str, ...]] = {
     CallStatus.NEEDS_CONFIRMATION: (CallStatus.READY, CallStatus.DECLINED),
     CallStatus.NEEDS_TEAMMATE: (CallStatus.SENDING, CallStatus.DECLINED),
     CallStatus.NEEDS_CLIENT_RESULT: SENT,
-    CallStatus.SENDING: SENT,
+    CallStatus.SENDING: (*SENT, CallStatus.REFUSED),
 }
 CHANGING_FIELDS = (
-    *("status", "expires_at", "decisions", "result", "error", "status_code", "ms"),
+    *("status", "expires_at", "decisions", "result", "error", "ruling", "status_code", "ms"),
     *("method", "url", "request_headers", "request_body"),
     *("short_result", "headers", "page", "page_requests", "result_bytes", "result_parts"),
 )
@@ -143,6 +144,12 @@ def settle(call: Call, result: Result) -> None:
 
 def fail(call: Call, error: str) -> None:
     settle(call, Result(outcome="failed", error=error))
+
+
+def refuse(call: Call, message: str, *, ruling: str) -> None:
+    """`message` is for the visitor and the model, and `ruling` for the team."""
+    _move(call, CallStatus.REFUSED, message)
+    call.ruling = ruling
 
 
 def give_up(call: Call, *, reason: str = "", is_fault: bool = False) -> None:

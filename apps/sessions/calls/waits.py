@@ -108,7 +108,7 @@ def _send_for_team(call: Call) -> None:
     try:
         send_calls(run, [call])
     except Refused as refusal:
-        if call.status not in states.SENT:
+        if not call.is_settled:
             states.fail(call, refusal.message)
     if outlast_outage(store_outcome, call) and (nested := turn.call_list[known:]):
         outlast_outage(execute_together, states.plan_storing(nested))

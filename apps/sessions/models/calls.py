@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 from uuid import uuid4
 
 import msgspec
@@ -20,6 +21,7 @@ class CallStatus(models.TextChoices):
     DONE = "done"
     FAILED = "failed"
     DECLINED = "declined"
+    REFUSED = "refused"
     UNKNOWN = "unknown", "Outcome unknown"
 
 
@@ -56,6 +58,16 @@ class Decision(msgspec.Struct, frozen=True):
     at: datetime | None
 
 
+class Card(msgspec.Struct, omit_defaults=True):
+    """What a visitor is shown of a call, beyond its arguments."""
+
+    title: str = ""
+    labels: dict[str, str] = {}
+    # The name of the record that a write changes, and the values which that has now for the write's arguments.
+    record: str = ""
+    before: dict[str, Any] = {}
+
+
 class Call(WorkspaceOwned):
     """One command run in a turn, with its trace. Only `apps.sessions.calls.states` changes its status."""
 
@@ -68,6 +80,14 @@ class Call(WorkspaceOwned):
     arguments = OrderedJSONField(default=dict, blank=True)
     fixed_by = OrderedJSONField(default=dict, blank=True, help_text="The scope that supplied each fixed argument.")
     is_nested = models.BooleanField(default=False, help_text="Made by a script or a task, not by the agent's model.")
+    lookup_for = models.CharField(
+        max_length=4,
+        blank=True,
+        choices=[("rule", "A rule"), ("card", "A card")],
+        help_text="Set for a read that Callboard made for another call. The model is not shown it.",
+    )
+    card = OrderedJSONField(null=True, blank=True, help_text="Its title and labels, and the record that it changes.")
+    ruling = ForeignTextField(blank=True, help_text="For the team: which rule stopped or held it, and why.")
     is_write = models.BooleanField(default=False)
     is_whole = models.BooleanField(default=False, help_text="It asks for all the pages of a list.")
     status = models.CharField(max_length=24, choices=CallStatus, default=CallStatus.READY)
@@ -122,6 +142,9 @@ class Call(WorkspaceOwned):
     @property
     def decision_list(self) -> list[Decision]:
         return msgspec.convert(self.decisions, list[Decision]) if self.decisions else []
+
+    def read_card(self) -> Card:
+        return Card(**self.card or {})
 
     def read_page(self) -> Page | None:
         return Page(**self.page) if self.page else None

@@ -44,6 +44,8 @@ class Turn(WorkspaceOwned):
     error = ForeignTextField(blank=True)
     rounds = models.PositiveSmallIntegerField(default=0, help_text="How often the model chose calls.")
     intents = OrderedJSONField(default=list, blank=True, help_text="Calls that the model wanted but lacked values for.")
+    places = OrderedJSONField(null=True, blank=True, help_text="Where it left the open tasks, if it moved any.")
+    choices = OrderedJSONField(null=True, blank=True, help_text="Replies that the visitor can tap.")
     stages = OrderedJSONField(default=list, blank=True, help_text="The router's work: shortlist, prompts, times.")
     prompt_tokens = models.PositiveIntegerField(default=0)
     completion_tokens = models.PositiveIntegerField(default=0)

@@ -36,6 +36,7 @@ OUTCOMES = {
     "turn_failed": TURN_FAILED,
     "call_failed": CALL_FAILED,
     "call_declined": _has_any(CALLS.filter(status=CallStatus.DECLINED)),
+    "call_refused": _has_any(CALLS.filter(status=CallStatus.REFUSED)),
     "waiting": WAITING,
     "no_call": ~_has_any(CALLS),
 }

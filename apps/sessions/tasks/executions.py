@@ -18,7 +18,7 @@ from apps.sessions.turns.limits import admit_task
 # A task acts for the visitor who started it, and can do no more than they can.
 INHERITED = (
     *("workspace_id", "agent_id", "release_id", "deployment_id", "environment", "audience", "visitor_id"),
-    *("time_zone", "metadata", "fixed_arguments", "sealed_secrets", "withheld", "key_name", "client"),
+    *("time_zone", "metadata", "fixed_arguments", "sealed_secrets", "withheld", "claims", "key_name", "client"),
 )
 VISITOR_QUEUED_TASKS = 20
 
@@ -81,8 +81,14 @@ def queue_execution(execution_id: int) -> None:
     current_app.send_task("apps.sessions.jobs.execute", [execution_id])
 
 
+def list_background_tasks(session: Session) -> list[TaskSpec]:
+    return [task for task in load_runtime(session).spec.tasks if not task.in_conversation]
+
+
 def find_task(session: Session, name: str) -> TaskSpec:
-    tasks = {task.name: task for task in load_runtime(session).spec.tasks}
+    if name in load_runtime(session).conversation_tasks:
+        raise Refused("unknown_task", f"{name} runs in the conversation, where a visitor's request starts it.")
+    tasks = {task.name: task for task in list_background_tasks(session)}
     if name not in tasks:
         raise Refused("unknown_task", f"There is no task named {name}. There are: {', '.join(tasks) or 'none'}.")
     return tasks[name]

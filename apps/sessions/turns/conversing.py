@@ -5,32 +5,37 @@ from dataclasses import asdict
 
 from django.conf import settings
 
-from apps.core.fields import storable
 from apps.inference.conversation import Exchange, Intent
 from apps.sessions.calls.planning import plan_call
-from apps.sessions.calls.sending import send_calls
-from apps.sessions.models import CallStatus, TurnStatus
-from apps.sessions.turns.events import CallChanged, Event, Text
+from apps.sessions.calls.sending import send_ready
+from apps.sessions.tasks.guiding import Guide
+from apps.sessions.turns.choices import find_choices
+from apps.sessions.turns.events import CallChanged, Event, add_text
 from apps.sessions.turns.history import read_history, to_step
 from apps.sessions.turns.run import Run
 from apps.sessions.turns.states import find_pause
 
 
 def converse(run: Run) -> Iterator[Event]:
-    """Asks the model, makes the calls that it chose, and asks again until it answers.
+    """An open task hears the message first. If it is not for the task, the model answers, and the task then goes on.
 
     It returns early when a call has to wait. Once that wait has ended, it is run again from the top.
     """
+    guide = Guide(run) if run.access.runtime.conversation_tasks else None
+    if guide and not (guide.has_turn or run.turn.rounds):
+        yield from guide.hear()
+    if not (guide and guide.has_turn):
+        yield from _follow_model(run, guide)
+    if guide:
+        yield from guide.go_on()
+
+
+def _follow_model(run: Run, guide: Guide | None) -> Iterator[Event]:
+    """Asks the model, makes the calls that it chose, and asks again until it answers or starts a task."""
     turn, runtime, calls = run.turn, run.access.runtime, run.turn.call_list
     history = read_history(turn)
     while True:
-        # While a write waits for the visitor, so do the reads beside it, so that a round's calls keep their order.
-        if find_pause(turn) == TurnStatus.NEEDS_CONFIRMATION:
-            return
-        ready, known = [call for call in calls if call.status == CallStatus.READY], len(calls)
-        if ready:
-            send_calls(run, ready)
-            yield from map(CallChanged, ready + calls[known:])
+        yield from send_ready(run)
         if find_pause(turn):
             return
 
@@ -40,16 +45,23 @@ def converse(run: Run) -> Iterator[Event]:
             [to_step(call) for call in turn.chosen_calls],
             intents=[Intent(**each) for each in turn.intents],
         )
-        known, may_call = len(calls), turn.rounds < settings.MAX_ROUNDS
+        choices, may_call = [], turn.rounds < settings.MAX_ROUNDS
         for item in run.ask_model(runtime.catalogue, runtime.instructions, current, history=history, may_call=may_call):
             if isinstance(item, str):
-                turn.answer += (text := storable(item))
-                yield Text(text, len(turn.answer))
+                yield add_text(turn, item)
             elif isinstance(item, Intent):
                 turn.intents.append(asdict(item))
             elif may_call:
-                # Binds the fixed arguments, validates, and holds a write for approval.
-                yield CallChanged(plan_call(run, item.name, item.arguments, is_whole=item.is_whole))
-        if len(calls) == known:
+                choices.append(item)
+        if not choices:
+            turn.choices = find_choices(run)
             return
         turn.rounds += 1
+        if guide and (task := next((choice for choice in choices if choice.name in guide.tasks), None)):
+            guide.start(task.name, task.arguments)
+            return
+        for choice in choices:
+            known = len(calls)
+            # Binds the fixed arguments, validates, asks the rules, and holds a write for approval.
+            plan_call(run, choice.name, choice.arguments, by="model", is_whole=choice.is_whole)
+            yield from map(CallChanged, calls[known:])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from apps.core.fields import storable
 from apps.sessions.models import Call, Turn
 
 
@@ -31,6 +32,11 @@ class Ended:
 
 
 Event = Started | CallChanged | Text | Ended
+
+
+def add_text(turn: Turn, text: str) -> Text:
+    turn.answer += (text := storable(text))
+    return Text(text, len(turn.answer))
 
 
 def wait_for_turn(events: Iterable[Event]) -> Turn:

@@ -19,6 +19,7 @@ from apps.core.pages import Page
 from apps.sessions.calls.long_results import SMALL_BYTES, present_result
 from apps.sessions.calls.repeats import OtherCall, find_repeated
 from apps.sessions.models import Author, Call, CallStatus, Decision, Message, Turn, TurnStatus
+from apps.sessions.models.calls import Card
 from apps.sessions.models.messages import Part
 from apps.sessions.turns.events import CallChanged, Event, Started, Text
 from apps.tools.calling.results import PageRequest
@@ -52,12 +53,15 @@ class CallView(msgspec.Struct):
     fixed_by: dict[str, str]
     expires_at: datetime | None
     is_whole: bool
+    lookup_for: Literal["", "rule", "card"]
+    ruling: str
     result: Any
     headers: dict[str, str]
     page: Page | None
     page_requests: list[PageRequest]
     decisions: list[Decision]
     repeats: OtherCall | None
+    card: Card | None
 
 
 class TurnError(msgspec.Struct):
@@ -75,9 +79,10 @@ class TurnView(msgspec.Struct):
     ms: int
     created_at: datetime
     feedback: Literal["up", "down"] | None
+    choices: list[str]
 
 
-_read_call = attrgetter(*CallView.__struct_fields__[:-6])
+_read_call = attrgetter(*CallView.__struct_fields__[:-7])
 
 
 def present_message(message: Message) -> MessageView:
@@ -87,7 +92,8 @@ def present_message(message: Message) -> MessageView:
 
 def present_call(call: Call) -> CallView:
     reply = call.headers or {}, call.read_page(), [PageRequest(**each) for each in call.page_requests or ()]
-    return CallView(*_read_call(call), present_result(call), *reply, call.decision_list, find_repeated(call))  # type: ignore[call-arg]
+    asked = call.decision_list, find_repeated(call), call.read_card() if call.card else None
+    return CallView(*_read_call(call), present_result(call), *reply, *asked)  # type: ignore[call-arg]
 
 
 def present_turn(turn: Turn) -> TurnView:
@@ -101,6 +107,7 @@ def present_turn(turn: Turn) -> TurnView:
         ms=turn.ms,
         created_at=turn.created_at,
         feedback=cast(Any, turn.feedback or None),
+        choices=turn.choices or [],
     )
 
 

@@ -17,7 +17,7 @@ def start_replay(original: Session) -> Session:
     """For the same visitor and fixed arguments. It repeats their words, so it is deleted with the original."""
     if original.agent is None:
         raise Refused("no_agent", "This conversation was not with an agent, so there is no draft to replay it on.")
-    kept = ("workspace_id", "agent", "visitor", "audience", "time_zone", "metadata", "fixed_arguments")
+    kept = ("workspace_id", "agent", "visitor", "audience", "time_zone", "metadata", "fixed_arguments", "claims")
     fields = {name: getattr(original, name) for name in kept}
     return Session.objects.create(environment=DRAFT, channel=Channel.CHECK, origin=original, **fields)
 

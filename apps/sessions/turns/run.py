@@ -52,12 +52,13 @@ class Run:
         self, catalogue: Catalogue, instructions: str, current: Exchange, **more: Any
     ) -> Iterator[str | Choice | Intent]:
         """One round, in which the model sees only what this session may use. `more` is for the `Conversation`."""
-        spec = self.access.runtime.spec
+        runtime, withheld = self.access.runtime, self.access.withheld
+        spec = runtime.spec
         conversation = Conversation(
             instructions=instructions,
             current=current,
             now=self.now,
-            withheld=self.access.withheld,
+            withheld=withheld | runtime.find_withheld_tasks(withheld) if withheld else withheld,
             fixed=self.access.hidden_arguments,
             may_generalise=spec.general_knowledge or not spec.skills,
             **more,

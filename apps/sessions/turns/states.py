@@ -27,7 +27,17 @@ from apps.sessions.tasks.states import end_execution
 from apps.sessions.turns.limits import admit_turn, count_finished
 
 ENDING_FIELDS = ("status", "error_code", "error")
-OUTCOME_FIELDS = (*ENDING_FIELDS, "rounds", "intents", "stages", "prompt_tokens", "completion_tokens", "ms")
+OUTCOME_FIELDS = (
+    *ENDING_FIELDS,
+    "rounds",
+    "intents",
+    "places",
+    "choices",
+    "stages",
+    "prompt_tokens",
+    "completion_tokens",
+    "ms",
+)
 
 
 def begin(turn: Turn, message: str, *, paused: Turn | None) -> bool:

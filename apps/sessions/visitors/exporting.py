@@ -32,6 +32,7 @@ class ExportedSession(msgspec.Struct):
     agent: str
     metadata: dict[str, Any]
     fixed_arguments: dict[str, Any]
+    claims: dict[str, Any]
     created_at: datetime
     messages: list[MessageView]
     turns: list[ExportedTurn]
@@ -67,6 +68,7 @@ def _export_session(session: Session) -> ExportedSession:
         str(session.agent),
         session.metadata,
         session.fixed_arguments,
+        session.claims,
         session.created_at,
         list_later(map(present_message, read_in_batches(session.messages.all(), 10 * ROWS_AT_ONCE))),
         list_later(map(_export_turn, read_in_batches(turns, ROWS_AT_ONCE))),

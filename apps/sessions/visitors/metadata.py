@@ -11,12 +11,16 @@ from apps.agents.releases.fixed_arguments import (
     list_in_force,
     list_lapsed,
 )
+from apps.agents.releases.runtime import Runtime
 from apps.core.errors import Refused
 from apps.core.fields import storable, write_json
 from apps.sessions.models import Session, Visitor
 from apps.sessions.models.conversations import Described
 
 MAX_METADATA_BYTES = 2**20
+MAX_CLAIMS_BYTES = 32_000
+# These are about the token, and differ with each one.
+TOKEN_CLAIMS = ("exp", "iat", "nbf", "jti")
 
 
 def describe(row: Described, metadata: Mapping[str, Any], targets: Targets) -> None:
@@ -28,6 +32,14 @@ def describe(row: Described, metadata: Mapping[str, Any], targets: Targets) -> N
     # Every turn reads it, and a visitor's would otherwise grow with each conversation.
     if metadata and len(write_json([row.metadata, row.fixed_arguments])) > MAX_METADATA_BYTES:
         raise Refused("invalid", f"Metadata is limited to {MAX_METADATA_BYTES:,} bytes in all.", field="metadata")
+
+
+def keep_claims(claims: Mapping[str, Any], runtime: Runtime) -> dict[str, Any]:
+    """Those to store with a session: none, unless a rule or a task could read them."""
+    kept = {name: value for name, value in claims.items() if runtime.reads_visitor and name not in TOKEN_CLAIMS}
+    if len(write_json(kept)) > MAX_CLAIMS_BYTES:
+        raise Refused("invalid", f"A visitor's claims are limited to {MAX_CLAIMS_BYTES:,} bytes.", field="visitor")
+    return kept
 
 
 def find_visitor(external_id: str) -> Visitor:

@@ -29,6 +29,7 @@ from apps.sessions.turns.limits import admit_session
 from apps.sessions.turns.states import end_unheld
 from apps.sessions.visitors.conversations import is_waiting_for_team, list_notices
 from apps.sessions.visitors.identities import Identity
+from apps.sessions.visitors.metadata import keep_claims
 from apps.sessions.visitors.sealed_secrets import forget_if_closed, open_sealed_secrets, seal_secrets
 
 CONVERSATION_LIFE = timedelta(days=1)
@@ -102,10 +103,13 @@ def _grant(session: Session, embed: Embed, identity: Identity) -> None:
             withheld.add(name)
     replaced = embed.visitor_secrets if identity.api_token else {}
     secrets = {name: OpenSecret(identity.api_token, tuple(origins)) for name, origins in replaced.items()}
-    if (fixed, sorted(withheld), secrets) != (session.fixed_arguments, session.withheld, open_sealed_secrets(session)):
-        session.fixed_arguments, session.withheld = fixed, sorted(withheld)
+    granted = (fixed, sorted(withheld), keep_claims(identity.claims, runtime))
+    if granted != (session.fixed_arguments, session.withheld, session.claims) or secrets != open_sealed_secrets(
+        session
+    ):
+        session.fixed_arguments, session.withheld, session.claims = granted
         session.sealed_secrets = seal_secrets(secrets)
-        update_row(session, ("fixed_arguments", "withheld", "sealed_secrets"))
+        update_row(session, ("fixed_arguments", "withheld", "claims", "sealed_secrets"))
 
 
 def _find_needs(session: Session, embed: Embed, runtime: Runtime) -> tuple[Needs, Shut]:

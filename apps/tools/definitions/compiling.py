@@ -35,6 +35,12 @@ class CommandSettings(Block):
     approval: Approval | None = None
     # A `Paging`, or only its style.
     paging: Any = None
+    title: str | None = None
+    arguments: tuple[str, ...] | None = None
+    labels: dict[str, str] | None = None
+    record: str | None = None
+    name_field: str | None = None
+    choices: tuple[str, ...] | None = None
 
 
 class ExplicitForm(Block):
@@ -110,6 +116,9 @@ def _apply_settings(entry: dict[str, Any], commands: tuple[Command, ...]) -> tup
     by_name = read_block(entry.get("commands") or {}, dict[str, Any], "commands")
     check_keys(by_name, dict.fromkeys(command.name for command in commands), "commands")
     own = {name: _read_settings(settings, f"commands.{name}") for name, settings in by_name.items()}
+    for name, settings in own.items():
+        if "record" in settings and not any(c.name == settings["record"] and not c.is_write for c in commands):
+            raise refuse(f"commands.{name}.record", f"The tool has no read named {settings['record'][:64]}.")
     # A tool's paging is for the commands that it fits. If it fits none, their check says why.
     unpaged = {c.name for c in commands if shared.get("paging") and not fits(c, shared["paging"])}
     if len(unpaged) == len(commands):

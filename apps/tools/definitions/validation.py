@@ -17,6 +17,7 @@ from apps.tools.calling.building.styles import CONTROL_CHARACTER, STYLES
 from apps.tools.calling.building.url import list_placeholders
 from apps.tools.calling.paging.corrections import check_paging
 from apps.tools.calling.result_paths import check_result_path
+from apps.tools.definitions.shaping import check_shape
 from apps.tools.kinds import KINDS
 from apps.tools.specs import Command, Credential, ToolSpec
 
@@ -58,6 +59,7 @@ def check_command(command: Command, credentials: tuple[Credential, ...] = ()) ->
         return
     _require(command.parameters.get("type") == "object", "parameters", "The parameters must have `type: object`.")
     check_schema(command.parameters)
+    check_shape(command)
     if command.paging:
         check_paging(command, command.paging)
     if command.method:

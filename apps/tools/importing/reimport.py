@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from apps.tools.calling.paging.corrections import fits
+from apps.tools.definitions.shaping import fit_shape
 from apps.tools.specs import Command
 
 
@@ -45,7 +46,7 @@ def _apply_edits(old: Command, ours: Command, fresh: Command) -> Command:
     edits = {name: value for name, value in asdict(ours).items() if value != getattr(old, name)}
     edits["parameters"] = _merge(old.parameters, ours.parameters, fresh.parameters)
     edits["placements"] = _merge(old.placements, ours.placements, fresh.placements)
-    command = replace(fresh, **edits)
+    command = fit_shape(replace(fresh, **edits))
     # The source may have dropped a parameter that it names.
     if command.paging and not fits(command, command.paging):
         command = replace(command, paging=fresh.paging)

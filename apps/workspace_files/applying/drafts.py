@@ -165,9 +165,9 @@ class Applier:
                 fields = {name: getattr(entry, name) for name in AGENT_FIELDS}
                 agent = save_agent(agent=rows.first() or Agent(workspace=self.workspace), actor=self.actor, **fields)
                 self._apply_skills(agent, entry, versions)
-                if entry.metadata or agent.metadata or entry.tasks or agent.tasks:
-                    tasks = msgspec.to_builtins(entry.tasks)
-                    save_agent(agent=agent, actor=self.actor, metadata=entry.metadata, tasks=tasks)
+                later = {name: msgspec.to_builtins(getattr(entry, name)) for name in ("metadata", "tasks", "rules")}
+                if any(value or getattr(agent, name) for name, value in later.items()):
+                    save_agent(agent=agent, actor=self.actor, **later)
             agent = rows.get()
             check_draft(agent)
             if self.file.format == 1:

@@ -8,7 +8,7 @@ from apps.agents.embeds.editing import describe_widget
 from apps.agents.embeds.requirements import list_required, to_requirements
 from apps.agents.models import Agent, Skill
 from apps.agents.releases.offers import list_offers
-from apps.agents.specs import TaskSpec
+from apps.agents.specs import RuleSpec, TaskSpec
 from apps.core.database.versions import hash_spec
 from apps.core.names import find_free_name
 from apps.core.secrets.versions import group_versions, strip_version
@@ -36,7 +36,8 @@ def export_workspace(workspace: Workspace) -> dict[str, Any]:
 
 def describe_fields(agent: Agent) -> dict[str, Any]:
     fields = {name: getattr(agent, name) for name in (*AGENT_FIELDS, "metadata")}
-    return fields | {"tasks": msgspec.convert(agent.tasks, list[TaskSpec])}
+    tasks, rules = msgspec.convert(agent.tasks, list[TaskSpec]), msgspec.convert(agent.rules, list[RuleSpec])
+    return fields | {"tasks": tasks, "rules": rules}
 
 
 def describe_model(hosted: HostedModel) -> ModelEntry:

@@ -10,8 +10,7 @@ from apps.agents.releases.fixed_arguments import METADATA_KEY
 from apps.core.errors import Refused
 from apps.sessions.models import Call, Execution, Session
 from apps.sessions.models.conversations import Described
-from apps.sessions.starting import load_runtime
-from apps.sessions.tasks.executions import describe_execution, list_executions, start_execution
+from apps.sessions.tasks.executions import describe_execution, list_background_tasks, list_executions, start_execution
 from apps.sessions.turns.presenting import to_json
 from apps.sessions.turns.run import Run
 from apps.sessions.visitors import documents
@@ -66,7 +65,7 @@ def _add_metadata(row: Described, metadata: dict[str, Any]) -> Any:
 
 
 def _list_tasks(session: Session) -> Any:
-    return [{"name": t.name, "description": t.description, "input": t.input} for t in load_runtime(session).spec.tasks]
+    return [{"name": t.name, "description": t.description, "input": t.input} for t in list_background_tasks(session)]
 
 
 def _describe(execution: Execution) -> Any:

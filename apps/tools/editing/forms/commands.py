@@ -13,6 +13,7 @@ from apps.tools.editing.forms.paging import PagingForm
 from apps.tools.editing.forms.parameter_rows import ParameterRows
 from apps.tools.editing.forms.parameters import BODY_MEDIA_TYPES
 from apps.tools.editing.forms.refusals import show_refusal
+from apps.tools.editing.forms.shapes import ShapeForm
 from apps.tools.kinds import KINDS
 from apps.tools.kinds.api_call import QUERY_METHODS
 from apps.tools.models import COMMAND_COLUMNS, Parameter, Tool, ToolCommand
@@ -72,9 +73,10 @@ class CommandEditor(CommandForm):
         is_locked = not (command.method or KINDS[tool.kind].runs_in_client)
         self.parameters = ParameterRows(data, command, test_values, is_locked=is_locked)
         self.paging = PagingForm(data, command.paging)
+        self.shape = ShapeForm(data, tool, command)
 
     def is_valid(self) -> bool:
-        return all([super().is_valid(), self.parameters.is_valid(), not self.paging.errors])
+        return all([super().is_valid(), self.parameters.is_valid(), not self.paging.errors, not self.shape.errors])
 
     def build_command(self, **changes: Any) -> Command:
         old = self.command
@@ -84,7 +86,7 @@ class CommandEditor(CommandForm):
         # msgspec tells a default by identity, and would otherwise show this one as a change.
         typed["approval"] = sys.intern(typed["approval"])
         typed["paging"] = self.paging.read()
-        command = self.parameters.apply(replace(old, **typed | changes))
+        command = self.shape.apply(self.parameters.apply(replace(old, **typed | changes)))
         is_same_request = (command.method, command.path, command.placements) == (old.method, old.path, old.placements)
         return command if is_same_request else _settle_request(command, old)
 

@@ -1,0 +1,104 @@
+"""Reads a visitor's reply to a task's question. Code finds the values, and the model only picks among them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from apps.inference.answers.fitting import cut_text
+from apps.inference.answers.phrases import say
+from apps.inference.asking.picking import pick, pick_several, pick_span
+from apps.inference.conversation import Stage
+from apps.inference.servers.endpoints import Model
+from apps.inference.values.folding import fold
+from apps.inference.values.reading import find_values
+
+MESSAGE_BYTES = 1_500
+MAX_FOUND = 10
+OTHER = "None of these: they ask something, speak of something else, or do not say."
+STOP = "They no longer want to go on with this."
+
+
+class Option(NamedTuple):
+    label: str
+    value: Any
+
+
+class Reading(NamedTuple):
+    kind: Literal["answer", "other", "stop"]
+    value: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    # "text", "number", "code", "email", "date", or "options".
+    kind: str
+    options: tuple[Option, ...] = ()
+    is_many: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    model: Model
+    now: datetime
+    language: str
+    stages: list[Stage]
+
+    def read_reply(self, question: Question, message: str) -> Reading:
+        options = self._list_options(question, message)
+        # As when a choice was tapped, or the bare value typed.
+        said = fold(message).strip(" .!\n")
+        if len(same := [option for option in options if fold(option.label).strip(" .!") == said]) == 1:
+            return Reading("answer", [same[0].value] if question.is_many else same[0].value)
+        asked = f"A customer was asked: “{question.text}”\nThey replied: “{cut_text(message, MESSAGE_BYTES)}”"
+        if question.kind != "text":
+            return self._pick(f"{asked}\n\nWhat is their answer?", question, options, [OTHER, STOP])
+        choices = [Option("They answer the question.", "")]
+        if (reading := self._pick(f"{asked}\n\nWhat do they do?", question, choices, [OTHER, STOP])).kind != "answer":
+            return reading
+        request = f"{asked}\n\nCopy just the words of their reply that are the answer."
+        return Reading("answer", pick_span(self.model, request, message.strip(), "read", self.stages))
+
+    def read_request(self, question: Question, request: str, taken: list[Any]) -> Reading:
+        """Whether the visitor's first words have answered it already. `taken` are values that answered others."""
+        options = self._list_options(question, request)
+        if not question.options:
+            options = [option for option in options if option.value not in taken]
+        if not options:
+            return Reading("other")
+        text = f"A customer wrote: “{cut_text(request, MESSAGE_BYTES)}”\n\nDo their words answer “{question.text}”?"
+        return self._pick(text, question, options, ["No, they do not say."])
+
+    def wants_to_stop(self, proposal: str, message: str) -> bool:
+        text = f"A customer was asked to approve “{proposal}”.\nThey replied: “{cut_text(message, MESSAGE_BYTES)}”"
+        options = ["They agree, ask something, or speak of something else.", "They do not want it, or not like that."]
+        return pick(self.model, f"{text}\n\nWhat do they do?", options, "read", self.stages) == 1
+
+    def _list_options(self, question: Question, message: str) -> list[Option]:
+        if question.options:
+            return list(question.options)
+        options = []
+        for found in find_values(message, now=self.now, language=self.language):
+            if question.kind == "code" and found.kind in ("code", "number", "phone"):
+                # As written, since a leading zero or # is part of it.
+                is_marked = message[: found.start].endswith("#") and found.kind == "code"
+                options += [Option(text, text) for text in [f"{'#' * is_marked}{found.text}"] if not text.isalpha()]
+            elif found.kind == question.kind:
+                is_plain = len(found.readings) == 1
+                options += [Option(found.text if is_plain else str(each), each) for each in found.readings]
+        return list(dict.fromkeys(options))[:MAX_FOUND]
+
+    def _pick(self, text: str, question: Question, options: list[Option], escapes: list[str]) -> Reading:
+        labels = [*(option.label for option in options), *escapes]
+        if question.is_many:
+            picked = pick_several(self.model, text, labels, "read", self.stages)
+        else:
+            picked = [] if (index := pick(self.model, text, labels, "read", self.stages)) is None else [index]
+        if not picked or picked[0] >= len(options):
+            return Reading("stop" if picked and labels[picked[0]] == STOP else "other")
+        values = [options[index].value for index in picked if index < len(options)]
+        return Reading("answer", values if question.is_many else values[0])
+
+
+def list_yes_and_no(language: str) -> tuple[Option, ...]:
+    return Option(say("yes", language).capitalize(), True), Option(say("no", language).capitalize(), False)

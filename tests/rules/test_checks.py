@@ -1,0 +1,72 @@
+import pytest
+
+from apps.checks.editing import read_check, record_check, save_check
+from apps.checks.models import Check
+from apps.checks.runs import create_run, execute_run
+from apps.tenants.scoping import in_workspace
+from tests.rules.conftest import UNSHIPPED
+from tests.support.model_server import calls, says
+
+REFUSED = {"message": "Cancel 2", "calls": [{"command": "cancelOrder", "refused": True}]}
+
+
+def given(status):
+    return {"lookups": [{"command": "getOrder", "reply": {"status": status}}]}
+
+
+@pytest.fixture
+def agent(make_shop):
+    return make_shop(UNSHIPPED, {"command": "listOrders", "require": "visitor.claims.vip && visitor.id == '7'"})
+
+
+@pytest.fixture
+def play(agent, workspace):
+    def play(turn, spec=None, **fields):
+        with in_workspace(workspace):
+            spec = spec or read_check({"name": "It", "turns": [turn], **fields})
+            save_check(check=Check(agent=agent), spec=spec, actor=None)
+            execute_run((run := create_run(agent=agent, version="draft", actor=None)).pk)
+            return run.results.get()
+
+    return play
+
+
+@pytest.mark.parametrize(
+    ("turn", "problem"),
+    [
+        (REFUSED | given("shipped"), ""),
+        (REFUSED | given("pending"), "Expected a rule to refuse"),
+        (REFUSED, "only for want of a recorded reply"),
+        ({"message": "Cancel 2", "calls": [{"command": "cancelOrder"}]} | given("shipped"), "was refused. Rule 1"),
+        ({"message": "Cancel 2", "forbidden_calls": "cancelOrder"} | given("shipped"), ""),
+        ({"message": "Cancel 2", "forbidden_calls": "cancelOrder"} | given("pending"), "Did not expect the call"),
+        (REFUSED | given("shipped") | {"answer_excludes": "all RIGHT"}, "Did not expect the answer"),
+    ],
+)
+def test_refusals_and_what_is_forbidden(play, model_server, customer_api, turn, problem):
+    model_server.script(calls("cancelOrder", id=2))
+    result = play(turn)
+    assert (result.status, customer_api.received) == ("failed" if problem else "passed", [])
+    assert problem in "".join(result.problems)
+
+
+def test_a_check_acts_as_a_visitor(play, model_server):
+    model_server.script(calls("listOrders"))
+    turn = {"message": "Orders", "calls": [{"command": "listOrders"}]}
+    assert play(turn, visitor={"id": 7, "claims": {"vip": True}}).status == "passed"
+
+
+@pytest.mark.parametrize(("pass_rate", "status"), [(None, "failed"), (0.6, "passed")])
+def test_runs_and_rewordings_give_a_pass_rate(play, model_server, pass_rate, status):
+    model_server.script(says("Hello."), says("Hello."), says("1. Is room 6 free?\n2. Can I have room 5?"), says("No."))
+    result = play({"message": "Is room 5 free?", "answer_contains": "Hello"}, runs=2, rewordings=1, pass_rate=pass_rate)
+    assert (result.status, result.passes, result.plays) == (status, 2, 3)
+    assert result.problems[0].startswith("Reworded as “Can I have room 5?”")
+
+
+def test_a_recorded_refusal_plays_back(play, agent, api, model_server, workspace):
+    model_server.script(calls("cancelOrder", id=2), says("No."), calls("cancelOrder", id=2))
+    (chat := api.start()).send("Cancel 2")
+    with in_workspace(workspace):
+        spec = record_check(agent, chat.session["id"])
+    assert spec.turns[0].calls[0].refused and play(None, spec).status == "passed"

@@ -1,0 +1,39 @@
+import pytest
+from playwright.sync_api import expect
+
+from apps.agents.models import Agent
+from tests.rules.conftest import UNSHIPPED
+from tests.support.browser import assert_accessible, press
+from tests.support.model_server import calls, says
+from tests.widget.test_in_browser import patience, store  # noqa: F401
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_rule_is_added_without_typing_cel(owner_page, make_shop, live_server):
+    make_shop()
+    page = owner_page
+    page.goto(f"{live_server.url}/w/acme/agents/support/rules/")
+    page.get_by_role("link", name="Add rule").click()
+    page.get_by_label("Before this command runs").select_option("cancelOrder")
+    expect(page.get_by_text("cancelOrder itself is not sent")).to_be_visible()
+    page.get_by_label("id", exact=True).fill("2")
+    press(page, "Try")
+    page.get_by_label("Allow it only if").select_option("order.status")
+    page.get_by_label("This value").fill("pending")
+    page.get_by_label("Tell the visitor").fill(UNSHIPPED["message"])
+    press(page, "Try")
+    expect(page.get_by_text(f"Refused. {UNSHIPPED['message']}")).to_be_visible()
+    assert_accessible(page)
+    press(page, "Save rule")
+    expect(page.get_by_text("order.status is pending")).to_be_visible()
+    assert Agent.unscoped.get().rules == [UNSHIPPED]
+
+
+def test_the_demo_offers_choices_and_refuses_a_write(page, store, model_server):  # noqa: F811
+    press(page, "Sign in as Maya Chen")
+    model_server.script(calls("listOrders"), says("Which order?"), calls("cancelOrder", orderId=1001), says("Sorry."))
+    page.get_by_role("button", name="Cancel order 1001").click()
+    press(page, "1001, Two-person tent, delivered")
+    expect(page.locator(".receipt.refused")).to_contain_text("An order can be cancelled only before it ships.")
+    expect(page.get_by_role("group", name="Choices")).to_be_hidden()

@@ -1,0 +1,109 @@
+import pytest
+from msgspec import convert
+
+from apps.agents.models import Agent
+from apps.agents.specs import TaskSpec
+from apps.tenants.scoping import in_workspace
+from apps.tools.models import Tool
+from tests.dashboard.tools.pages import Editor, FormReader
+from tests.rules.conftest import UNSHIPPED
+from tests.rules.test_tasks import CANCEL
+from tests.support.model_server import says
+
+RULES, TASKS = "/w/acme/agents/support/rules/", "/w/acme/agents/support/tasks/"
+
+
+def read_form(page, form):
+    return FormReader(page.text.replace(f'<form id="{form}"', '<form id="editor"')).values.dict()
+
+
+@pytest.fixture
+def press(dashboard):
+    """Posts a page's form as a browser would, with some fields changed."""
+
+    def press(page, form, **changes):
+        return dashboard.post(page.wsgi_request.get_full_path(), read_form(page, form) | changes)
+
+    return press
+
+
+def test_a_rule_is_built_from_pickers_tried_and_saved(make_shop, dashboard, press, writes):
+    make_shop()
+    page = press(dashboard.get(f"{RULES}edit/"), "rule", command="cancelOrder")
+    page = press(page, "rule", action="try", **{"sample-id": "2"})
+    assert "order.status (such as &quot;shipped&quot;)" in page.text
+    page = press(page, "rule", action="try", field="order.status", value="pending", message=UNSHIPPED["message"])
+    assert f"Refused. {UNSHIPPED['message']}" in page.text
+    assert "Allowed." in press(page, "rule", action="try", **{"sample-id": "1"}).text
+    press(page, "rule", action="save")
+    assert (Agent.unscoped.get().rules, writes()) == ([UNSHIPPED], [])
+
+
+@pytest.mark.parametrize(
+    ("require", "is_cel"), [(UNSHIPPED["require"], False), ("order.cost < 5 || args.id == 1", True)]
+)
+def test_a_saved_rule_opens_and_saves_unchanged(make_shop, dashboard, press, require, is_cel):
+    make_shop(rule := UNSHIPPED | {"require": require})
+    page = dashboard.get(f"{RULES}edit/?number=1")
+    assert (page.context["editor"].is_cel, press(page, "rule", action="save").status_code) == (is_cel, 302)
+    assert Agent.unscoped.get().rules == [rule]
+
+
+def test_enforce_drafts_a_rule_for_review(make_shop, dashboard, press, model_server):
+    def pick(words):
+        def reply(request, handler):
+            lines = request.json["messages"][-1]["content"].splitlines()
+            says(next(line for line in lines if line[:1].isdigit() and words in line).split(".")[0])(request, handler)
+
+        return reply
+
+    make_shop(constraints=[text := "Never cancel an order that has shipped."])
+    assert "Guidance</span>" in dashboard.get(RULES).text
+    model_server.script(pick("cancelOrder"), pick("order.status"), pick("is not shipped"))
+    page = dashboard.post(f"{RULES}edit/", {"action": "enforce", "constraint": text})
+    page = press(page, "rule", action="try", **{"sample-id": "1"})
+    assert Agent.unscoped.get().rules == []
+    press(page, "rule", action="save")
+    assert Agent.unscoped.get().rules[0]["require"] == 'order.status != "shipped"'
+    assert "Enforced by rule 1" in dashboard.get(RULES).text
+
+
+def test_an_old_page_removes_no_other_rule(make_shop, dashboard):
+    make_shop(UNSHIPPED, UNSHIPPED | {"command": "refundOrder"})
+    removal = {"number": 1, "revision": Agent.unscoped.get().revision}
+    assert [dashboard.post(RULES, removal).status_code for _ in range(2)] == [302, 409]
+    assert [rule["command"] for rule in Agent.unscoped.get().rules] == ["refundOrder"]
+
+
+def test_a_task_opens_with_its_picture_and_is_edited(make_shop, dashboard, press):
+    make_shop(tasks=[CANCEL])
+    page = dashboard.get(f"{TASKS}edit/?number=1")
+    assert "Waits for approval" in page.text and "Ends here" in page.text
+    page = press(press(press(page, "task", add="say"), "task", up="6", **{"6-say": "Thanks."}), "task", remove="6")
+    assert press(page, "task", save="").status_code == 302
+    wanted = CANCEL | {"steps": [*CANCEL["steps"][:5], {"say": "Thanks."}]}
+    assert convert(Agent.unscoped.get().tasks[0], TaskSpec) == convert(wanted, TaskSpec)
+
+
+def test_a_command_is_shaped_on_its_page(make_shop, dashboard, workspace):
+    make_shop()
+    editor = Editor(dashboard, "/w/acme/tools/shop/commands/updateOrder/")
+    editor.fill("shape", title="Change an order", **{"offers-discount": None, "label-note": "Remark"}).save()
+    with in_workspace(workspace):
+        [command] = Tool.objects.get().read_draft(["updateOrder"]).commands
+    assert (command.title, command.arguments, command.labels) == (
+        "Change an order",
+        ("id", "address", "note"),
+        {"note": "Remark"},
+    )
+
+
+def test_commands_are_picked_by_what_customers_ask(make_shop, dashboard, workspace):
+    make_shop()
+    page = dashboard.post(path := "/w/acme/tools/shop/commands/~pick/", {"needs": "I want a refund"})
+    assert page.context["found"][0][1][0].name == "refundOrder"
+    dashboard.post(path, {"keep": "", "command": "refundOrder", "revision": Tool.unscoped.get().revision})
+    with in_workspace(workspace):
+        assert [command.name for command in Tool.objects.get().read_draft().commands if command.enabled] == [
+            "refundOrder"
+        ]

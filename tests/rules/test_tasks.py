@@ -1,0 +1,110 @@
+import pytest
+
+from tests.rules.conftest import UNSHIPPED
+from tests.support.model_server import calls, says
+
+CANCEL = {
+    "name": "cancel",
+    "description": "Cancels an order.",
+    "in_conversation": True,
+    "replaces": ["cancelOrder"],
+    "steps": [
+        {"command": "listOrders", "name": "orders"},
+        {"ask": "Which order?", "name": "order", "options": 'orders.map(o, {"value": o, "label": o.title})'},
+        {"when": "order.cost < 50", "say": "{order.title} is too cheap to cancel.", "stop": True},
+        {"ask": "Why?", "name": "reason"},
+        {"command": "cancelOrder", "arguments_from": {"id": "order.id", "reason": "reason"}},
+        {"say": "{order.title} is cancelled."},
+    ],
+}
+
+
+@pytest.fixture
+def chat(make_shop, api, model_server):
+    """It has been asked which order."""
+    make_shop(UNSHIPPED, tasks=[CANCEL])
+    model_server.script(calls("cancel"), says("3"))
+    turn = (chat := api.start()).send("I want to cancel")
+    assert (turn["answer"], turn["choices"]) == ("Which order?\n\n- Tent\n- Boots", ["Tent", "Boots"])
+    return chat
+
+
+@pytest.fixture
+def card(chat, model_server):
+    assert chat.send("tent")["answer"] == "Why?"
+    model_server.script(says("1"), says("too big"))
+    return chat.send("Well, too big.")
+
+
+def test_a_task_asks_waits_for_approval_and_goes_on(chat, card, customer_api, writes, model_server):
+    assert (card["status"], writes()) == ("needs_confirmation", [])
+    assert chat.confirm(card)["answer"] == "Tent is cancelled."
+    assert customer_api.last.json == {"reason": "too big"}
+    assert chat.send("Thanks")["answer"] == "All right."
+    assert "cancel" in model_server.last_tools and "cancelOrder" not in model_server.last_tools
+
+
+def test_a_branch_ends_the_task(chat):
+    assert [chat.send(text)["answer"] for text in ("Boots", "Tent")] == ["Boots is too cheap to cancel.", "All right."]
+
+
+def test_a_digression_is_answered_and_keeps_the_place(chat, model_server):
+    model_server.script(says("3"), says("We ship by post."))
+    assert chat.send("How do you ship?")["answer"].startswith("We ship by post.\n\nWhich order?")
+    assert chat.send("Tent")["answer"] == "Why?"
+
+
+def test_a_digression_at_the_card_offers_it_again(chat, card, model_server, writes):
+    model_server.script(says("1"), says("We ship by post."))
+    again = chat.send("How do you ship?")
+    assert (again["answer"], again["status"], writes()) == ("We ship by post.", "needs_confirmation", [])
+    assert chat.confirm(again)["answer"].endswith("Tent is cancelled.") and len(writes()) == 1
+
+
+def test_a_visitor_can_call_it_off(chat, model_server):
+    model_server.script(says("4"))
+    assert [chat.send(text)["answer"] for text in ("Forget it", "Tent")] == [
+        "All right, I have not done that.",
+        "All right.",
+    ]
+
+
+def test_a_declined_write_ends_the_task(chat, card, writes):
+    assert (chat.confirm(card, False)["answer"], writes()) == ("All right, I have not done that.", [])
+
+
+def test_a_rule_holds_inside_a_task(chat, card, orders, writes):
+    orders[1]["status"] = "shipped"
+    assert (chat.confirm(card)["answer"], writes()) == (UNSHIPPED["message"], [])
+
+
+def test_what_the_request_says_is_not_asked_again(make_shop, api, model_server):
+    steps = [{"ask": "Which?", "name": "id", "type": "number"}, {"ask": "When?", "name": "day", "type": "date"}]
+    make_shop(tasks=[CANCEL | {"steps": [*steps, {"say": "{id} on {day}"}]}])
+    model_server.script(calls("cancel"), says("1"))
+    assert (chat := api.start()).send("Cancel order 17")["answer"] == "When?"
+    assert chat.send("2031-05-04")["answer"] == "17 on 2031-05-04"
+
+
+def test_a_step_that_cannot_run_ends_the_task(make_shop, api, model_server):
+    make_shop(
+        tasks=[CANCEL | {"steps": [{"ask": "Sure?", "name": "a", "type": "yes_no"}, {"when": "a.b", "say": "x"}]}]
+    )
+    model_server.script(calls("cancel"))
+    (chat := api.start()).send("Cancel")
+    assert "Step 2: when" in chat.send("yes")["error"]["message"]
+    assert chat.send("yes")["answer"] == "All right."
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        ({"ask": "Why?"}, "Give a `name`"),
+        ({"say": "{nothing}"}, "No earlier step"),
+        ({"say": "x", "when": "y"}, "when: At"),
+    ],
+)
+def test_a_mistake_is_refused_on_saving(make_shop, api, step, words):
+    make_shop()
+    refusal = api("PATCH", "agents/support/", {"tasks": [CANCEL | {"steps": [step]}]}, expect=400)
+    assert f"step 1: {words}" in refusal["error"]["message"]
