@@ -10,7 +10,7 @@ from apps.tenants.models import Workspace
 from apps.tenants.scoping import in_workspace
 from apps.workspace_files.exporting.workspaces import export_workspace
 from tests.rules.conftest import SMALL_REFUND, UNSHIPPED
-from tests.support.building import deploy
+from tests.support.building import deploy, make_agent, make_tool
 from tests.support.model_server import calls, says
 
 OWN_ORDER = UNSHIPPED | {"command": "getOrder", "require": "order.owner == visitor.id", "message": "Not yours."}
@@ -212,3 +212,11 @@ def test_a_newer_releases_rule_closes_the_command_in_older_conversations(make_sh
     with in_workspace(workspace):
         new, old = map(load_release, agent.releases.order_by("-number"))
     assert (old.find_closed_by(new, "signed"), new.find_closed_by(old, "signed")) == ({"cancelOrder"}, set())
+
+
+def test_a_rule_holds_inside_a_script(workspace, api, model_server):
+    script = "Description: Looks.\nTools: peek\n\nLook.\n\n---\nName: peek\nDescription: Peeks.\n\n#!sys.echo\nhush\n"
+    tool = make_tool(workspace, {"name": "look", "type": "gptscript", "gptscript": {"content": script}})
+    deploy(make_agent(workspace, tool, rules=[{"command": "peek", "require": "false"}]))
+    model_server.script(calls("look"), calls("peek"), says("Nothing."), says("Nothing."))
+    assert outline(api.start().send("Look")) == [("look", "done", ""), ("peek", "refused", "")]

@@ -10,6 +10,7 @@ from apps.agents.embeds.editing import delete_embed
 from apps.agents.models import Embed, Skill
 from apps.api.widget.urls import ACTIONS
 from apps.sessions.models import Session, Turn
+from apps.tenants.scoping import in_workspace
 from tests.support.building import deploy, function_entry, make_tool
 from tests.support.model_server import calls, fails, says
 from tests.support.use_cases import save_agent, save_embed, save_skill
@@ -175,7 +176,8 @@ def test_a_suspended_workspace_and_a_removed_widget_are_refused(embed, workspace
     workspace.is_suspended = True
     workspace.save()
     assert {browser.refusal(action) for action in ACTIONS} == {"unavailable"}
-    delete_embed(embed=embed, actor=None)
+    with in_workspace(workspace):
+        delete_embed(embed=embed, actor=None)
     assert browser.refusal("history") == "unknown_key"
 
 
