@@ -1,12 +1,20 @@
 import math
 
 import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from apps.core.embeddings.encoders import MULTILINGUAL
+from apps.core.embeddings.encoders import ENGLISH, MULTILINGUAL, unit
 
 WIDTH, WORDS = 64, ["?", "hola", "mundo", "tiempo"]
+
+
+def save_tokenizer(folder):
+    tokenizer = Tokenizer(models.WordLevel({word: number for number, word in enumerate(WORDS)}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
 
 
 def make_weights():
@@ -47,11 +55,32 @@ def work_out(weights, ids):
 def test_the_publishers_weights_run_as_bert_even_from_behind_a_link(settings, tmp_path, monkeypatch):
     settings.USE_EMBEDDINGS, settings.MODEL_CACHE_DIR = True, tmp_path
     (folder := tmp_path / "sentence-transformers--paraphrase-multilingual-MiniLM-L12-v2").mkdir()
-    tokenizer = Tokenizer(models.WordLevel({word: number for number, word in enumerate(WORDS)}, "?"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer.save(str(folder / "tokenizer.json"))
+    save_tokenizer(folder)
     save_file(weights := make_weights(), tmp_path / "blob", {"format": "pt"})
     (folder / "model.safetensors").symlink_to(tmp_path / "blob")
     monkeypatch.setattr(MULTILINGUAL, "_encoder", None)
     vectors = MULTILINGUAL.get().encode(["hola mundo", "tiempo", "mundo hola"])
     np.testing.assert_allclose(vectors, [work_out(weights, ids) for ids in ([1, 2], [3], [2, 1])], atol=1e-4)
+
+
+def test_a_quantised_model_is_run_from_the_rows_and_weights_in_its_file(settings, tmp_path, monkeypatch):
+    settings.USE_EMBEDDINGS, settings.MODEL_CACHE_DIR = True, tmp_path
+    (folder := tmp_path / "Xenova--all-MiniLM-L6-v2" / "onnx").mkdir(parents=True)
+    save_tokenizer(folder.parent)
+    dice = np.random.default_rng(0)
+    table, weights = dice.integers(0, 100, (4, WIDTH), np.uint8), dice.integers(-50, 50, (WIDTH, WIDTH), np.int8)
+    nodes = [
+        helper.make_node("Gather", ["table", "input_ids"], ["looked_up"]),
+        helper.make_node("MatMulInteger", ["looked_up", "weights"], ["sums"]),
+        helper.make_node("Cast", ["sums"], ["states"], to=TensorProto.FLOAT),
+    ]
+    names = ("input_ids", "attention_mask", "token_type_ids")
+    inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, [None, None]) for name in names]
+    output = helper.make_tensor_value_info("states", TensorProto.FLOAT, None)
+    stored = [numpy_helper.from_array(table, "table"), numpy_helper.from_array(weights, "weights")]
+    graph = helper.make_graph(nodes, "small", inputs, [output], stored)
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 13)])
+    onnx.save(model, folder / "model_quantized.onnx")
+    monkeypatch.setattr(ENGLISH, "_encoder", None)
+    expected = [unit((table[ids].astype(float) @ weights).sum(0)) for ids in ([1, 2], [3])]
+    np.testing.assert_allclose(ENGLISH.get().encode(["hola mundo", "tiempo"]), expected, atol=1e-5)

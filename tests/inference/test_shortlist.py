@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from huggingface_hub import constants
 
@@ -50,6 +51,28 @@ def test_a_follow_up_keeps_its_functions(either_way):
     assert best("Paris", history=[Exchange("What's the weather?", [], "Where?")]) == "get_weather"
     looked_up = [Exchange("Where is 42?", [Step("getOrder", {"id": "42"}, "done")], "On its way.")]
     assert {"cancel_order", "getOrder"} <= set(offered("cancel it", history=looked_up))
+
+
+def test_a_follow_up_encodes_only_its_own_message(monkeypatch):
+    encoded = []
+
+    class Recorder:
+        def get(self):
+            return self
+
+        def finds_foreign(self, text):
+            return False
+
+        def encode(self, texts):
+            encoded.extend(texts)
+            return np.ones((len(texts), 1))
+
+    monkeypatch.setattr(index, "ENGLISH", Recorder())
+    rank(catalogue := Catalogue(FUNCTIONS), converse("Where is 42?"), 5)
+    encoded.clear()
+    for steps in ([], [Step("getOrder", {"id": "42"}, "done")]):
+        rank(catalogue, converse("cancel it", history=[Exchange("Where is 42?", steps, "On its way.")]), 5)
+    assert encoded == ["cancel it"]
 
 
 def test_a_change_of_subject_is_followed(either_way):

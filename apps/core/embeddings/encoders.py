@@ -1,11 +1,13 @@
 """The small models that turn a text into a vector of its meaning."""
 
 import logging
+import os
 import re
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 
@@ -22,7 +24,10 @@ logger = logging.getLogger(__name__)
 
 # Gives a vector for each token.
 Network = Callable[[np.ndarray], np.ndarray]
+# Makes one from its graph and the file of its weights.
+Loader = Callable[[bytes, Path], Network]
 
+DESCRIBER = Path(__file__).with_name("onnx_graph.py")
 MAX_TOKENS = 96
 BATCH_SIZE = 32
 STOP_WORD_WEIGHT = 0.4
@@ -70,7 +75,7 @@ class Encoder:
 class Source:
     """Loads an encoder once. While it cannot be had, the shortlist does without it."""
 
-    def __init__(self, repository: str, weights: str, load: Callable[[Path], Network], batch_size: int) -> None:
+    def __init__(self, repository: str, weights: str, load: Loader, batch_size: int) -> None:
         self._repository, self._weights, self._load, self._batch_size = repository, weights, load, batch_size
         self._encoder: Encoder | None = None
         self._next_try = 0.0
@@ -88,8 +93,14 @@ class Source:
                     logger.warning("%s could not be downloaded (%s).", self._repository, type(error).__name__)
                     self._next_try = time.monotonic() + RETRY_SECONDS
                 else:
-                    self._encoder = run_off_loop(lambda: Encoder(tokenizer, self._load(weights), self._batch_size))
+                    self._encoder = self._open(tokenizer, weights)
         return self._encoder
+
+    def _open(self, tokenizer: Path, weights: Path) -> Encoder:
+        # The runtime follows no link out of the folder that it is given.
+        weights = weights.resolve()
+        graph = subprocess.check_output([sys.executable, "-P", DESCRIBER, weights, Path(self._weights).suffix])
+        return run_off_loop(lambda: Encoder(tokenizer, self._load(graph, weights), self._batch_size))
 
     def _find(self, file: str) -> Path:
         folder = settings.MODEL_CACHE_DIR / self._repository.replace("/", "--")
@@ -102,21 +113,21 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def _load_onnx(path: Path) -> Network:
-    session = _open_session(path, path.parent)
+def _load_onnx(graph: bytes, path: Path) -> Network:
+    session, file = _open_session(graph, path.parent), os.open(path, os.O_RDONLY)
+    start, width = (int(session.get_modelmeta().custom_metadata_map[key]) for key in ("start", "width"))
 
     def run(ids: np.ndarray) -> np.ndarray:
+        # Mapped, each word would bring its neighbours into memory, and soon the whole vocabulary.
+        rows = b"".join([os.pread(file, width, start + width * each) for each in ids.ravel().tolist()])
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return session.run(None, inputs)[0]
+        return session.run(None, inputs | {"rows": np.frombuffer(rows, np.uint8).reshape(*ids.shape, width)})[0]
 
     return run
 
 
-def _load_safetensors(path: Path) -> Network:
-    # The runtime follows no link out of the folder that it is given.
-    path = path.resolve()
-    # Only a process that meets another language pays for importing onnx.
-    session = _open_session(import_module("apps.core.embeddings.onnx_graph").describe_bert(path), path.parent)
+def _load_safetensors(graph: bytes, path: Path) -> Network:
+    session = _open_session(graph, path.parent)
 
     def run(ids: np.ndarray) -> np.ndarray:
         inputs = {"input_ids": ids, "position_ids": np.indices(ids.shape)[1], "token_type_ids": np.zeros_like(ids)}
@@ -125,7 +136,7 @@ def _load_safetensors(path: Path) -> Network:
     return run
 
 
-def _open_session(model: Path | bytes, folder: Path) -> onnxruntime.InferenceSession:
+def _open_session(graph: bytes, folder: Path) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # More threads spin while they wait, which costs more than a short text takes.
@@ -133,7 +144,7 @@ def _open_session(model: Path | bytes, folder: Path) -> onnxruntime.InferenceSes
     # An arena keeps the most that it ever held, and is no quicker for short texts.
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 # This one scales its integers by the whole batch, so a text alone keeps its vector whatever its neighbours.

@@ -1,22 +1,45 @@
-"""Describes a MiniLM encoder to ONNX Runtime, for a model that comes without an ONNX file.
+"""Describes a MiniLM encoder to ONNX Runtime: `python onnx_graph.py WEIGHTS SUFFIX` prints its graph.
 
-The graph holds no weights. It points into the publisher's own file, which the runtime maps into memory, so only the
-rows of the vocabulary that are used are ever read.
+The graph holds no large weights. It points into the publisher's own file, which the runtime maps into memory.
+This runs as a program of its own, so that no web process has to keep `onnx` loaded.
 """
 
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from onnx import NodeProto, TensorProto, helper
+from onnx import ModelProto, NodeProto, TensorProto, helper
 
 OPSET = helper.make_opsetid("", 23)
 HEAD_SIZE = 32
 INPUTS = ("input_ids", "position_ids", "token_type_ids")
 
 
+def describe_quantised(path: Path) -> bytes:
+    """An ONNX file's graph, but given each token's row of the vocabulary, which is half of the weights.
+
+    Its metadata says where in the file those rows start, and how wide they are.
+    """
+    content = path.read_bytes()
+    model = ModelProto.FromString(content)
+    graph = model.graph
+    [lookup] = (node for node in graph.node if node.op_type == "Gather" and node.input[1] == "input_ids")
+    [table] = (tensor for tensor in graph.initializer if tensor.name == lookup.input[0])
+    helper.set_model_props(model, {"start": str(content.index(table.raw_data)), "width": str(table.dims[1])})
+    graph.input.append(helper.make_tensor_value_info("rows", table.data_type, [None, None, table.dims[1]]))
+    lookup.CopyFrom(helper.make_node("Identity", ["rows"], lookup.output))
+    graph.initializer.remove(table)
+    for tensor in graph.initializer:
+        # Only bytes may start anywhere in a file.
+        if tensor.data_type == TensorProto.INT8 and len(tensor.dims) == 2:
+            _point_at(tensor, path, content.index(tensor.raw_data), len(tensor.raw_data))
+    return model.SerializeToString()
+
+
 def describe_bert(path: Path) -> bytes:
+    """For a model that comes without an ONNX file."""
     weights = {tensor.name: tensor for tensor in _point_into(path)}
     layers = sum(name.endswith("intermediate.dense.bias") for name in weights)
     heads = weights["embeddings.LayerNorm.bias"].dims[0] // HEAD_SIZE
@@ -61,7 +84,17 @@ def _point_into(path: Path) -> Iterator[TensorProto]:
         if entry.get("dtype") == "F32":
             start, end = entry["data_offsets"]
             tensor = TensorProto(name=name, dims=entry["shape"], data_type=TensorProto.FLOAT)
-            tensor.data_location = TensorProto.EXTERNAL
-            for key, value in {"location": path.name, "offset": base + start, "length": end - start}.items():
-                tensor.external_data.add(key=key, value=str(value))
+            _point_at(tensor, path, base + start, end - start)
             yield tensor
+
+
+def _point_at(tensor: TensorProto, path: Path, offset: int, length: int) -> None:
+    tensor.ClearField("raw_data")
+    tensor.data_location = TensorProto.EXTERNAL
+    for key, value in {"location": path.name, "offset": offset, "length": length}.items():
+        tensor.external_data.add(key=key, value=str(value))
+
+
+if __name__ == "__main__":
+    describe = {".onnx": describe_quantised, ".safetensors": describe_bert}[sys.argv[2]]
+    sys.stdout.buffer.write(describe(Path(sys.argv[1])))

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 
-from apps.core.embeddings.words import spell_out
 from apps.inference.conversation import Conversation, Exchange, Stage
 from apps.inference.routing.catalogue import Catalogue, Listing
 
@@ -38,16 +37,19 @@ def rank(catalogue: Catalogue, conversation: Conversation, count: int) -> dict[s
     """The names and scores of the best functions for the conversation as it stands, best first."""
     if not catalogue.functions:
         return {}
-    context = _describe_context(conversation.history)
-    scores = catalogue.get_index().rank(conversation.current.message, context, count + len(conversation.withheld))
+    earlier, called = _describe_context(conversation.history)
+    scores = catalogue.get_index().rank(
+        conversation.current.message, earlier, count + len(conversation.withheld), called
+    )
     return dict([(name, score) for name, score in scores.items() if name not in conversation.withheld][:count])
 
 
-def _describe_context(history: Sequence[Exchange]) -> str:
+def _describe_context(history: Sequence[Exchange]) -> tuple[list[str], str]:
+    """The messages that the visitor may be following up, and the function that they led to."""
     if history and history[-1].steps:
-        return f"{history[-1].message} {spell_out(history[-1].steps[-1].name)}"
+        return [history[-1].message], history[-1].steps[-1].name
     # The bot may have been asking for details, one after another.
-    return " ".join(exchange.message for exchange in history[-RECENT_TURNS:])
+    return [exchange.message for exchange in history[-RECENT_TURNS:]], ""
 
 
 def _list_recent(conversation: Conversation) -> list[str]:

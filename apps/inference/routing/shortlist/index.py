@@ -2,8 +2,9 @@
 
 import re
 import threading
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from apps.core.embeddings.lexical import WordIndex
 from apps.core.embeddings.words import spell_out
 from apps.inference.conversation import Function
 from apps.inference.text import first_sentence
+
+K = TypeVar("K")
+T = TypeVar("T")
 
 # Puts BM25 on the scale of a cosine.
 WORDS_WEIGHT = 0.012
@@ -24,9 +28,22 @@ MAX_CLAUSES = 8
 CONTEXT_WEIGHT = 0.6
 MAX_CHARACTERS = 600
 MAX_EXAMPLES = 12
-REMEMBERED_MESSAGES = 64
+# Each round of a turn asks about the same message, and the turn after it about that message's meaning.
+REMEMBERED_SCORES, REMEMBERED_MEANINGS = 64, 256
 # English of this length is encoded within a slice of the event loop, and a thread would double the cost.
 QUICK_CHARACTERS = 120
+
+
+class Passage(NamedTuple):
+    """Some of the visitor's messages, and the function that they led to."""
+
+    messages: tuple[str, ...]
+    function: str = ""
+
+
+class Meaning(NamedTuple):
+    encoder: Encoder
+    vector: np.ndarray
 
 
 class Vectors(NamedTuple):
@@ -47,41 +64,44 @@ class Index:
         self._words = run_off_loop(lambda: WordIndex([_all_words(function) for function in functions]))
         self._vectors: dict[Encoder, Vectors] = {}
         self._lock = threading.Lock()
-        # Each round of a turn, and the turn after it, asks about the same message.
-        self._scores: dict[str, np.ndarray] = {}
+        self._rows = {function.name: row for row, function in enumerate(functions)}
+        self._scores: dict[Passage, np.ndarray] = {}
+        self._meanings: dict[str, Meaning] = {}
 
-    def rank(self, message: str, context: str, count: int) -> dict[str, float]:
-        """The names and scores of the `count` best functions, best first."""
-        scores = self._score(_shorten(message))
-        if context:
-            joined = np.maximum(scores, CONTEXT_WEIGHT * (scores + self._score(_shorten(context))))
+    def rank(self, message: str, earlier: Sequence[str], count: int, called: str = "") -> dict[str, float]:
+        """The names and scores of the `count` best functions, best first, after `earlier` messages and their call."""
+        scores = self._score(Passage((message,)))
+        if earlier:
+            joined = np.maximum(scores, CONTEXT_WEIGHT * (scores + self._score(Passage(tuple(earlier), called))))
             # The visitor may have changed the subject, so the message's own two best stay near the top.
             own = np.argsort(-scores, kind="stable")[:2]
             joined[own] = np.maximum(joined[own], np.sort(joined)[-2:][0])
             scores = joined
-        return {self._functions[row].name: float(scores[row]) for row in np.argsort(-scores, kind="stable")[:count]}
+        rows = np.argsort(-scores, kind="stable")[:count]
+        return dict(zip([self._functions[row].name for row in rows.tolist()], scores[rows].tolist(), strict=True))
 
-    def _score(self, message: str) -> np.ndarray:
-        # Not `lru_cache`, whose cycle would keep a dropped index's vectors until the collector's next full round.
-        if (scores := self._scores.get(message)) is None:
-            scores = self._scores[message] = self._score_afresh(message)
-            if len(self._scores) > REMEMBERED_MESSAGES:
-                del self._scores[next(iter(self._scores))]
-        return scores
+    def _score(self, passage: Passage) -> np.ndarray:
+        passage = Passage(tuple(map(_shorten, passage.messages)), passage.function)
+        return _recall(self._scores, REMEMBERED_SCORES, passage, self._score_afresh)
 
-    def _score_afresh(self, message: str) -> np.ndarray:
-        scores = WORDS_WEIGHT * self._words.score(message)
-        if not (encoder := ENGLISH.get()):
+    def _score_afresh(self, passage: Passage) -> np.ndarray:
+        """A passage means the sum of its parts, whose vectors are at hand. So a turn encodes one text."""
+        scores = WORDS_WEIGHT * self._words.score(" ".join([*passage.messages, passage.function]))
+        if not (english := ENGLISH.get()):
             return scores
-        if is_foreign := encoder.finds_foreign(message):
-            encoder = MULTILINGUAL.get() or encoder
+        read = partial(_read_meaning, english)
+        meanings = {text: _recall(self._meanings, REMEMBERED_MEANINGS, text, read) for text in passage.messages}
+        encoder = meanings[max(meanings, key=len)].encoder
         with self._lock:
             if encoder not in self._vectors:
                 self._vectors[encoder] = run_off_loop(self._encode_functions, encoder)
-        give_way()
-        is_quick = not is_foreign and len(message) <= QUICK_CHARACTERS
-        [vector] = encoder.encode([message]) if is_quick else run_off_loop(encoder.encode, [message])
-        return scores + self._vectors[encoder].score(vector)
+        vectors = self._vectors[encoder]
+        parts = {text: each.vector for text, each in meanings.items() if each.encoder is encoder}
+        if passage.function in self._rows:
+            parts[passage.function] = vectors.clauses[vectors.starts[self._rows[passage.function]]]
+        # Each counts by its length, as it would within one text.
+        whole = np.sum([vector * (len(text) + 1) for text, vector in parts.items()], axis=0)
+        return scores + vectors.score(unit(whole))
 
     def _encode_functions(self, encoder: Encoder) -> Vectors:
         vectors = encoder.encode([_clean(_describe(function)) for function in self._functions])
@@ -94,6 +114,24 @@ class Index:
             if count := len(function.examples[:MAX_EXAMPLES]):
                 vectors[row] += clauses[ends[row] - count : ends[row]].mean(0)
         return Vectors(unit(vectors), clauses, starts)
+
+
+def _read_meaning(english: Encoder, message: str) -> Meaning:
+    is_foreign = english.finds_foreign(message)
+    encoder = (is_foreign and MULTILINGUAL.get()) or english
+    give_way()
+    is_quick = not is_foreign and len(message) <= QUICK_CHARACTERS
+    [vector] = encoder.encode([message]) if is_quick else run_off_loop(encoder.encode, [message])
+    return Meaning(encoder, vector)
+
+
+def _recall(memory: dict[K, T], size: int, key: K, work: Callable[[K], T]) -> T:
+    # Not `lru_cache`, whose cycle would keep a dropped index's vectors until the collector's next full round.
+    if (value := memory.get(key)) is None:
+        value = memory[key] = work(key)
+        if len(memory) > size:
+            del memory[next(iter(memory))]
+    return value
 
 
 def _list_clauses(function: Function) -> list[str]:
