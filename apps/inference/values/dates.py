@@ -14,6 +14,7 @@ from apps.inference.values.vocabulary import choose, find_chosen, join, load_voc
 
 Reader = Callable[[Scan, re.Match[str]], bool]
 
+JOINED_DIGITS = re.compile(r"\d[-/.]\d")
 YEAR_FIRST = re.compile(r"(?<![a-z0-9_/.-])([12]\d{3})([-/.])(\d\d?)\2(\d\d?)(?:t(?=\d\d:)|(?![a-z0-9_]|[-/.]\d))")
 YEAR_LAST = re.compile(r"(?<![a-z0-9_/.-])(\d\d?)([-/.])(\d\d?)\2([12]\d{3}|\d\d)(?![a-z0-9_]|[-/.]\d)")
 NO_YEAR = re.compile(r"(?<![a-z0-9_/.,-])(\d\d?)(?:/(\d\d?)(?![a-z0-9_/]|[.,]\d)|\.(\d\d?)\.(?!\d))")
@@ -24,9 +25,10 @@ NAMED_OFFSETS = (-2, 2, -1, 0, 1)
 
 
 def take_numeric_dates(scan: Scan) -> None:
-    scan.take(YEAR_FIRST, _read_year_first)
-    scan.take(YEAR_LAST, _read_year_last)
-    scan.take(NO_YEAR, _read_no_year)
+    if JOINED_DIGITS.search(scan.rest):
+        scan.take(YEAR_FIRST, _read_year_first)
+        scan.take(YEAR_LAST, _read_year_last)
+        scan.take(NO_YEAR, _read_no_year)
 
 
 def add_named_days(scan: Scan) -> None:
@@ -37,9 +39,10 @@ def add_named_days(scan: Scan) -> None:
 
 
 def take_worded_dates(scan: Scan) -> None:
-    hint, readers = _compile(scan.language)
-    if hint.search(scan.rest):
-        for pattern, read in readers:
+    hints, readers = _compile(scan.language)
+    present = {group for group, hint in hints.items() if hint.search(scan.rest)}
+    for pattern, read, needed in readers:
+        if needed <= present:
             scan.take(pattern, read)
 
 
@@ -50,7 +53,8 @@ def _compile_named_days(language: str) -> re.Pattern[str]:
 
 
 @cache
-def _compile(language: str) -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], Reader]]]:
+def _compile(language: str) -> tuple[dict[str, re.Pattern[str]], list[tuple[re.Pattern[str], Reader, set[str]]]]:
+    """The readers are slow, so each comes with the groups that it cannot match without, and each group with a hint."""
     words = load_vocabulary(language)
     suffix, of = f"(?:º|{words.ordinal}|{words.day})", f"(?:(?:{words.of}) )?"
     day = rf"(?<![\d:#$€£])(?<!\d[.,])(?P<day>\d\d?)(?P<suffix>{suffix})?"
@@ -78,8 +82,10 @@ def _compile(language: str) -> tuple[re.Pattern[str], list[tuple[re.Pattern[str]
     ]
     spans = [(each, _read_ahead) for each in words.ahead] + [(each, _read_ago) for each in words.ago]
     readers[2:2] = [(phrase.replace("N", count), read) for phrase, read in spans]
-    hint = words.compile(join([r"\d+\w*", *words.weekdays, *words.units]))
-    return hint, [(words.compile(pattern), read) for pattern, read in readers]
+    hints = {"day": r"\d", "weekday_0": join(words.weekdays), "unit_0": join(words.units)}
+    patterns = [(words.compile(pattern), read) for pattern, read in readers]
+    needs = [(pattern, read, hints.keys() & pattern.groupindex) for pattern, read in patterns]
+    return {group: re.compile(hint) for group, hint in hints.items()}, needs
 
 
 def _add(scan: Scan, span: tuple[int, int], days: Iterable[date], form: Form = "") -> bool:

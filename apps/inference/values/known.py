@@ -1,10 +1,9 @@
 """Every value that a conversation holds, with where it came from."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
@@ -38,8 +37,7 @@ LABEL = re.compile(r"(\w+|\$) ?\Z")
 CALENDAR_WORD = re.compile(r"(?i)day$|^(?:noon|midnight|tomorrow)$")
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(msgspec.Struct, frozen=True):
     origin: Origin
     # As a `Value`'s, or "text" for a whole string.
     kind: str
@@ -72,6 +70,8 @@ def to_key(value: Any) -> Key:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return value
     text = str(value).strip().removeprefix("#")
+    if text.isalpha():
+        return text.casefold()
     if NUMBER.fullmatch(text):
         return float(text) if "." in text else int(text)
     if len(text) < 25 and PHONE.fullmatch(text):
@@ -89,12 +89,14 @@ class _Part:
     now: datetime
     language: str
     _found: dict[Key, list[Source]] = field(default_factory=dict)
-    _unread: deque[Place] = field(default_factory=deque)
+    # None until it is indexed.
+    _unread: list[Place] | None = None
 
-    @cached_property
+    @property
     def index(self) -> dict[Key, list[Source]]:
-        self._unread.append((self.content, "", ()))
-        self._read(self._unread, INDEXED_VALUES, INDEXED_PROSE_CHARACTERS)
+        if self._unread is None:
+            self._unread = [(self.content, "", ())]
+            self._read(self._unread, INDEXED_VALUES, INDEXED_PROSE_CHARACTERS)
         return self._found
 
     def search(self, key: Key) -> list[Source]:
@@ -104,17 +106,17 @@ class _Part:
             whole = re.compile(rb"(?<![a-z0-9])%b(?![a-z1-9])" % re.escape(needle))
             hits = (text for text in self._haystack if needle in text and whole.search(text))
             for text in list(islice(hits, SEARCHED_PLACES)):
-                self._read(deque([self._haystack.pop(text)]), INDEXED_VALUES // 10, CACHED_CHARACTERS * 2)
+                self._read([self._haystack.pop(text)], INDEXED_VALUES // 10, CACHED_CHARACTERS * 2)
         return self.index.get(key, [])
 
     @cached_property
     def _haystack(self) -> dict[bytes, Place]:
-        return {_encode(place[0]): place for place in self._unread}
+        return {_encode(place[0]): place for place in reversed(self._unread or ())}
 
-    def _read(self, places: deque[Place], values: int, characters: int) -> None:
-        """Depth first, so that what is left unread is whole rows."""
+    def _read(self, places: list[Place], values: int, characters: int) -> None:
+        """Depth first, from a stack, so that what is left unread is whole rows."""
         while places and values > 0 and characters > 0:
-            node, name, records = places.popleft()
+            node, name, records = places.pop()
             values -= 1
             give_way()
             if isinstance(node, dict):
@@ -122,12 +124,12 @@ class _Part:
                 for key in node:
                     if isinstance(key, str) and not key.isalpha() and any(map(str.isdigit, key)):
                         self._add(key, "text", name, (node[key], *inside) if isinstance(node[key], dict) else inside)
-                places.extendleft((each, str(key)[:NAME_CHARACTERS], inside) for key, each in reversed(node.items()))
+                places += [(each, str(key)[:NAME_CHARACTERS], inside) for key, each in reversed(node.items())]
             elif isinstance(node, list | tuple):
-                places.extendleft((each, name, records) for each in reversed(node))
+                places += [(each, name, records) for each in reversed(node)]
             elif type(node) is str and (len(node) > CACHED_CHARACTERS or "\n" in node):
                 self._add(node[:CACHED_CHARACTERS], "text", name, records)
-                places.extendleft((_Piece(each), name, records) for each in reversed(PIECE.findall(node)))
+                places += [(_Piece(each), name, records) for each in reversed(PIECE.findall(node))]
             elif isinstance(node, str):
                 characters -= self._read_string(node, name, records)
             elif node is not None:
@@ -139,6 +141,10 @@ class _Part:
     def _read_string(self, text: str, name: str, records: tuple[dict[str, Any], ...]) -> int:
         """Returns how many characters had to be read as prose."""
         is_whole = not isinstance(text, _Piece)
+        if text.isalpha() and text.isascii() and records and not CALENDAR_WORD.search(text):
+            if is_whole:
+                self._add(text, "text", name, records)
+            return 0
         if NUMBER.fullmatch(text):
             self._add(to_key(text), "number", name, records, is_whole=is_whole)
             return 0
@@ -150,8 +156,7 @@ class _Part:
                 self._add_moment(datetime.fromisoformat(text), name, records)
                 self._add(text, "text", name, records)
                 return 0
-        is_word = text.isalpha() and text.isascii() and records and not CALENDAR_WORD.search(text)
-        values = () if is_word else find_values(str(text), now=self.now, language=self._find_language(text))
+        values = find_values(str(text), now=self.now, language=self._find_language(text))
         for value in values:
             more: dict[str, Any] = {"form": value.form, "is_whole": is_whole and value.text == text}
             if value.kind == "number":
@@ -161,7 +166,7 @@ class _Part:
                 self._add(reading, value.kind, name, records, is_likeliest=reading == value.value, **more)
         if is_whole and text and not any(value.value == text for value in values):
             self._add(text, "text", name, records)
-        return 0 if is_word else len(text)
+        return len(text)
 
     def _find_language(self, text: str) -> str:
         if self.source.origin == "result":
@@ -239,7 +244,7 @@ class KnownValues:
                 parts.append(_Part(source, step.value, now, spoken))
                 if notes := _list_notes(step):
                     parts.append(_Part(source, notes, now, "en"))
-                parts.append(_Part(replace(source, origin="argument"), arguments, now, spoken))
+                parts.append(_Part(Source("argument", "", age, step.name, step=step), arguments, now, spoken))
             parts.append(_Part(Source("visitor", "", age), exchange.message, now, spoken))
         instructions = conversation.instructions
         source = Source("instructions", "", len(exchanges))

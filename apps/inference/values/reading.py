@@ -36,6 +36,7 @@ MEASURE = re.compile(r"[\d.]+(?:[a-z]{2,7}|[eghklmsx]|h\d\d|[AP]M|K|[KMGT]B|ST|N
 CURRENCY = "usd|eur|gbp|chf|cad|aud|jpy|inr"
 GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{2,3}})*[{mark}]\d{{3}}") for mark in ",."}
 MAX_DIGITS = 30
+PHONE_DIGITS = range(8, 16)
 
 
 def find_values(text: str, *, now: datetime, language: str) -> tuple[Value, ...]:
@@ -52,13 +53,15 @@ def _read(text: str, today: date, language: str) -> tuple[Value, ...]:
         scan.take(EMAIL, lambda scan, match: scan.add("email", match.span()))
     if DIGIT.search(text) or "_" in text:
         take_numeric_dates(scan)
-        scan.take(PHONE, _read_phone)
+        if len(DIGIT.findall(scan.rest)) >= PHONE_DIGITS[0]:
+            scan.take(PHONE, _read_phone)
         scan.take(TOKEN, _read_code)
     scan.turn_words_into_digits()
     add_named_days(scan)
     take_times(scan)
     take_worded_dates(scan)
-    scan.take(_compile_number(language), _read_number)
+    if DIGIT.search(scan.rest):
+        scan.take(_compile_number(language), _read_number)
     return tuple(sorted(scan.values, key=lambda value: value.start))
 
 
@@ -72,7 +75,7 @@ def _read_link(scan: Scan, match: re.Match[str]) -> bool:
 
 
 def _read_phone(scan: Scan, match: re.Match[str]) -> bool:
-    return 8 <= len(DIGIT.findall(match[0])) <= 15 and scan.add("phone", match.span())
+    return len(DIGIT.findall(match[0])) in PHONE_DIGITS and scan.add("phone", match.span())
 
 
 def _read_code(scan: Scan, match: re.Match[str]) -> bool:

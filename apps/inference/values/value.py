@@ -1,5 +1,6 @@
-from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 Kind = Literal["number", "date", "time", "email", "phone", "link", "code"]
 # How much a wording says. "March 3rd" is "yearless", "the 3rd" a "day", and "tomorrow" "relative".
@@ -7,8 +8,7 @@ Form = Literal["", "ordinal", "percent", "yearless", "day", "weekday", "relative
 Plain = int | float | str
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class Value(msgspec.Struct, frozen=True):
     kind: Kind
     # A number, "YYYY-MM-DD", "HH:MM", or the text as written.
     value: Plain
