@@ -1,5 +1,6 @@
 import logging
 
+from django.apps import apps
 from django.conf import settings
 from django.db import transaction
 from django.utils.crypto import get_random_string
@@ -10,7 +11,8 @@ from apps.core.errors import Refused
 from apps.core.models import SeenRequest
 from apps.tenants.audit import Actor, name_actor, record_event
 from apps.tenants.metering.allowances import DAY, enforce, limit_per
-from apps.tenants.models import ApiKey, Membership, Role, User, Workspace, is_local
+from apps.tenants.models import ApiKey, Membership, Role, User, Workspace, WorkspaceOwned, is_local
+from apps.tenants.thinning import thin_out_sessions
 
 logger = logging.getLogger(__name__)
 
@@ -63,11 +65,23 @@ def retitle_workspace(*, workspace: Workspace, title: str, actor: Actor) -> None
 
 
 def delete_workspace(*, workspace: Workspace, actor: Actor) -> None:
+    # What is lent keeps a workspace from being deleted, and a refusal must cost it nothing.
+    if not _lends_anything(workspace):
+        thin_out_sessions(workspace.session_set.all())
     requests = SeenRequest.objects.filter(scope=workspace.pk)
     delete_unused(workspace)
     requests.delete()
     # Its audit log went with it, so the server's log is the record.
     logger.warning("Workspace %s was deleted by %s.", workspace.name, name_actor(actor))
+
+
+def _lends_anything(workspace: Workspace) -> bool:
+    return any(
+        model.unscoped.filter(**{f"{name}__workspace": workspace}).exclude(workspace=workspace).exists()
+        for model in apps.get_models()
+        if issubclass(model, WorkspaceOwned)
+        for name in model.crossing_relations
+    )
 
 
 def refuse_if_suspended(workspace: Workspace) -> None:

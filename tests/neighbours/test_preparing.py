@@ -10,13 +10,16 @@ from apps.agents.releases.contents import write_content
 from apps.agents.specs import AgentSpec, SkillSpec
 from apps.core.concurrency.reuse import atomic_after, reusing
 from apps.core.database.versions import to_canonical_json
+from apps.core.errors import Refused
 from apps.sessions.models import Session
+from apps.tenants import thinning
 from apps.tenants.scoping import in_workspace
+from apps.tenants.workspaces import delete_workspace
 from apps.tools.editing.drafts import prepare_to_save, save_test_values, save_tool
 from apps.tools.editing.releases import prepare_to_publish, publish_tool
 from apps.tools.models import Parameter, Tool, ToolCommand
 from apps.tools.specs import Command, Placement, ToolSpec
-from tests.support.building import deploy, make_agent
+from tests.support.building import deploy, function_entry, make_agent, make_tool
 
 
 def command(name, description="", **properties):
@@ -98,19 +101,42 @@ def test_an_agents_content_is_its_canonical_json():
         assert write_content(spec) == to_canonical_json(spec)
 
 
-@pytest.mark.django_db(transaction=True)
-def test_an_agents_conversations_go_a_few_in_each_transaction(workspace, monkeypatch):
-    monkeypatch.setattr(editing, "SESSIONS_AT_ONCE", 2)
-    doomed, kept, left = make_agent(workspace), make_agent(workspace, name="kept"), []
+def watch_sessions(left):
+    """Notes how many there are after each transaction that deletes some."""
 
     def watch(execute, sql, *more):
         if sql.startswith(f'DELETE FROM "{Session._meta.db_table}"'):
-            connection.on_commit(lambda: left.append(Session.objects.count()))
+            connection.on_commit(lambda: left.append(Session.unscoped.count()))
         return execute(sql, *more)
 
+    return connection.execute_wrapper(watch)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_agents_conversations_go_a_few_in_each_transaction(workspace, monkeypatch):
+    monkeypatch.setattr(thinning, "SESSIONS_AT_ONCE", 2)
+    doomed, kept, left = make_agent(workspace), make_agent(workspace, name="kept"), []
     with in_workspace(workspace):
         for agent in (kept, *[doomed] * 5):
             Session.objects.create(workspace=workspace, agent=agent, channel="api", audience="server")
-        with connection.execute_wrapper(watch):
+        with watch_sessions(left):
             editing.delete_agent(agent=doomed, actor=None)
         assert (left, Agent.objects.get(), Session.objects.get().agent) == ([4, 3, 1], kept, kept)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_workspaces_conversations_go_a_few_at_a_time_unless_it_is_refused(workspace, other_workspace, monkeypatch):
+    monkeypatch.setattr(thinning, "SESSIONS_AT_ONCE", 2)
+    make_tool(workspace, function_entry("look", "https://shop.example/", auth={"bearer": "t"}), secrets={"t": "token"})
+    Tool.unscoped.update(is_global=True, shares_secrets=True)
+    with in_workspace(workspace):
+        release, left = publish_tool(tool=Tool.objects.get(), actor=None), []
+    borrower = make_agent(other_workspace, release)
+    for owner in (other_workspace, *[workspace] * 5):
+        Session.unscoped.create(workspace=owner, channel="api", audience="server")
+    with in_workspace(workspace), watch_sessions(left):
+        with pytest.raises(Refused, match="neither can be deleted"):
+            delete_workspace(workspace=workspace, actor=None)
+        borrower.skills.all().delete()
+        delete_workspace(workspace=workspace, actor=None)
+    assert (left, Session.unscoped.get().workspace) == ([4, 3, 1], other_workspace)

@@ -22,6 +22,7 @@ ALLOWED = {
         "find_sharing_workspace",
     },
     "apps/tools/models.py": {"keep_if_used_elsewhere"},
+    "apps/tenants/workspaces.py": {"_lends_anything"},
     "apps/tenants/models.py": {"renew"},
     "apps/launcher/heavy_requests/weighing.py": {"_holds_much"},
     # The operator's.

@@ -1,10 +1,9 @@
 """Changes to an agent's draft. Each is counted as an edit."""
 
-import time
 from collections import Counter
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from apps.agents.drafts.task_validation import check_tasks
 from apps.agents.models import Agent, Skill
@@ -15,16 +14,15 @@ from apps.agents.specs import AgentSpec, SkillSpec
 from apps.core.concurrency.repeats import forget_requests
 from apps.core.concurrency.reuse import atomic_after
 from apps.core.database.saving import delete_unused, save_valid
-from apps.core.database.sqlite_waits import LONGEST_PAUSE_SECONDS
 from apps.core.database.statements import Select
 from apps.core.errors import Refused
 from apps.inference.models import HostedModel
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.scoping import get_workspace_id
+from apps.tenants.thinning import thin_out_sessions
 from apps.tools.specs import ToolSpec
 
 NAME_COLUMNS = ("agent", "tool__name", "release__name")
-SESSIONS_AT_ONCE = 100
 
 _agents = Select(Agent, by=("workspace", "name"))
 
@@ -77,8 +75,7 @@ def remove_skill(*, skill: Skill, actor: Actor, revision: int | None = None) -> 
 
 def delete_agent(*, agent: Agent, actor: Actor) -> None:
     """Deletes its releases, deployments and conversations too."""
-    if not connection.in_atomic_block:
-        _thin_out_sessions(agent)
+    thin_out_sessions(agent.sessions.all())
     with transaction.atomic():
         record_event("agent.deleted", actor=actor, subject=agent)
         forget_requests(subjects=agent.sessions.values("pk"))
@@ -95,19 +92,6 @@ def check_draft(agent: Agent) -> AgentSpec:
     _check_references(spec)
     _check_model(agent)
     return spec
-
-
-def _thin_out_sessions(agent: Agent) -> None:
-    """Deletes all but the newest few, in short transactions. On SQLite, every workspace's messages wait for each."""
-    ids = list(agent.sessions.order_by("-created_at").values_list("pk", flat=True)[SESSIONS_AT_ONCE:])
-    for start in range(0, len(ids), SESSIONS_AT_ONCE):
-        batch = ids[start : start + SESSIONS_AT_ONCE]
-        with transaction.atomic():
-            forget_requests(subjects=batch)
-            agent.sessions.model.objects.filter(pk__in=batch).only("pk").delete()
-        if connection.vendor == "sqlite":
-            # Those who wait for the lock look only this often.
-            time.sleep(LONGEST_PAUSE_SECONDS)
 
 
 def _read_source(skill: Skill) -> ToolSpec | None:
