@@ -19,7 +19,7 @@ write_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encod
 
 
 def storable(text: str) -> str:
-    return UNSTORABLE.sub("", text)
+    return text if text.isascii() and "\0" not in text else UNSTORABLE.sub("", text)
 
 
 class ForeignTextField(models.TextField):

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from django.conf import settings
+from django.db import connection
 
 from apps.core.concurrency.waiting import release_connection
 from apps.core.errors import Refused
@@ -26,6 +27,8 @@ T = TypeVar("T")
 ADDRESS_VARIABLE = "SIDE_PROCESS_SOCKET"
 LENGTH_BYTES = 8
 MAX_FILES = 8
+# Where cores are short, turns go first.
+NICENESS = 5
 
 
 class Lane:
@@ -60,11 +63,11 @@ def run_aside(workspace_id: int, function: Callable[..., T], *args: Any) -> T:
         return next(values)
 
 
-def stream_aside(function: Callable[..., Iterable[T]], *args: Any) -> Generator[T, None, None]:
+def stream_aside(function: Callable[..., Iterable[T]], *args: Any, may_write: bool = False) -> Generator[T, None, None]:
     """What `function` yields in a side process. Call it inside a lane."""
     try:
         with _connect() as link:
-            _send(link, (function, args))
+            _send(link, (function, args, may_write))
             while message := _receive(link):
                 yield message[0]
     except (OSError, EOFError):
@@ -81,7 +84,10 @@ def wake_side_processes() -> None:
 def do_work(link: socket.socket) -> None:
     """The side process's end. The other end may hang up at any time."""
     with suppress(EOFError, BrokenPipeError, ConnectionResetError):
-        function, args = _receive(link)
+        function, args, may_write = _receive(link)
+        # Every turn waits for whoever holds SQLite's write lock, and a process cannot take its priority back.
+        if not (may_write and connection.vendor == "sqlite"):
+            os.nice(NICENESS)
         for value in function(*args):
             _send(link, (value,))
         _send(link, ())

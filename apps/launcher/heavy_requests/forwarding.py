@@ -37,7 +37,7 @@ def _exchange(request: HttpRequest, workspace_id: int) -> Generator[Any, None, N
     environ["PATH_INFO"] = request.path_info.encode().decode("latin-1")
     try:
         with _get_lane().enter(workspace_id), spool(iter(lambda: request.read(CHUNK_BYTES), b"")) as body:
-            yield from stream_aside(_answer, environ, body, request_id.get())
+            yield from stream_aside(_answer, environ, body, request_id.get(), may_write=request.method != "GET")
     finally:
         forget_weights()
 

@@ -17,9 +17,6 @@ from django.template.loader import get_template
 
 from apps.core.concurrency.aside import do_work
 
-# Where cores are short, turns go first.
-NICENESS = 5
-
 logger = logging.getLogger("apps.launcher.processes.forking")
 
 
@@ -33,7 +30,6 @@ class ForkingServer(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
         self.socket = listener
 
     def finish_request(self, request: Any, client_address: Any) -> None:
-        os.nice(NICENESS)
         do_work(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
