@@ -11,7 +11,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from redis import Redis, RedisError
@@ -28,8 +28,12 @@ return totals
 ADD_IN_FILE = "INSERT INTO counter VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET total = total + excluded.total"
 # One for each request that a web process may hold. Past the default of 100, a burst would go uncounted.
 MAX_REDIS_CONNECTIONS = 4096
+# Of those, for counting. Each keeps a buffer of 64 KB, and a thousand turns can end at once.
+COUNTING_CONNECTIONS = 16
 # A Redis that hangs would otherwise cost each request its whole timeout.
 RETRY_REDIS_SECONDS = 1
+# A connection that has just answered is taken to be open still.
+UNCHECKED_SECONDS = 0.25
 # A few megabytes in each process. Those that were used last are kept.
 REMEMBERED_COUNTERS = 20_000
 
@@ -53,8 +57,14 @@ class RedisCounters:
         self._totals: OrderedDict[str, int] = OrderedDict()
         self._untold: dict[str, tuple[str, int, int]] = {}
         self._retry_at = 0.0
+        self._places = threading.Semaphore(COUNTING_CONNECTIONS)
+        self._kept: list[tuple[Any, float]] = []
 
     def add(self, rows: list[tuple[str, int, int]]) -> list[int]:
+        with self._places:
+            return self._add(rows)
+
+    def _add(self, rows: list[tuple[str, int, int]]) -> list[int]:
         if time.monotonic() < self._retry_at:
             return self._add_here(rows)
         with self._lock:
@@ -81,12 +91,26 @@ class RedisCounters:
 
     def _ask(self, *command: str | int) -> list[int]:
         """On a connection of the client's pool. The client's own retries and metrics would cost as much again."""
-        connection = self._redis.connection_pool.get_connection()
+        connection = self._take_connection()
         try:
             connection.send_command(*command)
-            return connection.read_response()
-        finally:
+            reply = connection.read_response()
+        except BaseException:
             self._redis.connection_pool.release(connection)
+            raise
+        with self._lock:
+            self._kept.append((connection, time.monotonic() + UNCHECKED_SECONDS))
+        return reply
+
+    def _take_connection(self) -> Any:
+        """The pool checks each one that it gives out, which takes a round of the event loop."""
+        with self._lock:
+            connection, good_until = self._kept.pop() if self._kept else (None, 0.0)
+        if time.monotonic() < good_until:
+            return connection
+        if connection:
+            self._redis.connection_pool.release(connection)
+        return self._redis.connection_pool.get_connection()
 
     def _add_here(self, rows: list[tuple[str, int, int]]) -> list[int]:
         with self._lock:

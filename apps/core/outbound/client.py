@@ -1,7 +1,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from urllib.parse import unquote_plus, urljoin, urlsplit
 
@@ -66,7 +66,7 @@ def stream(
         cancellation.check(never_left=True)
     if timeout_seconds <= 0:
         raise Failed("timeout", f"No time was left to call {origin}.", never_left=True)
-    with _plain_failures(origin):
+    with _PlainFailures(origin):
         reply = (DirectReply if is_direct else AdaptedReply)(request, timeout_seconds, is_trusted)
     try:
         yield Stream(reply.status, reply.headers, _read(reply.read(), origin, max_bytes or settings.MAX_REPLY_BYTES))
@@ -101,7 +101,7 @@ def _exchange(
 
 def _read(chunks: Iterator[bytes], origin: str, max_bytes: int) -> Iterator[bytes]:
     size = 0
-    with _plain_failures(origin):
+    with _PlainFailures(origin):
         for chunk in chunks:
             size += len(chunk)
             if size > max_bytes:
@@ -109,17 +109,25 @@ def _read(chunks: Iterator[bytes], origin: str, max_bytes: int) -> Iterator[byte
             yield chunk
 
 
-@contextmanager
-def _plain_failures(origin: str) -> Iterator[None]:
-    # The libraries' own messages quote the URL and headers, which can hold credentials: drop them.
-    try:
-        yield
-    except (TimeoutError, requests.Timeout, urllib3.exceptions.TimeoutError):
-        raise Failed("timeout", f"{origin} did not answer in time.") from None
-    except urllib3.exceptions.DecodeError:
-        raise Failed("bad_reply", f"The reply from {origin} could not be decompressed.") from None
-    except (OSError, ValueError, urllib3.exceptions.HTTPError):
-        raise Failed("connection_lost", f"The connection to {origin} broke before the reply was complete.") from None
+@dataclass(slots=True)
+class _PlainFailures:
+    """The libraries' own messages quote the URL and headers, which can hold credentials. This drops them."""
+
+    origin: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            return
+        if isinstance(error, TimeoutError | requests.Timeout | urllib3.exceptions.TimeoutError):
+            raise Failed("timeout", f"{self.origin} did not answer in time.") from None
+        if isinstance(error, urllib3.exceptions.DecodeError):
+            raise Failed("bad_reply", f"The reply from {self.origin} could not be decompressed.") from None
+        if isinstance(error, OSError | ValueError | urllib3.exceptions.HTTPError):
+            message = f"The connection to {self.origin} broke before the reply was complete."
+            raise Failed("connection_lost", message) from None
 
 
 def _redirect(request: Request, response: Response) -> Request:

@@ -11,6 +11,7 @@ from functools import partial
 
 import httptools
 
+from apps.core.concurrency.waiting import is_readable
 from apps.core.outbound.addresses import origin_of, target_of
 from apps.core.outbound.cancellation import applied_cancellation, wait_on
 from apps.core.outbound.connections import find_pool, wait_until
@@ -19,6 +20,9 @@ from apps.core.outbound.messages import USER_AGENT, Request, refuse_header
 READ_BYTES = 16_384
 # In a row. The parser holds a header however long it grows.
 MAX_BYTES_WITHOUT_BODY = 2**17
+# Waking for a token costs more than reading it. So once a stream has begun, quick tokens are left to gather this long.
+GATHER_SECONDS = 0.04
+EAGER_READS = 4
 CONTROL_CHARACTER = re.compile("[\0\r\n]")
 
 
@@ -48,12 +52,17 @@ class DirectReply:
             raise
 
     def read(self) -> Iterator[bytes]:
+        quick_reads = 0
         while self._pieces or not self._is_complete:
             if self._pieces:
                 pieces, self._pieces = self._pieces, []
                 yield b"".join(pieces)
-            else:
-                self._receive()
+                continue
+            if quick_reads >= EAGER_READS and not is_readable(self._socket.fileno()):
+                time.sleep(GATHER_SECONDS)
+            started = time.monotonic()
+            self._receive()
+            quick_reads = quick_reads + 1 if time.monotonic() - started < GATHER_SECONDS else 0
 
     def close(self) -> None:
         # The two refer to each other.
@@ -84,8 +93,11 @@ class DirectReply:
         self._is_complete = bool(self.status)
         self._is_reusable = self._is_complete and self._parser.should_keep_alive()
 
+    def _recv(self) -> bytes:
+        return self._socket.recv(READ_BYTES)
+
     def _receive(self) -> None:
-        data = wait_until(self._deadline, self._socket, partial(self._socket.recv, READ_BYTES), self._cancellation)
+        data = wait_until(self._deadline, self._socket, self._recv, self._cancellation)
         if not data:
             if not self.status or not self.headers.keys().isdisjoint(("content-length", "transfer-encoding")):
                 raise ConnectionResetError

@@ -9,7 +9,7 @@ import msgspec
 from apps.core import outbound
 from apps.core.concurrency.waiting import give_way
 from apps.core.errors import Refused
-from apps.core.formats.event_streams import is_event_stream, read_events
+from apps.core.formats.event_streams import EventReader, is_event_stream
 from apps.inference.conversation import Stage
 from apps.inference.servers.endpoints import Model, explain_error, open_request
 from apps.inference.servers.protocols import chat, responses
@@ -98,9 +98,12 @@ def _read_messages(reply: outbound.Stream) -> Iterator[dict[str, Any]]:
     if not is_event_stream(reply.headers.get("content-type", "")):
         yield _decode(b"".join(reply.chunks))
         return
-    for event in read_events(reply.chunks):
-        if event.data.strip() not in (b"", b"[DONE]"):
-            yield _decode(event.data)
+    # Not `read_events`: each generator that a stream waits in costs it a kilobyte of stack.
+    reader = EventReader()
+    for chunk in reply.chunks:
+        for event in reader.feed(chunk):
+            if event.data.strip() not in (b"", b"[DONE]"):
+                yield _decode(event.data)
 
 
 def _decode(data: bytes) -> dict[str, Any]:

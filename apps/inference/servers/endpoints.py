@@ -1,9 +1,8 @@
 """A model, where it is served, and how a request gets to it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -57,30 +56,31 @@ def open_request(model: Model, path: str, body: Any = None, *, timeout_seconds: 
     content = bytearray(b"" if body is None else msgspec.json.encode(body))
     request = outbound.Request("POST" if content else "GET", model.url + path, headers, content or None)
     timeout_seconds = timeout_seconds or settings.MODEL_TIMEOUT_SECONDS
-    send = partial(
-        outbound.stream, request, timeout_seconds=timeout_seconds, is_trusted=model.is_trusted, is_direct=True
-    )
-    try:
-        with ExitStack() as stack:
-            try:
-                reply = stack.enter_context(send())
-            except outbound.Failed as failure:
-                # A server may close a pooled connection just as it is reused, and asking again changes nothing.
-                if failure.code != "connection_lost":
-                    raise
-                reply = stack.enter_context(send())
-            # It is sent, and would otherwise be the largest thing that an open stream holds.
-            content.clear()
-            if reply.status != 200:
-                raise explain_error(model, reply.status, from_json(b"".join(reply.chunks).decode(errors="replace")))
-            yield reply
-    except outbound.Failed as failure:
-        if failure.code == "cancelled":
-            raise
-        problem = "took too long to answer" if failure.code == "timeout" else "is not answering"
-        message = f"The model {problem}. Try again in a moment."
-        details: dict[str, Any] = {"cause": failure.message, "was_sent": not failure.never_left}
-        raise Refused("model_unavailable", message, status=503, **details) from None
+    for may_retry in (True, False):
+        try:
+            with outbound.stream(
+                request, timeout_seconds=timeout_seconds, is_trusted=model.is_trusted, is_direct=True
+            ) as reply:
+                may_retry = False
+                # It is sent, and would otherwise be the largest thing that an open stream holds.
+                content.clear()
+                if reply.status != 200:
+                    said = b"".join(reply.chunks).decode(errors="replace")
+                    raise explain_error(model, reply.status, from_json(said))
+                yield reply
+                return
+        except outbound.Failed as failure:
+            if failure.code == "cancelled":
+                raise
+            # A server may close a pooled connection just as it is reused, and asking again changes nothing.
+            if not (may_retry and failure.code == "connection_lost"):
+                raise _explain_failure(failure) from None
+
+
+def _explain_failure(failure: outbound.Failed) -> Refused:
+    problem = "took too long to answer" if failure.code == "timeout" else "is not answering"
+    details: dict[str, Any] = {"cause": failure.message, "was_sent": not failure.never_left}
+    return Refused("model_unavailable", f"The model {problem}. Try again in a moment.", status=503, **details)
 
 
 def explain_error(model: Model, status: int, body: Any) -> Refused:

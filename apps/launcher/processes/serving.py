@@ -18,12 +18,18 @@ OPEN_FILES = 10_240
 SHARED_MEMORY = "/dev/shm"
 # On top of the time that turns get, for the processes themselves to end.
 EXIT_SECONDS = 5
-MALLOC_SETTINGS = {
+MEMORY_SETTINGS = {
     # With one heap, what a helper thread has freed is used again. glibc would give each thread its own.
     "MALLOC_ARENA_MAX": "1",
     # Large blocks go back to the system once freed. glibc would raise this mark with each one, and then keep them.
     "MALLOC_MMAP_THRESHOLD_": str(2**19),
     "MALLOC_TRIM_THRESHOLD_": str(2**21),
+    # Or each open connection would remember where it was spawned.
+    "GEVENT_TRACK_GREENLET_TREE": "0",
+    # Tracebacks then give lines, and no columns.
+    "PYTHONNODEBUGRANGES": "1",
+    # NumPy would start a thread with its buffers for each core, which nothing here uses.
+    "OPENBLAS_NUM_THREADS": "1",
 }
 
 
@@ -65,7 +71,7 @@ def _plan_children(
         Child(
             "web server",
             [sys.executable, "-P", "-m", "config.gunicorn", *map(str, options)],
-            MALLOC_SETTINGS | environment | {"PYTHONPATH": import_path, ADDRESS_VARIABLE: side.getsockname()},
+            MEMORY_SETTINGS | environment | {"PYTHONPATH": import_path, ADDRESS_VARIABLE: side.getsockname()},
             pass_fds=[listener.fileno()],
             is_essential=True,
         ),
