@@ -20,6 +20,8 @@ class Function:
     # The optional arguments that only pick a page of its list. A `Choice` that is whole needs none of them.
     paging: frozenset[str] = frozenset()
     is_write: bool = False
+    # It searches the agent's help pages for its one argument, `question`.
+    is_knowledge: bool = False
     # What a visitor knows it as, if its team has said.
     title: str = ""
 
