@@ -55,7 +55,7 @@ def name_language(code: str) -> str:
     return "English" if code == "en" else import_module("babel").Locale("en").languages.get(code, code)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def _identify(text: str, so_far: str, may_guess: bool) -> str:
     prose = NOT_PROSE.sub(" ", text)
     written = WORD.findall(prose.replace("\u2019", "'"))

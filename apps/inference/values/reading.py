@@ -66,7 +66,7 @@ def _read(text: str, today: date, language: str) -> tuple[Value, ...]:
 
 
 # Every turn brings new short texts, which would crowd releases out of the shared budget.
-_read_short = lru_cache(maxsize=1024)(_read)
+_read_short = lru_cache(maxsize=512)(_read)
 _read_long = remember(lambda values, text, *_: 4 * len(text) + VALUE_BYTES * len(values))(_read)
 
 

@@ -29,7 +29,10 @@ def shortlist(
         names.sort(key=lambda name: -scores.get(name, least))
         details = {"scores": {name: round(scores[name], 3) for name in names if name in scores}}
     ms = round((time.perf_counter() - started) * 1000)
-    stages.append(Stage(name="shortlist", ms=ms, details={"shortlist": names, **details}))
+    traced = {"shortlist": names, **details}
+    # A turn's rounds mostly agree, and an open stream holds the stages of them all.
+    traced = next((stage.details for stage in stages if stage.details == traced), traced)
+    stages.append(Stage(name="shortlist", ms=ms, details=traced))
     return [catalogue.get_listing(name, conversation.fixed.get(name, frozenset())) for name in names]
 
 
