@@ -8,7 +8,7 @@ from pathlib import Path
 from apps.core.errors import Refused
 from apps.inference.conversation import Function
 from apps.inference.routing.catalogue import Catalogue
-from apps.inference.routing.staged.calls import write_grammar
+from apps.inference.routing.staged.prompts.calls import write_grammar
 from apps.inference.servers.client import get_reply
 from apps.inference.servers.discovery import discover
 from apps.inference.servers.embedded import running_model

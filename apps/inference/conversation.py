@@ -62,16 +62,23 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Intent:
-    """A call that the model wanted and could not make yet. It is kept, so that the request outlasts a question."""
+    """A call that a message is after, as far as it has got. It is kept, so that the request outlasts a question."""
 
     name: str
-    # With None for each that is missing.
     arguments: dict[str, Any]
-    missing: Sequence[str]
-    # How many steps of its turn came before it.
-    after: int
+    missing: Sequence[str] = ()
+    # Which of its turn's requests it is. A later intent for the same part replaces it.
+    part: int = 0
+    # That part in plain English, where the model has said it.
+    request: str = ""
+    # What the model wrote for those of `missing` that code may still work out.
+    clues: Mapping[str, Any] = field(default_factory=dict)
     # What was wrong with a value that was given.
     problem: str = ""
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.missing or self.problem)
 
 
 @dataclass(frozen=True, slots=True)

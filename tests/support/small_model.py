@@ -2,8 +2,8 @@
 
 import math
 
-from apps.inference.routing.staged.calls import write_call
-from apps.inference.routing.staged.questions import QUESTIONS
+from apps.inference.routing.staged.prompts.calls import write_call
+from apps.inference.routing.staged.prompts.questions import QUESTIONS
 from tests.support.model_server import says
 
 

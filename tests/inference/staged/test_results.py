@@ -2,7 +2,7 @@ from datetime import date
 
 from apps.inference.answers.fitting import shorten
 from apps.inference.conversation import Step
-from apps.inference.routing.staged.results import show_result
+from apps.inference.routing.staged.prompts.results import show_result
 
 ROWS = [{"id": n, "name": f"Lamp {n}", "price": 20 + n * 7 % 53, "url": f"https://shop.example/{n}"} for n in range(50)]
 

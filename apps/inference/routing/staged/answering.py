@@ -1,114 +1,190 @@
-"""The words that the visitor reads."""
+"""The words that the visitor reads. They are written in a prompt with no functions, which has this turn's results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from apps.core.embeddings.words import spell_out
 from apps.inference.answers.phrases import say
 from apps.inference.answers.verifying import write_verified
-from apps.inference.conversation import Intent
-from apps.inference.routing.arguments import ask_for
-from apps.inference.routing.staged.calls import FREE_GRAMMAR, TEXT_GRAMMAR
-from apps.inference.routing.staged.deciding import Decision, has_several_parts
-from apps.inference.routing.staged.lookups import was_mistaken
-from apps.inference.routing.staged.prompt import Sheet, find_open
-from apps.inference.routing.staged.records import list_stems
+from apps.inference.conversation import Exchange, Intent, Step
+from apps.inference.routing.arguments import ask_for, visible_arguments
+from apps.inference.routing.staged.deciding import Decision
+from apps.inference.routing.staged.intents import list_asked_for, list_final, list_latest, list_open, list_waiting
+from apps.inference.routing.staged.prompts.calls import FREE_GRAMMAR, TEXT_GRAMMAR
+from apps.inference.routing.staged.prompts.questions import EARLIER, quote_earlier
+from apps.inference.routing.staged.prompts.results import show_result, show_value
+from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.things.kinds import PEOPLE, find_subject
+from apps.inference.routing.staged.things.lookups import was_mistaken
+from apps.inference.routing.staged.things.records import list_stems
+from apps.inference.routing.transcript import CLOCK_WORDS, fit_conversation, size_of, system_message
 from apps.inference.servers.client import get_reply, stream_reply
-from apps.inference.servers.protocols.messages import Prompt
+from apps.inference.servers.protocols.messages import Message, Prompt
+from apps.inference.text import neutralise
 from apps.inference.values.language import name_language
 
 QUESTION_TOKENS = 48
-QUOTED_CHARACTERS = 160
+NAMED_FUNCTIONS = 20
+MAX_SHOWN = 4
+RULES = (
+    "Reply to the user in one or two short sentences. State only what the data or these instructions say, "
+    "and if they do not hold the answer, say that you do not know."
+)
+ABILITIES = "You can: {names}."
 IN_LANGUAGE = "Reply in {language}."
 EXPLAIN = "Say in one sentence why it failed."
 CONFIRM = "Tell the user in one sentence what was done."
-DOUBT = "If nothing above gives the answer, say that you do not know."
-ANSWER = "Now reply to the user in a short sentence. They said: {message}"
-ANSWER_EARLIER = "Now reply in a short sentence to what the user asked, in their last two messages."
-ASK = "Ask for the {names}, in one short question."
+ONLY = "Answer only this: {question}"
+ASK = "To do that you need the {names}. Ask for it in one short question."
 # A small model cannot be trusted to admit these, so they are not left to it.
 ADMITTED = ("failed", "pending", "declined", "rejected", "expired", "dropped", "unknown")
 
 
 def answer(sheet: Sheet, decision: Decision) -> Iterator[str]:
     conversation, language = sheet.conversation, sheet.language
-    steps = conversation.current.steps
-    outcomes = {step.outcome for step in steps if not was_mistaken(step, steps)}
-    intent = decision.intents[0] if decision.intents else find_open(conversation.current.intents, steps)
-    admissions = [say(outcome, language) for outcome in ADMITTED if outcome in outcomes]
+    current = replace(conversation.current, intents=[*conversation.current.intents, *decision.intents])
+    intent = next(iter(list_open(current.intents)), None)
+    steps = _choose_steps(sheet, current, intent)
+    writer = Writer(sheet, current)
     if not conversation.is_for_visitor:
-        yield from _write(sheet, "")
-    elif decision.is_unserved and not _may_know(sheet):
+        yield from writer.write(list_final(current.steps))
+        return
+    if decision.plan.is_unserved and not _may_know(sheet):
         yield say("cannot", language)
-    elif intent and not admissions:
-        yield _ask_visitor(sheet, decision, intent)
-    elif outcomes - {"done", "failed"} and not _has_more_to_tell(sheet):
-        yield " ".join(admissions)
-    else:
-        yield from (f"{admission} " for admission in admissions)
-        yield from (text for text in _write(sheet, _choose_note(sheet, decision)) if text.strip() not in admissions)
+        return
+    outcomes = {step.outcome for step in steps}
+    admissions = [say(outcome, language) for outcome in ADMITTED if outcome in outcomes]
+    admissions += dict.fromkeys(step.error for step in steps if step.outcome == "refused")
+    told = [step for step in steps if step.outcome in ("done", "failed")]
+    if admissions:
+        yield " ".join(admissions) + " " * bool(told or intent)
+    if told or not (admissions or intent):
+        note = _choose_note(current, told, len(told) < len(steps) or intent is not None)
+        earlier = () if current.steps or decision.plan.is_chat else _list_last_results(sheet)
+        yield from (text for text in writer.write(told, note, earlier) if text.strip() not in admissions)
+    if intent and not any(step not in list_asked_for(current) for step in steps):
+        yield " " * bool(told) + writer.ask(intent, decision)
 
 
-def _choose_note(sheet: Sheet, decision: Decision) -> str:
-    conversation = sheet.conversation
-    if not conversation.current.steps:
-        return DOUBT if decision.is_unanswered and not conversation.may_generalise else ""
-    if not _has_more_to_tell(sheet):
+def _choose_steps(sheet: Sheet, current: Exchange, intent: Intent | None) -> list[Step]:
+    """Those that the answer is about. A lookup is among them only if the request ended there."""
+    steps = [step for step in list_asked_for(current) if not was_mistaken(step, current.steps)]
+    if intent and (lookups := [step for step in list_final(current.steps) if step not in steps]):
+        last, function = lookups[-1], sheet.functions.get(intent.name)
+        if last.outcome != "done" or (function and not function.is_write and find_subject(last.name) not in PEOPLE):
+            return [*steps, last]
+    # A search that led to a further read is of no more interest.
+    return [s for s in steps if s is steps[-1] or s.outcome != "done" or not _led_on(s, steps[-1], current)][
+        -MAX_SHOWN:
+    ]
+
+
+def _led_on(step: Step, last: Step, current: Exchange) -> bool:
+    if step.is_write or last.is_write or last.outcome != "done":
+        return False
+    said = current.message.casefold()
+    return any(str(value).casefold() not in said and str(value) in str(step.value) for value in last.arguments.values())
+
+
+def _choose_note(current: Exchange, told: Sequence[Step], is_partial: bool) -> str:
+    reads = {step.name for step in told if not step.is_write}
+    if told and all(step.outcome == "failed" for step in told):
         return EXPLAIN
-    message = conversation.current.message
-    if sheet.has_written and not has_several_parts(message):
+    if told and not reads:
         return CONFIRM
-    # Left with a result as the last thing said, it copies the result. A trace may not quote an earlier turn.
-    is_own = sheet.get_request(conversation.current) == message
-    return ANSWER.format(message=message[-QUOTED_CHARACTERS:]) if is_own else ANSWER_EARLIER
+    questions = dict.fromkeys(
+        each.request for each in list_latest(current.intents) if each.name in reads and each.request
+    )
+    return ONLY.format(question=" ".join(questions)) if is_partial and questions else ""
 
 
-def _write(sheet: Sheet, note: str) -> Iterator[str]:
-    round_, conversation = sheet.round, sheet.conversation
-    grammar = TEXT_GRAMMAR if conversation.is_for_visitor and not conversation.may_generalise else FREE_GRAMMAR
-
-    def write(correction: str) -> Iterator[str]:
-        messages = sheet.write(note=_join(sheet, note, correction))
-        prompt = Prompt(messages, max_tokens=round_.reply_tokens, grammar=grammar if sheet.listings else "")
-        reply = yield from stream_reply(round_.model.writer, prompt, "answer", round_.stages)
-        if not reply.text and conversation.is_for_visitor:
-            yield say("rephrase", sheet.language)
-
-    functions = [listing.function for listing in sheet.listings.values()]
-    return write_verified(write, conversation=conversation, stages=round_.stages, functions=functions)
-
-
-def _ask_visitor(sheet: Sheet, decision: Decision, intent: Intent) -> str:
-    """In the model's words, provided that they are a question and no more."""
-    if not intent.missing:
-        return ask_for((), sheet.language)
-    missing = [spell_out(name) for name in intent.missing]
-    if decision.clues:
-        missing[0] = " or ".join([missing[0], *map(spell_out, decision.clues)])
-    names = " and the ".join(missing)
-    messages = sheet.write(intents=decision.intents, note=_join(sheet, ASK.format(names=names)))
-    prompt = Prompt(messages, max_tokens=QUESTION_TOKENS, grammar=TEXT_GRAMMAR)
-    text = get_reply(sheet.round.model.writer, prompt, "ask", sheet.round.stages).text.strip()
-    if text.endswith(("?", "\uff1f", "\u061f")) and not any(map(str.isdigit, text)):
-        return text
-    return ask_for(missing, sheet.language)
-
-
-def _join(sheet: Sheet, *notes: str) -> str:
-    """After results in English, a small model drifts into it."""
-    is_foreign = sheet.language != "en" and sheet.conversation.is_for_visitor
-    language = IN_LANGUAGE.format(language=name_language(sheet.language)) if is_foreign else ""
-    return " ".join(filter(None, (*notes, language)))
+def _list_last_results(sheet: Sheet) -> list[Step]:
+    """A follow-up that needs no call is about them."""
+    lists = (list_asked_for(exchange) for exchange in reversed(sheet.conversation.history[-2:]))
+    return next((done for steps in lists if (done := [step for step in steps if step.outcome == "done"])), [])[-2:]
 
 
 def _may_know(sheet: Sheet) -> bool:
     """Whether a request that no function serves may still have an answer."""
     conversation = sheet.conversation
     shared = list_stems(conversation.current.message) & list_stems(conversation.instructions)
-    return conversation.may_generalise or len(shared) > 1
+    return conversation.may_generalise or len(shared) > 2
 
 
-def _has_more_to_tell(sheet: Sheet) -> bool:
-    """Whether a call succeeded that was more than the search for another's arguments."""
-    current = sheet.conversation.current
-    searches = {intent.after for intent in current.intents}
-    return any(step.outcome == "done" and at not in searches for at, step in enumerate(current.steps))
+class Writer:
+    def __init__(self, sheet: Sheet, current: Exchange) -> None:
+        self._sheet, self._round, self._conversation, self._current = sheet, sheet.round, sheet.conversation, current
+        self._is_bound = (
+            bool(sheet.listings) and self._conversation.is_for_visitor and not self._conversation.may_generalise
+        )
+
+    def write(self, steps: Sequence[Step], note: str = "", earlier: Sequence[Step] = ()) -> Iterator[str]:
+        round_, conversation = self._round, self._conversation
+        grammar = TEXT_GRAMMAR if self._is_bound else FREE_GRAMMAR if self._sheet.listings else ""
+
+        def write(correction: str) -> Iterator[str]:
+            messages = self._write_prompt(steps, earlier, note, correction)
+            prompt = Prompt(messages, max_tokens=round_.reply_tokens, grammar=grammar)
+            reply = yield from stream_reply(round_.model.writer, prompt, "answer", round_.stages)
+            if not reply.text and conversation.is_for_visitor:
+                yield say("rephrase", self._sheet.language)
+
+        functions = [listing.function for listing in self._sheet.listings]
+        return write_verified(write, conversation=conversation, stages=round_.stages, functions=functions)
+
+    def ask(self, intent: Intent, decision: Decision) -> str:
+        """In the model's words, provided that they are a question and no more."""
+        language, unknown = self._sheet.language, decision.unknown
+        if unknown.options:
+            return say("ask_which", language, options=list(dict.fromkeys(unknown.options)))
+        if not intent.missing:
+            return ask_for((), language)
+        missing = [spell_out(name) for name in intent.missing]
+        if unknown.terms:
+            # A visitor knows their email address sooner than their customer id.
+            is_theirs = list_stems(missing[0]) & PEOPLE
+            missing[0] = " or ".join([*missing[: not is_theirs], *unknown.terms])
+        messages = self._write_prompt((), (), ASK.format(names=" and the ".join(missing)))
+        prompt = Prompt(messages, max_tokens=QUESTION_TOKENS, grammar=TEXT_GRAMMAR)
+        text = get_reply(self._round.model.writer, prompt, "ask", self._round.stages).text.strip()
+        said = f"{self._current.message} {intent.arguments}"
+        is_question = text.endswith(("?", "\uff1f", "\u061f")) and all(
+            w in said for w in list_stems(text) if w.isdigit()
+        )
+        return text if is_question else ask_for(missing, language)
+
+    def _write_prompt(self, steps: Sequence[Step], earlier: Sequence[Step], *notes: str) -> list[Message]:
+        sheet, conversation = self._sheet, self._conversation
+        names = [spell_out(name) for name in sheet.functions] if len(sheet.functions) <= NAMED_FUNCTIONS else []
+        rules = (ABILITIES.format(names=", ".join(names)) if names else "", RULES) if self._is_bound else ()
+        system = system_message(self._round.model.writer, conversation.instructions, *rules, sheet.today)
+        # After results in English, a small model drifts into it.
+        is_foreign = sheet.language != "en" and conversation.is_for_visitor
+        language = IN_LANGUAGE.format(language=name_language(sheet.language)) if is_foreign else ""
+        clock = f"It is {conversation.now:%H:%M}." if CLOCK_WORDS.search(self._current.message) else ""
+        note = " ".join(filter(None, (clock, *notes, language)))
+        text = f"{EARLIER}{self._show(steps)}{sheet.note_days(self._current.message)}{note and f'{chr(10)}({note})'}"
+        last = quote_earlier(text, self._show(earlier))
+        room_bytes = self._round.room_bytes - size_of([system])
+        history = fit_conversation(conversation, room_bytes, lambda each, *_: _render(each, conversation.current, last))
+        return [system, *history]
+
+    def _show(self, steps: Sequence[Step]) -> str:
+        conversation = self._conversation
+        requests = (each.request for each in list_latest(self._current.intents))
+        earlier = (exchange.message for exchange, _ in list_waiting(conversation)[:1])
+        question = " ".join([self._current.message, *requests, *earlier])
+        shown = []
+        for step in steps:
+            arguments = visible_arguments(step.name, step.arguments, conversation)
+            given = ", ".join(f"{spell_out(name)} {show_value(value, 80)}" for name, value in arguments.items())
+            result = show_result(step, question, conversation.now.date(), has_ids=not conversation.is_for_visitor)
+            shown.append(f"Data from {spell_out(step.name)}{given and f' ({given})'}:\n{result}\n\n")
+        return "".join(shown)
+
+
+def _render(exchange: Exchange, current: Exchange, last: Message) -> list[Message]:
+    if exchange is current:
+        return [last]
+    said = (("user", exchange.message), ("assistant", exchange.answer or "..."))
+    return [{"role": role, "content": neutralise(text)} for role, text in said]

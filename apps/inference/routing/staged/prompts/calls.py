@@ -7,6 +7,7 @@ from typing import Any
 
 from apps.inference.conversation import Choice
 from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.staged.things.records import is_identifier
 from apps.inference.text import from_json, neutralise
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
@@ -63,7 +64,9 @@ def _write_call_rules(rule: str, listing: Listing) -> Iterator[str]:
 
 
 def _write_member(name: str, schema: dict[str, Any]) -> str:
-    return f"{_quote(f'{_quote(name)}: ')} ({_write_schema(schema)} | null)"
+    """Where it knows no id, the model may write words for the thing, which tell more than an invented number."""
+    words = " | string" if is_identifier(name) and schema.get("type") == "integer" else ""
+    return f"{_quote(f'{_quote(name)}: ')} ({_write_schema(schema)}{words} | null)"
 
 
 def _write_schema(schema: dict[str, Any]) -> str:

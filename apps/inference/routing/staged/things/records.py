@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from apps.core.embeddings.words import STOP_WORDS, spell_out
@@ -13,9 +14,11 @@ Record = dict[str, Any]
 MAX_DEPTH = 3
 MAX_FIELDS = 120
 STEM_LETTERS = 5
-IDENTIFIER = re.compile(r"\b(?:ids?|iid|uuid|sku|index|ref|reference|(?<!phone )(?<!tele)number)$")
+IDENTIFIER = re.compile(r"\b(?:ids?|iid|uuid|sku|index|ref|reference|(?<!phone )(?<!mobile )number)$")
 LABEL = re.compile(r"\b(?:name|title|login|username|label|subject|summary)$")
 TELLING = re.compile(r"\b(?:status|state|total|price|amount|cost|balance|date|body|text|content|message|description)\b")
+TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d)[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?")
+WRAPPERS = ("data", "result", "payload", "response")
 LINK = re.compile(r"\w+://|git@")
 # Where a record has one of these beside its `id`, that is what people and routes know it by.
 PUBLIC_IDS = ("number", "iid")
@@ -29,10 +32,15 @@ class Reading:
 
     record: Record = field(default_factory=dict)
     tables: dict[str, list[Record]] = field(default_factory=dict)
+    # It is a list, or wraps one, even if that is empty.
+    is_list: bool = False
 
 
 def read_reply(value: Any) -> Reading:
-    reading = Reading()
+    if isinstance(value, dict) and not any(map(is_identifier, map(str, value))):
+        value = next((value[name] for name in WRAPPERS if isinstance(value.get(name), dict | list)), value)
+    members = list(value.values()) if isinstance(value, dict) and not any(map(is_identifier, map(str, value))) else []
+    reading = Reading(is_list=any(isinstance(each, list) for each in (value, *members)))
     if _is_table(value):
         reading.tables["rows"] = _read_rows(value)
     elif isinstance(value, dict):
@@ -42,13 +50,19 @@ def read_reply(value: Any) -> Reading:
     return reading
 
 
+def flatten(record: dict[str, Any]) -> Record:
+    return dict(_flatten(record, "", None))
+
+
 def list_stems(text: str) -> set[str]:
-    words = re.findall(r"\d+|[^\W\d]+", spell_out(text))
-    return {
-        word if word.isdigit() else word.removesuffix("s")[:STEM_LETTERS] for word in words if word not in STOP_WORDS
-    }
+    return {stem(word) for word in re.findall(r"\d+|[^\W\d]+", spell_out(text)) if word not in STOP_WORDS}
 
 
+def stem(word: str) -> str:
+    return word if word.isdigit() else re.sub("ies$", "y", word.lower()).removesuffix("s")[:STEM_LETTERS]
+
+
+@lru_cache(maxsize=4096)
 def is_identifier(name: str) -> bool:
     return bool(IDENTIFIER.search(spell_out(name)))
 
@@ -84,7 +98,7 @@ def _is_row(value: Any) -> bool:
 
 def _read_rows(value: Any) -> list[Record]:
     rows = [{"key": key} | row for key, row in value.items()] if isinstance(value, dict) else value
-    return [dict(_flatten(row, "", None)) for row in rows if isinstance(row, dict)]
+    return [flatten(row) for row in rows if isinstance(row, dict)]
 
 
 def _flatten(record: Record, path: str, tables: dict[str, list[Record]] | None) -> Iterator[tuple[str, Any]]:

@@ -9,8 +9,10 @@ from typing import Any
 from apps.core.embeddings.words import spell_out
 from apps.inference.answers.fitting import cut_text
 from apps.inference.conversation import Step
-from apps.inference.routing.staged.records import (
+from apps.inference.routing.staged.things.records import (
+    PUBLIC_IDS,
     TELLING,
+    TIMESTAMP,
     Record,
     is_identifier,
     is_label,
@@ -28,8 +30,14 @@ CELL_CHARACTERS = 160
 MIN_ROWS, MAX_COLUMNS = 6, 8
 SUMMED_COLUMNS = 2
 MAX_GROUPS = 4
-TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d)[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?")
+ID_WORDS = list_stems("id ids number reference code sku")
+COUNTS = re.compile(r"(?i)total|count|offset|limit|page|cursor")
+COMPARES = re.compile(
+    r"(?i)est\b|\b(?:most|least|best|worst|cheap\w*|total|sum|altogether|all|many|next|last|first|recent\w*|upcoming)\b"
+)
 OUTCOMES = {
+    "done": "done.",
+    "refused": "not done, it is not allowed.",
     "failed": "FAILED.",
     "pending": "not done yet, waiting for the team.",
     "declined": "not done, the user declined.",
@@ -40,23 +48,34 @@ OUTCOMES = {
 }
 
 
-def show_result(step: Step, question: str, today: date, *, is_write: bool) -> str:
+def show_result(step: Step, question: str, today: date, *, has_ids: bool) -> str:
+    """Without `has_ids`, a row that has a name goes without its ids, unless the question is after one."""
     if step.outcome != "done":
         detail = f"{cut_text(step.error, 120)} {_show_record(read_reply(step.value).record, set(), 200)}"
         return f"{OUTCOMES[step.outcome]} {detail if step.outcome == 'failed' else ''}".strip()
     reading, asked = read_reply(step.value), list_stems(question)
-    if is_write:
-        changed = asked | list_stems(" ".join(step.arguments))
-        return f"done. {_show_record(reading.record, changed, RECORD_CHARACTERS // 3)}".strip()
-    record = reading.record | {name: value for name, value in step.headers.items() if name == "location"}
+    given = {name for name, value in step.arguments.items() if str(reading.record.get(name)) == str(value)}
+    record = {n: v for n, v in reading.record.items() if n not in given and not (reading.is_list and COUNTS.search(n))}
+    if step.is_write:
+        return f"done. {_show_record(record, asked, RECORD_CHARACTERS // 3)}".strip()
+    record |= {name: value for name, value in step.headers.items() if name == "location"}
     parts = [_show_record(record, asked, RECORD_CHARACTERS)]
     tables = sorted(reading.tables.items(), key=lambda table: -len(list_stems(to_json(table)[:2000]) & asked))[:3]
     for place, (name, rows) in enumerate(tables):
         is_main = len(rows) == max(map(len, reading.tables.values()))
         count = _count(step, len(rows)) if is_main or step.is_cut else str(len(rows))
-        table = _show_table(rows, asked, TABLE_CHARACTERS // (place + 1), today, is_whole=count.isdigit())
+        if not (has_ids or asked & ID_WORDS):
+            rows = list(map(_drop_ids, rows))
+        is_compared = count.isdigit() and bool(COMPARES.search(question))
+        table = _show_table(rows, asked, TABLE_CHARACTERS // (place + 1), today, is_compared=is_compared)
         parts.append(table if count == "1" and name == "rows" else f"{name} ({count} in all):\n{table}")
     return "\n".join(filter(None, parts)) or "nothing was found."
+
+
+def _drop_ids(row: Record) -> Record:
+    """Ids take many tokens, and a small model mixes them up with figures."""
+    has_name = any(map(is_label, row))
+    return {name: value for name, value in row.items() if not (has_name and is_identifier(name)) or name in PUBLIC_IDS}
 
 
 def _count(step: Step, rows: int) -> str:
@@ -70,17 +89,17 @@ def _count(step: Step, rows: int) -> str:
 
 def _show_record(record: Record, asked: set[str], room: int) -> str:
     if list(record) == [""]:
-        return cut_text(_show_value(record[""], PROSE_CHARACTERS), PROSE_CHARACTERS)
+        return cut_text(show_value(record[""], PROSE_CHARACTERS), PROSE_CHARACTERS)
     scores = {name: rate_field(name, [value], asked) for name, value in record.items()}
     shown = {}
     for name in sorted(record, key=lambda name: -scores[name]):
         if scores[name] > (0 if record[name] is not None else 5) and room > 0:
-            shown[name] = f"{name}: {_show_value(record[name], PROSE_CHARACTERS if len(record) < 6 else 400)}"
+            shown[name] = f"{name}: {show_value(record[name], PROSE_CHARACTERS if len(record) < 6 else 400)}"
             room -= min(len(shown[name]), CELL_CHARACTERS)
     return ", ".join(shown[name] for name in record if name in shown)
 
 
-def _show_table(rows: list[Record], asked: set[str], room: int, today: date, *, is_whole: bool) -> str:
+def _show_table(rows: list[Record], asked: set[str], room: int, today: date, *, is_compared: bool) -> str:
     names = dict.fromkeys(name for row in rows[:50] for name in row)
     columns = {name: [row[name] for row in rows if row.get(name) is not None] for name in names}
     scores = {name: rate_field(name, values, asked) for name, values in columns.items() if values}
@@ -94,11 +113,11 @@ def _show_table(rows: list[Record], asked: set[str], room: int, today: date, *, 
     order, matches = _rank_rows(rows, varied, asked)
     kept = _choose_columns([rows[at] for at in order[: min(matches or MIN_ROWS, MIN_ROWS)]], varied, room, cell)
     kept = [name for name in names if name in kept]
-    facts, extremes = _sum_up(rows, [n for n in varied if n in kept], asked, today) if is_whole else ([], [])
+    facts, extremes = _sum_up(rows, [n for n in varied if n in kept], asked, today) if is_compared else ([], [])
     lines: dict[int, str] = {}
     for at in dict.fromkeys([*order[:matches][:2], *extremes, *order]):
         if room > 0:
-            lines[at] = " | ".join(_show_value(rows[at].get(name), cell) for name in kept)
+            lines[at] = " | ".join(show_value(rows[at].get(name), cell) for name in kept)
             room -= len(lines[at])
     common = _show_record({name: columns[name][0] for name in same if scores[name] >= 1}, asked, 100)
     rest = [f"and {len(rows) - len(lines)} more"] if len(lines) < len(rows) else []
@@ -118,7 +137,7 @@ def _rank_rows(rows: list[Record], names: list[str], asked: set[str]) -> tuple[l
 def _choose_columns(rows: list[Record], names: list[str], room: int, cell: int) -> list[str]:
     kept: list[str] = []
     for name in names:
-        size = len(name) + sum(len(_show_value(row.get(name), cell)) + 3 for row in rows)
+        size = len(name) + sum(len(show_value(row.get(name), cell)) + 3 for row in rows)
         if len(kept) < 2 or (size <= room and len(kept) < MAX_COLUMNS):
             kept.append(name)
             room -= size
@@ -132,16 +151,16 @@ def _sum_up(rows: list[Record], names: list[str], asked: set[str], today: date) 
 
     def describe(word: str, name: str, at: int) -> str:
         named.append(at)
-        return f"{word} {name}: {_show_value(rows[at][name], 30)} ({_show_value(rows[at].get(label), 60)})"
+        return f"{word} {name}: {show_value(rows[at][name], 30)} ({show_value(rows[at].get(label), 60)})"
 
     for name in (name for name in names if not (is_identifier(name) or is_label(name))):
         numbers = {at: number for at, row in enumerate(rows) if (number := _read_number(row.get(name))) is not None}
         days = {at: row[name] for at, row in enumerate(rows) if TIMESTAMP.fullmatch(str(row.get(name)))}
-        groups = Counter(_show_value(row.get(name), 30) for row in rows)
+        groups = Counter(show_value(row.get(name), 30) for row in rows)
         is_telling = TELLING.search(spell_out(name)) or list_stems(name) & asked
         if len(numbers) > 2 and (is_telling or not summed) and (summed := summed + 1) <= SUMMED_COLUMNS:
             least, most = min(numbers, key=numbers.__getitem__), max(numbers, key=numbers.__getitem__)
-            total = _show_value(round(sum(numbers.values()), 2), 30)
+            total = show_value(round(sum(numbers.values()), 2), 30)
             facts.append(f"{describe('Lowest', name, least)}. {describe('Highest', name, most)}. Sum: {total}.")
         elif len(days) > 2 and not any("Latest" in fact for fact in facts):
             coming = {at: day for at, day in days.items() if day >= today.isoformat()}
@@ -163,7 +182,7 @@ def _read_number(value: Any) -> float | None:
     return value if type(value) in (int, float) and abs(value) < 1e18 else None
 
 
-def _show_value(value: Any, room: int) -> str:
+def show_value(value: Any, room: int) -> str:
     if isinstance(value, list):
         value = ", ".join(each if isinstance(each, str) else to_json(each) for each in value[:200])
     elif isinstance(value, bool) or value is None:

@@ -1,0 +1,249 @@
+"""Takes a call that a small model wrote toward one that may run, a round at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from apps.core.errors import Refused
+from apps.inference.conversation import Choice, Intent, Stage
+from apps.inference.routing.arguments import check_choice
+from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.staged.arguments.changes import find_change
+from apps.inference.routing.staged.arguments.grounding import Grounded, Grounding, describe
+from apps.inference.routing.staged.arguments.ids import is_said_as_is, read_clue, trace_id
+from apps.inference.routing.staged.intents import list_waiting
+from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.things import lookups
+from apps.inference.routing.staged.things.kinds import find_kind
+from apps.inference.routing.staged.things.records import is_identifier, list_stems, read_reply
+from apps.inference.routing.staged.things.resolving import Resolver, Unknown, Want
+from apps.inference.routing.staged.things.things import Thing
+from apps.inference.routing.staged.verbs import is_update
+from apps.inference.values.known import to_key
+
+NO_CHANGE = "Nothing to change was given."
+
+
+@dataclass(slots=True)
+class Progress:
+    intent: Intent
+    # The reads that it needs first.
+    lookups: list[Choice] = field(default_factory=list)
+    unknown: Unknown = field(default_factory=Unknown)
+
+
+class Filler:
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._steps = sheet, sheet.conversation.current.steps
+        self._grounding = Grounding(sheet)
+        self._resolver = Resolver(sheet, self._write_search)
+        # The searches that the model has written already.
+        self.searches: dict[str, dict[str, Any]] = {}
+        # By each id that this message's calls have taken, its kind.
+        self._claimed: dict[Any, str] = {}
+
+    def start(self, listing: Listing, written: dict[str, Any], request: str, part: int) -> Intent:
+        """Keeps the values that the conversation holds. The rest is missing, with what the model wrote as clues."""
+        name, properties = listing.function.name, listing.outline["properties"]
+        written = {key: value for key, value in written.items() if value not in (None, "", []) and key in properties}
+        kinds = {key: kind for key in properties if (kind := find_kind(listing, key, self._sheet.functions))}
+        change = find_change(self._sheet, listing, written, request)
+        later = {*kinds, *([change.name] if change else [])}
+        grounded = self._grounding.check(listing, {k: v for k, v in written.items() if k not in later}, request)
+        clues = {change.name: written.get(change.name)} if change else {}
+        for key in (each for each in kinds if each in written):
+            if source := self._trace(written[key], kinds[key], grounded):
+                grounded.arguments[key], grounded.sources[key] = _as_typed(written[key], properties[key]), source
+            else:
+                clues[key] = written[key]
+        for earlier in (each for _, each in list_waiting(self._sheet.conversation) if each.name == name):
+            request = request or earlier.request
+            kept = {
+                key: value
+                for key, value in earlier.arguments.items()
+                if not self._read_clue(clues.get(key), key, request)
+            }
+            grounded.arguments = kept | grounded.arguments
+            clues = {key: value for key, value in {**earlier.clues, **clues}.items() if key not in grounded.arguments}
+        self._trace_stage(name, grounded)
+        missing = [
+            key
+            for key in properties
+            if key not in grounded.arguments and (key in clues or key in listing.outline["required"])
+        ]
+        if is_update(listing.function) and grounded.arguments.keys() | clues.keys() <= set(listing.outline["required"]):
+            # Leaving out what the write was to change would make another request of it.
+            missing += [
+                key for key, value in grounded.withheld.items() if not isinstance(value, bool) and key not in missing
+            ][:1]
+        return Intent(name, grounded.arguments, missing, part, request, clues)
+
+    def advance(self, intent: Intent) -> Progress:
+        """Fills what the results now allow. The model is asked only once no read can help."""
+        progress = self._resolve(intent, may_ask=False)
+        if progress.intent.missing and not progress.lookups:
+            progress = self._resolve(progress.intent, may_ask=True)
+        if not progress.intent.missing:
+            progress.intent = self._validate(progress.intent)
+        return progress
+
+    def _resolve(self, intent: Intent, *, may_ask: bool) -> Progress:
+        listing, progress = self._sheet.get_listing(intent.name), Progress(intent)
+        grounded, dropped = Grounded(dict(intent.arguments)), set()
+        kinds = {name: find_kind(listing, name, self._sheet.functions) for name in intent.missing}
+        for name in sorted(intent.missing, key=lambda name: not kinds[name]):
+            found: Any
+            if kinds[name]:
+                wants = self._list_wants(replace(intent, arguments=grounded.arguments), listing, name, kinds[name])
+                found = self._find_ids(wants, grounded, intent.clues.get(name), may_ask)
+                if isinstance(found, Unknown) and wants[0].is_doubtful:
+                    dropped.add(name)
+            elif any(kinds[each] and each not in grounded.arguments and each not in dropped for each in kinds):
+                continue
+            else:
+                found = self._find_value(intent, listing, name, grounded, may_ask)
+            if isinstance(found, Choice):
+                progress.lookups.append(found)
+            elif isinstance(found, Unknown) and name not in dropped and progress.unknown == Unknown():
+                progress.unknown = found
+        self._trace_stage(intent.name, grounded)
+        missing = [name for name in intent.missing if name not in grounded.arguments and name not in dropped]
+        clues = {name: value for name, value in intent.clues.items() if name in missing}
+        progress.intent = replace(intent, arguments=grounded.arguments, missing=missing, clues=clues)
+        return progress
+
+    def _list_wants(self, intent: Intent, listing: Listing, name: str, kind: str) -> list[Want]:
+        """One, or for a list one for each thing that the visitor has words for."""
+        written, required = intent.clues.get(name), set(listing.outline["required"])
+        clues = [
+            self._read_clue(each, kind, intent.request)
+            for each in (written if isinstance(written, list) else [written])
+        ]
+        has_other_change = not listing.function.is_write or bool(intent.arguments.keys() - required)
+        is_doubtful = name not in required and not any(clues) and has_other_change
+        shared = {"listing": listing, "name": name, "kind": kind, "request": intent.request, "is_doubtful": is_doubtful}
+        return [Want(**shared, scope=intent.arguments, clue=clue) for clue in list(filter(None, clues)) or [""]]  # type: ignore[arg-type]
+
+    def _find_ids(
+        self, wants: Sequence[Want], grounded: Grounded, written: Any, may_ask: bool
+    ) -> Choice | Unknown | None:
+        listing, name = wants[0].listing, wants[0].name
+        schema, things = listing.outline["properties"][name], list[Thing]()
+        for want in wants:
+            scope = want.scope | ({name: [thing.id for thing in things]} if things else {})
+            found = self._resolver.resolve(replace(want, scope=scope), may_ask=may_ask)
+            if isinstance(found, Thing):
+                things.append(found)
+            elif (
+                may_ask
+                and found == Unknown()
+                and schema.get("type") == "string"
+                and is_said_as_is(self._sheet, written)
+            ):
+                grounded.arguments[name], grounded.sources[name] = written, "the visitor"
+                return None
+            else:
+                return found
+        ids = [thing.id for thing in things]
+        grounded.arguments[name] = _as_typed(ids if "items" in schema else ids[0], schema)
+        grounded.sources[name] = things[0].source
+        return None
+
+    def _find_value(
+        self, intent: Intent, listing: Listing, name: str, grounded: Grounded, may_ask: bool
+    ) -> Choice | None:
+        """A value that is no id: relative to the record's own, or one that another function is there to give."""
+        if name in intent.clues:
+            return self._apply_change(intent, listing, name, grounded)
+        for source in self._list_givers(name) if name in listing.outline["required"] else ():
+            if step := next((each for each in self._steps if each.name == source.function.name), None):
+                reading = read_reply(step.value)
+                records = [reading.record, *(rows[0] for rows in reading.tables.values())]
+                if values := [v for record in records for key, v in record.items() if key.rpartition(".")[2] == name]:
+                    grounded.arguments[name], grounded.sources[name] = values[0], f"{name} of {step.name}"
+            elif may_ask and (terms := self._write_search(source)).keys() >= set(source.outline["required"]):
+                return lookups.to_choice(source, terms)
+        return None
+
+    def _apply_change(self, intent: Intent, listing: Listing, name: str, grounded: Grounded) -> Choice | None:
+        reader = lookups.find_reader(self._sheet, grounded.arguments)
+        step = reader and lookups.find_step(
+            self._steps, reader, self._sheet.conversation.fixed.get(reader.name, frozenset())
+        )
+        if reader and not step:
+            return reader
+        written = {name: intent.clues[name]}
+        change = find_change(self._sheet, listing, grounded.arguments | written, intent.request)
+        before = read_reply(step.value).record.get(name) if step else None
+        if change and change.name == name and (value := change.apply(before)) is not None:
+            grounded.arguments[name], grounded.sources[name] = value, f"a change from {before}"
+        elif not step or step.outcome == "done":
+            plain = self._grounding.check(listing, written, intent.request)
+            grounded.arguments |= plain.arguments
+            grounded.sources |= plain.sources
+        return None
+
+    def _list_givers(self, name: str) -> list[Listing]:
+        """A read whose description names the value, and which does not take it, such as a geocoder for a latitude."""
+        wanted = list_stems(name)
+        names = (
+            each.name
+            for each in self._sheet.functions.values()
+            if wanted and not each.is_write and wanted <= list_stems(each.description[:300])
+            if not wanted & list_stems(" ".join(each.parameters.get("properties", ())))
+        )
+        return [listing for listing in map(self._sheet.get_listing, names) if listing.outline["required"]][:1]
+
+    def _validate(self, intent: Intent) -> Intent:
+        listing = self._sheet.get_listing(intent.name)
+        outline = listing.outline
+        is_bare = intent.arguments.keys() <= set(outline["required"]) < outline["properties"].keys()
+        if is_update(listing.function) and is_bare and self._only_names_record(listing):
+            return replace(intent, problem=NO_CHANGE)
+        try:
+            return replace(intent, arguments=check_choice(listing, intent.arguments).arguments, problem="")
+        except Refused as refusal:
+            return replace(intent, missing=refusal.details.get("missing", []), problem=refusal.message)
+
+    def _only_names_record(self, listing: Listing) -> bool:
+        required = dict.fromkeys(listing.outline["required"])
+        reader = lookups.find_reader(self._sheet, required)
+        return all(is_identifier(name) or (reader and name in reader.arguments) for name in required)
+
+    def _trace(self, value: Any, kind: str, grounded: Grounded) -> str:
+        """The source of an id, or of a list's first. One number is not two things' id, nor an id and a count."""
+        sources = []
+        for each in value if isinstance(value, list) else [value]:
+            source = trace_id(self._grounding.known, each, kind)
+            is_used = any(to_key(each) == to_key(other) for other in grounded.arguments.values())
+            if not source or (
+                source.origin == "visitor" and (is_used or self._claimed.setdefault(to_key(each), kind) != kind)
+            ):
+                return ""
+            sources.append(source)
+        return describe(sources[0])
+
+    def _read_clue(self, written: Any, kind: str, request: str) -> str:
+        return read_clue(self._sheet, written, kind, request)
+
+    def _write_search(self, listing: Listing) -> dict[str, Any]:
+        name = listing.function.name
+        if name not in self.searches:
+            calls = self._sheet.pick([listing]) if listing.outline["properties"] else []
+            self.searches[name] = calls[0][1] if calls else {}
+        written = {key: value for key, value in self.searches[name].items() if not is_identifier(key)}
+        return self._grounding.check(listing, written, "", may_work_out=False).arguments
+
+    def _trace_stage(self, name: str, grounded: Grounded) -> None:
+        if grounded.sources or grounded.withheld:
+            details = {"command": name, "sources": grounded.sources, "unfounded": grounded.withheld}
+            self._sheet.round.stages.append(Stage(name="arguments", ms=0, details=details))
+
+
+def _as_typed(value: Any, schema: dict[str, Any]) -> Any:
+    """The grammar lets any id be words, and a result may hold as a number what a parameter takes as text."""
+    if isinstance(value, list):
+        return [_as_typed(each, schema.get("items", {})) for each in value]
+    if schema.get("type") in ("integer", "number") and isinstance(number := to_key(value), int):
+        return number
+    return str(value) if schema.get("type") == "string" else value

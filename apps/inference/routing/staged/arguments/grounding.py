@@ -1,0 +1,264 @@
+"""Keeps of a small model's arguments only what the conversation holds, and says where each came from."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from apps.core.embeddings.words import spell_out
+from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.staged.profile import PROFILE
+from apps.inference.routing.staged.prompts.questions import EARLIER, weigh
+from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.things.kinds import takes_id
+from apps.inference.routing.staged.things.records import TIMESTAMP, is_identifier, is_label, list_stems
+from apps.inference.routing.staged.verbs import CHANGING, CREATING
+from apps.inference.text import first_sentence, to_json
+from apps.inference.values.known import KnownValues, Source
+
+QUOTED_TURNS = 3
+QUOTED_CHARACTERS = 1200
+RECENT_TURNS = 6
+MOST_WORKED_OUT_WORDS = 6
+QUERY_CHARACTERS = 300
+# The share of a text's words that have to have been said.
+LEAST_SHARED_WORDS = 0.6
+STATED_DEFAULT = re.compile(r"\bdefault(?:s to| is| value is|:) ['\"]?([\w-]+(?:\.\d+)?)(?!\w| \w)", re.IGNORECASE)
+PROSE = list_stems("body comment text message note notes description content title subject")
+ASKING = CREATING | CHANGING | list_stems("like d leave write ok")
+DEADLINES = list_stems("due deadline until expires expiry since before after")
+NOTHING: tuple[Any, ...] = (None, "", "None", "null", "unknown", [], {})
+WORKED_OUT = "worked out by the model"
+
+
+@dataclass(slots=True)
+class Grounded:
+    arguments: dict[str, Any] = field(default_factory=dict)
+    # For the trace: where each argument came from, and the values that were taken out.
+    sources: dict[str, str] = field(default_factory=dict)
+    withheld: dict[str, Any] = field(default_factory=dict)
+
+
+class Grounding:
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._conversation, self._read = sheet, sheet.conversation, sheet.read
+        self.known = KnownValues(sheet.conversation)
+        self._exchanges = [*sheet.conversation.history[-RECENT_TURNS:], sheet.conversation.current]
+        self._request = ""
+
+    def check(self, listing: Listing, written: dict[str, Any], request: str, *, may_work_out: bool = True) -> Grounded:
+        """`request` is the message in plain English. With `may_work_out`, the model may vouch for a value."""
+        outline, grounded, self._request = listing.outline, Grounded(), request
+        written = self._place_numbers(written, outline["properties"])
+        for name, schema in outline["properties"].items():
+            value, is_required = written.get(name), name in outline["required"]
+            if _is_nothing(value, schema):
+                continue
+            value, source = self._check_value(name, value, schema, listing)
+            least = PROFILE.least_required if is_required else PROFILE.least_optional
+            if isinstance(value, bool) and listing.function.is_write and not list_stems(name) & self._stems:
+                least = PROFILE.least_switch
+            if not is_required:
+                source = self._doubt_option(name, value, source, listing)
+            if source is None and _is_default(value, schema):
+                source = "its default" if is_required else ""
+            if source is None:
+                source = WORKED_OUT if may_work_out and self._weigh(name, value, schema) >= least else ""
+            if source:
+                grounded.arguments[name], grounded.sources[name] = value, source
+            elif not _is_default(value, schema):
+                grounded.withheld[name] = value
+        return grounded
+
+    def _weigh(self, name: str, value: Any, schema: dict[str, Any]) -> float:
+        """The model's belief that a value which is nowhere written follows from what was said."""
+        history = self._conversation.history[-QUOTED_TURNS:]
+        earlier = "".join(f"User: {each.message[:300]}\nAssistant: {each.answer[-150:]}\n" for each in history)
+        note = first_sentence(schema.get("description", ""), 120)
+        label = spell_out(name) + (note and f" ({note})")
+        text = (
+            f"{EARLIER}User: {self._conversation.current.message[:QUOTED_CHARACTERS]}\n{label}: {to_json(value)[:300]}"
+        )
+        return weigh(self._sheet.round, "given", text, earlier=earlier)
+
+    def _doubt_option(self, name: str, value: Any, source: str | None, listing: Listing) -> str | None:
+        """A small model fills options for the sake of it: filters from an old result, and prose of its own."""
+        if source is None and isinstance(value, str) and len(value.split()) > MOST_WORKED_OUT_WORDS:
+            return ""
+        if listing.function.is_write and takes_id(listing) and list_stems(name) & PROSE and isinstance(value, str):
+            is_quoted = re.search(rf"[:\"'“„«] ?{re.escape(value[:20])}", self._said, re.IGNORECASE)
+            return source if is_quoted or self._stems & (list_stems(name) | PROSE | {"renam", "retit"}) else ""
+        origins = {each.origin for each in self.known.find(value)} if isinstance(value, str) else set()
+        is_filter = not (listing.function.is_write or is_identifier(name) or is_label(name))
+        return "" if is_filter and origins and origins <= {"result", "answer"} and value[0].isdigit() else source
+
+    def _place_numbers(self, written: dict[str, Any], properties: dict[str, Any]) -> dict[str, Any]:
+        """The word after a number says what it counts. A small model gives "3 people" to the first number it can."""
+        message, placed = self._conversation.current.message, dict(written)
+        counts = {
+            name: list_stems(f"{name} {schema.get('description', '')}")
+            for name, schema in properties.items()
+            if schema.get("type") in ("integer", "number") and not is_identifier(name)
+        }
+        numbers = [each for each in self._read(message) if each.kind == "number"]
+        for number in (each for each in numbers if [n.value for n in numbers].count(each.value) == 1):
+            unit = list_stems(" ".join(message[number.start + len(number.text) :].split()[:1]))
+            holders = [name for name in counts if written.get(name) == number.value]
+            meant = [name for name, stems in counts.items() if stems & unit]
+            if len(holders) == len(meant) == 1 and meant[0] not in written:
+                placed[meant[0]] = placed.pop(holders[0])
+        return placed
+
+    def _check_value(self, name: str, value: Any, schema: dict[str, Any], listing: Listing) -> tuple[Any, str | None]:
+        """The value as it is to be sent, and its source: "" if it is made up, and None if only the model can tell."""
+        if isinstance(value, list | dict):
+            return self._check_members(name, value, schema, listing)
+        if isinstance(value, bool):
+            is_named = bool(value and (stems := list_stems(name) - list_stems("has include")) and stems <= self._stems)
+            return value, "the visitor" if is_named and not listing.function.is_write else None
+        if "enum" in schema and not str(value).isdigit():
+            stems = list_stems(str(value))
+            return value, "the visitor" if stems and stems <= self._stems else self._find_in_results(name, value)
+        if is_identifier(name) and "enum" not in schema:
+            return value, self._find_exactly(value)
+        if isinstance(value, str) and not re.fullmatch(r"-?\d+(\.\d+)?", value):
+            return self._check_text(name, value, schema, listing)
+        return value, self._check_number(name, value)
+
+    def _check_members(self, name: str, value: Any, schema: dict[str, Any], listing: Listing) -> tuple[Any, str | None]:
+        if isinstance(value, list):
+            checked = [self._check_value(name, item, schema.get("items", {}), listing) for item in value]
+            members: Any = [item for item, source in checked if source != ""]
+        else:
+            given = {k: v for k, v in value.items() if v not in NOTHING}
+            checked = [
+                self._check_value(k, v, schema.get("properties", {}).get(k, {}), listing) for k, v in given.items()
+            ]
+            members = {key: item for key, (item, source) in zip(given, checked, strict=True) if source != ""}
+        sources = [source for _, source in checked if source != ""]
+        return (members, None if None in sources else sources[0]) if sources else (value, "")
+
+    def _check_number(self, name: str, value: Any) -> str | None:
+        sources = self.known.find(value) or self.known.find(abs(float(value)))
+        said = next((source for source in sources if source.origin == "visitor"), None)
+        return describe(said) if said else self._find_in_results(name, value)
+
+    def _find_in_results(self, name: str, value: Any) -> str | None:
+        """A plain value could be in any result by chance, so its field has to go by a like name."""
+        fields = (s for s in self.known.find(value) if s.field and list_stems(s.field) & list_stems(name))
+        return next(map(describe, fields), None)
+
+    def _check_text(self, name: str, text: str, schema: dict[str, Any], listing: Listing) -> tuple[Any, str | None]:
+        about = f"{spell_out(name)} {schema.get('description', '')}".lower()
+        values = self._read(text)
+        whole = values[0] if values and len(values[0].text) >= 0.7 * len(text) else None
+        if re.search(r"\be ?mail( address)?$", spell_out(name)) or "format email" in about:
+            return text, self._find_exactly(text) if whole and whole.kind == "email" else ""
+        if moment := re.match(r"\d{4}-\d\d-\d\d", text):
+            return self._check_moment(name, *self._check_date(text, moment[0]), about, listing)
+        if whole and whole.kind in ("email", "phone", "link"):
+            return text, self._find_exactly(whole.value)
+        if whole and whole.kind in ("date", "time"):
+            return text, self._find_exactly(whole.value) or None
+        if re.fullmatch(r"\W*(the |your |my )?" + re.escape(spell_out(name)) + r"\W*", spell_out(text)):
+            return text, ""
+        if listing.function.is_write and list_stems(name) & PROSE:
+            return text, self._check_prose(text, listing)
+        source = self._check_words(text)
+        if source is None and _is_question(name, listing):
+            # Given a search, a small model often writes the answer that it expects.
+            return self._conversation.current.message[:QUERY_CHARACTERS], "the visitor"
+        return text, source
+
+    def _check_prose(self, text: str, listing: Listing) -> str:
+        """What is to be published has to be the visitor's, and more than their asking for it."""
+        own = list_stems(f"{listing.function.name} {listing.function.description[:200]}") | PROSE
+        first = list_stems(" ".join(text.split()[:8]))
+        is_the_request = (
+            first & own & PROSE
+            and first & ASKING
+            and text[:30].casefold() in self._conversation.current.message.casefold()[:40]
+        )
+        content = {word for word in list_stems(text) - own - ASKING if not word.isdigit()}
+        return (self._check_words(text) or "") if content and not is_the_request else ""
+
+    def _check_moment(
+        self, name: str, text: str, source: str | None, about: str, listing: Listing
+    ) -> tuple[str, str | None]:
+        """Gives a moment its zone. Its time of day has to be known too, unless the day is all that matters."""
+        if "format date-time" not in about or not (moment := TIMESTAMP.fullmatch(text)):
+            return (text[:10] if re.search("format date(?!-)", about) else text), source
+        is_timed = listing.function.is_write and not list_stems(name) & DEADLINES
+        if is_timed and not (moment[2] and self.known.find(moment[2])):
+            return text, ""
+        zone = self._conversation.now.isoformat()[-6:].replace("+00:00", "Z")
+        return (text if re.search(r"T.*(?:Z|[+-])", text) else f"{moment[1]}T{moment[2] or '00:00'}:00{zone}"), source
+
+    def _check_date(self, text: str, day: str) -> tuple[str, str | None]:
+        """Small models count days badly. Where the visitor named one day, code's reading of it stands."""
+        rest = text.removeprefix(day)
+        named = [value for value in self._read(self._conversation.current.message) if value.kind == "date"]
+        if source := self._find_exactly(day):
+            meant = next((v.value for v in named if day in v.others and all(day != o.value for o in named)), day)
+            is_weekday = any(day in v.others and not re.search(r"\d", v.text) for v in named)
+            return f"{meant if is_weekday else day}{rest}", source
+        return (
+            (f"{named[0].value}{rest}", "the visitor")
+            if len(named) == 1 and not re.search(r"\d{4}", named[0].text)
+            else (text, None)
+        )
+
+    def _check_words(self, text: str) -> str | None:
+        if source := next((s for s in self.known.find(text) if s.origin in ("result", "argument")), None):
+            return describe(source)
+        # A place is often wanted with its state's or country's code, which people leave out.
+        words = _list_words(re.sub(r", [A-Z]{2}$", "", text))
+        numbers = {word for word in words if word.isdigit()}
+        for origin, given in (("the visitor", self._words), ("the instructions", self._instruction_words)):
+            if words and numbers <= given and len(words & given) >= LEAST_SHARED_WORDS * len(words):
+                return origin
+        # Such as "closed" for "close it", in any language.
+        return "the visitor" if len(words) == 1 and list_stems(text) & self._stems else None
+
+    def _find_exactly(self, value: Any) -> str:
+        return next(map(describe, self.known.find(value)), "")
+
+    @cached_property
+    def _said(self) -> str:
+        return " ".join(f"{exchange.message} {exchange.answer}" for exchange in self._exchanges)
+
+    @property
+    def _stems(self) -> set[str]:
+        return list_stems(" ".join([self._request, *(exchange.message for exchange in self._exchanges)]))
+
+    @property
+    def _words(self) -> set[str]:
+        return _list_words(f"{self._said} {self._request}")
+
+    @cached_property
+    def _instruction_words(self) -> set[str]:
+        return {word for word in _list_words(self._conversation.instructions) if not word.isdigit()}
+
+
+def describe(source: Source) -> str:
+    return f"{source.field} of {source.command}" if source.command else f"the {source.origin}"
+
+
+def _is_question(name: str, listing: Listing) -> bool:
+    """Whether it is the one argument of a search through prose."""
+    is_alone = list(listing.outline["properties"]) == listing.outline["required"] == [name]
+    return is_alone and not listing.function.is_write and name in ("query", "question", "text")
+
+
+def _list_words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"\d+|[^\W\d_]+", text.casefold())}
+
+
+def _is_nothing(value: Any, schema: dict[str, Any]) -> bool:
+    return value is None or (value in NOTHING and value not in schema.get("enum", ()))
+
+
+def _is_default(value: Any, schema: dict[str, Any]) -> bool:
+    """Many descriptions give it only in words."""
+    stated = STATED_DEFAULT.search(schema.get("description", ""))
+    return value == schema.get("default") or bool(stated and stated[1].lower() == to_json(value).strip('"').lower())

@@ -1,0 +1,56 @@
+"""Judges what a small model wrote in the place of an id: the id itself, words for the thing, or an invention."""
+
+import re
+from typing import Any
+
+from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.things.kinds import ID_WORDS, find_field_kind
+from apps.inference.routing.staged.things.records import is_identifier, list_stems
+from apps.inference.values.known import KnownValues, Source
+
+# A shorter id may be any count or any day of the month.
+TELLING_CHARACTERS = 3
+PLACEHOLDER = list_stems("here unknown provide provided user example placeholder current actual none null")
+
+
+def trace_id(known: KnownValues, value: Any, kind: str) -> Source | None:
+    """Where the conversation has it, unless that shows it to be the id of something else."""
+    # A call that failed says nothing of what an id is.
+    sources = [each for each in known.find(value) if not (each.step and each.step.outcome == "failed")]
+    typed = [each for each in sources if each.step and is_identifier(each.field)]
+    own = [each for each in typed if find_field_kind(each.field) in (kind, "")]
+    said = [each for each in sources if each.origin == "visitor" and each.kind in ("code", "number") and not each.form]
+    if len(str(value)) >= TELLING_CHARACTERS:
+        given = [each for each in sources if each.origin == "instructions" and each.kind == "code"]
+        return next(iter(own if typed else said + given), None)
+    is_shown = any(each.origin in ("answer", "visitor") for each in sources)
+    passed = [each for each in own if each.origin == "argument" or is_shown]
+    return next(iter([each for each in said if each.age == 0 or each.label] + passed), None)
+
+
+def is_said_as_is(sheet: Sheet, value: Any) -> bool:
+    """Whether it is one word of the visitor's, as an id with no digit in it is."""
+    said = " ".join(each.message for each in (*sheet.conversation.history, sheet.conversation.current))
+    is_word = isinstance(value, str) and re.fullmatch(r"[^\s@]+", value)
+    return bool(is_word and re.search(rf"(?<![\w@.-]){re.escape(value)}(?![\w@-])", said))
+
+
+def read_clue(sheet: Sheet, value: Any, kind: str, request: str) -> str:
+    """The value, if it is what the visitor calls the thing."""
+    words = list_stems(value) - ID_WORDS - PLACEHOLDER - {kind} if isinstance(value, str) else set()
+    exchanges = (*sheet.conversation.history[-2:], sheet.conversation.current)
+    said = list_stems(" ".join([request, *(f"{each.message} {each.answer}" for each in exchanges)]))
+    is_words = words and not any(map(str.isdigit, words - said)) and not all(map(str.isdigit, words))
+    # The model may have put them into English.
+    return value.replace("_", " ") if is_words and (words & said or sheet.language != "en") else ""
+
+
+def list_unused(sheet: Sheet, used: list[Any]) -> list[str]:
+    """The codes in the message, and the numbers after a #, that none of these values has."""
+    taken, message = str(used).casefold(), sheet.conversation.current.message
+    ids = (
+        each.text.removeprefix("#")
+        for each in sheet.read(message)
+        if each.kind == "code" or (each.kind == "number" and "#" in message[max(each.start - 1, 0) : each.start + 1])
+    )
+    return [each for each in ids if not re.search(rf"(?<!\d){re.escape(each.casefold())}(?!\d)", taken)]

@@ -1,0 +1,91 @@
+"""The further call that a result leads to, once all that the message asked for has been made."""
+
+from apps.inference.conversation import Step
+from apps.inference.routing.staged.intents import list_asked_for, list_latest
+from apps.inference.routing.staged.planning import Goal
+from apps.inference.routing.staged.profile import PROFILE
+from apps.inference.routing.staged.prompts.calls import OPEN
+from apps.inference.routing.staged.prompts.questions import read_odds
+from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.things import lookups
+from apps.inference.routing.staged.things.kinds import PEOPLE, find_kind, find_subject, takes_id
+from apps.inference.routing.staged.things.records import list_stems, read_reply
+from apps.inference.routing.staged.things.things import find_things
+
+MAX_USES = 3
+MAX_PARTS = 6
+# A row with no more fields says what there is, and little about it.
+BARE_FIELDS = 3
+
+
+def follow(sheet: Sheet) -> list[Goal]:
+    current = sheet.conversation.current
+    if not sheet.conversation.is_for_visitor:
+        return _go_on(sheet)
+    asked, latest = list_asked_for(current), list_latest(current.intents)
+    if not asked or asked[-1].is_write or len(latest) >= MAX_PARTS or asked[-1] is not current.steps[-1]:
+        return []
+    step, request = asked[-1], latest[-1].request if latest else ""
+    if step.name not in sheet.functions:
+        return []
+    goals = _try_elsewhere(sheet, step) if step.outcome == "failed" else _widen(sheet, step) or _open(sheet, step)
+    return [Goal(goal.listing, goal.written, request, goal.is_extra) for goal in goals]
+
+
+def _go_on(sheet: Sheet) -> list[Goal]:
+    """A script's prompt may need any number of calls, so the model says when it has had enough."""
+    uses = [step.name for step in sheet.conversation.current.steps]
+    listings = [each for each in sheet.listings if uses.count(each.function.name) < MAX_USES]
+    if uses:
+        odds = read_odds(sheet.round, "call or reply", sheet.write()) if listings else []
+        if sum(share for token, share in odds if token.strip().startswith((OPEN[:5], "{"))) < PROFILE.next_call:
+            return []
+    calls = sheet.pick(listings if uses else [*listings, sheet.other])
+    return [Goal(*call, is_extra=bool(uses)) for call in calls if call[0] in listings]
+
+
+def _try_elsewhere(sheet: Sheet, step: Step) -> list[Goal]:
+    """For an id that was not found, where the visitor did not say what it is the id of."""
+    code, current = lookups.find_unknown_code(step), sheet.conversation.current
+    if not code or sum(code in each.arguments.values() for each in current.steps) > 1:
+        return []
+    if list_stems(" ".join(step.arguments)) & list_stems(current.message) - {"id"}:
+        return []
+    readers = [
+        e
+        for e in sheet.listings
+        if not e.function.is_write and takes_id(e) and not step.arguments.keys() & e.outline["required"]
+    ]
+    return [Goal(*call, is_extra=True) for call in sheet.pick(readers) if code in call[1].values()] if readers else []
+
+
+def _widen(sheet: Sheet, step: Step) -> list[Goal]:
+    """A search that wants every word finds nothing for a loose description, which the whole list may still hold."""
+    listing, reading = sheet.get_listing(step.name), read_reply(step.value)
+    search = lookups.find_search(listing, lookups.SEARCHES)
+    is_loose = (
+        search in step.arguments and search not in listing.outline["required"] and find_subject(step.name) not in PEOPLE
+    )
+    if step.outcome != "done" or not is_loose or reading.tables or not reading.is_list:
+        return []
+    return [Goal(listing, {name: value for name, value in step.arguments.items() if name != search}, is_extra=True)]
+
+
+def _open(sheet: Sheet, step: Step) -> list[Goal]:
+    """A search that found one person, or only one thing's name, was a step toward reading something of theirs."""
+    kind = find_subject(step.name)
+    if step.outcome != "done" or takes_id(sheet.get_listing(step.name)) or not step.arguments:
+        return []
+    readers = {
+        listing: (name, things[0])
+        for listing in sheet.listings
+        if not listing.function.is_write
+        for name in listing.outline["required"]
+        if find_kind(listing, name, sheet.functions) == kind and len(things := list(find_things(step, kind, name))) == 1
+        if kind in PEOPLE or len(things[0].raw) <= BARE_FIELDS
+    }
+    calls = sheet.pick(list(readers)) if len(readers) > 1 else [(listing, {}) for listing in readers]
+    return [
+        Goal(listing, step.arguments | written | {readers[listing][0]: readers[listing][1].id})
+        for listing, written in calls
+    ]

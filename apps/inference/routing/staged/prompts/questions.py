@@ -1,0 +1,53 @@
+"""Short jobs for a small model. Each has a prompt of its own, with worked cases, which the server reads once."""
+
+import tomllib
+from pathlib import Path
+
+from apps.inference.routing.round import Round
+from apps.inference.routing.transcript import system_message
+from apps.inference.servers.client import get_reply
+from apps.inference.servers.protocols.messages import Message, Prompt, Recalled
+from apps.inference.text import neutralise
+
+ROLES = ("user", "assistant")
+# Marks where a text takes what earlier turns said.
+EARLIER = "\0"
+TRACED_EARLIER = "[Earlier turns]\n"
+# Added to the odds of yes and of no, so that a model which says something else is taken as undecided.
+DOUBT = 0.01
+QUESTIONS = tomllib.loads(Path(__file__).with_name("questions.toml").read_text("utf-8"))
+
+
+def complete(round_: Round, name: str, text: str, *, earlier: str, grammar: str, max_tokens: int) -> str:
+    prompt = Prompt(_write(round_, name, text, earlier), grammar=grammar, max_tokens=max_tokens)
+    return get_reply(round_.model, prompt, name, round_.stages).text.strip()
+
+
+def weigh(round_: Round, name: str, text: str, *, earlier: str) -> float:
+    """The model's belief that the answer is yes."""
+    odds = read_odds(round_, name, _write(round_, name, text, earlier))
+    yes, no = (DOUBT + sum(share for token, share in odds if token.strip().lower() == word) for word in ("yes", "no"))
+    round_.stages[-1].details["odds"] = belief = round(yes / (yes + no), 4)
+    return belief
+
+
+def read_odds(round_: Round, name: str, messages: list[Message]) -> list[tuple[str, float]]:
+    """Of the reply's first token. A server that gives none is taken at its word."""
+    reply = get_reply(round_.model, Prompt(messages, max_tokens=1, wants_odds=True), name, round_.stages)
+    return reply.odds or [(reply.text, 1.0)]
+
+
+def quote_earlier(text: str, earlier: str) -> Message:
+    """With what `earlier` turns said in the place of EARLIER, and without it in the trace."""
+    head, _, tail = text.partition(EARLIER)
+    message = Recalled(role="user", content=neutralise(f"{head}{earlier}{tail}".strip()))
+    message.traced = {"role": "user", "content": neutralise(f"{head}{earlier and TRACED_EARLIER}{tail}".strip())}
+    return message
+
+
+def _write(round_: Round, name: str, text: str, earlier: str) -> list[Message]:
+    question = QUESTIONS[name]
+    cases = [
+        Recalled(role=role, content=said) for case in question["cases"] for role, said in zip(ROLES, case, strict=True)
+    ]
+    return [system_message(round_.model, question["task"]), *cases, quote_earlier(text, earlier)]

@@ -1,0 +1,158 @@
+"""The prompt in which a small model writes calls. It only grows, so the server's cache holds all but its last lines.
+
+It has what was said and what was called, and no results: code finds the ids in those.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
+
+from apps.core.names import find_free_name
+from apps.inference.conversation import Choice, Exchange, Function, Step
+from apps.inference.routing.arguments import visible_arguments
+from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.round import Round
+from apps.inference.routing.shortlist import shortlist
+from apps.inference.routing.staged.intents import list_asked_for, list_open
+from apps.inference.routing.staged.prompts.calls import read_calls, write_call, write_grammar
+from apps.inference.routing.staged.prompts.menu import describe_briefly, write_menu
+from apps.inference.routing.staged.prompts.results import OUTCOMES, show_result
+from apps.inference.routing.transcript import CLOCK_WORDS, fit_conversation, size_of, system_message
+from apps.inference.servers.client import stream_reply
+from apps.inference.servers.protocols.messages import Message, Prompt
+from apps.inference.text import neutralise
+from apps.inference.values.language import detect_language
+from apps.inference.values.reading import Value, find_values
+
+# Close to the words that Hermes-style templates use. In any other form, a model that was trained on those picks badly.
+TOOLS = """
+
+### Tools
+
+You may call one or more functions to assist with the user query.
+You are provided with function signatures within <tools></tools> XML tags:
+
+<tools>
+{menu}
+</tools>
+
+For each function call, return a json object with function name and arguments within <tool_call></tool_call> XML tags:
+<tool_call>
+{{"name": <function-name>, "arguments": <args-json-object>}}
+</tool_call>"""
+# Offered words beside calls, a small model talks. So the ways not to call are functions too.
+SMALL_TALK = Function("small_talk", "Replies when the user only greets, thanks, declines or says goodbye.", {})
+OTHER = Function("other_request", "For a request that no other function serves.", {})
+MENU_BYTES = 7_000
+# No function is described in fewer bytes, so a large catalogue is not even tried whole.
+LEAST_FUNCTION_BYTES = 40
+SHORTLIST_SIZE = 8
+DESCRIBED_FULLY = 2
+MAX_CALL_TOKENS = 600
+MAX_READINGS = 8
+
+
+class Sheet:
+    """What the model reads in one round, and the functions that it may call."""
+
+    def __init__(self, round_: Round) -> None:
+        self.round, self.conversation = round_, round_.conversation
+        self.language = detect_language(self.conversation)
+        self.functions = {n: f for n, f in round_.catalogue.functions.items() if n not in self.conversation.withheld}
+        names, room_bytes = list(self.functions), min(MENU_BYTES, round_.room_bytes // 3)
+        is_few = len(names) * LEAST_FUNCTION_BYTES < room_bytes
+        self._menu = write_menu(list(map(self.get_listing, names)), room_bytes) if is_few else None
+        if self._menu is None:
+            best = shortlist(round_.catalogue, self.conversation, SHORTLIST_SIZE, round_.stages)
+            names = [listing.function.name for listing in best]
+        self.listings = list(map(self.get_listing, names))
+        self.small_talk, self.other = (
+            Listing(each, find_free_name(each.name, round_.catalogue.functions), frozenset())
+            for each in (SMALL_TALK, OTHER)
+        )
+
+    def get_listing(self, name: str) -> Listing:
+        """Without the parameters for paging, which is Callboard's job."""
+        hidden = self.round.catalogue.functions[name].paging | self.conversation.fixed.get(name, frozenset())
+        return self.round.catalogue.get_listing(name, hidden)
+
+    def read(self, text: str) -> tuple[Value, ...]:
+        return find_values(text, now=self.conversation.now, language=self.language)
+
+    def pick(self, listings: Sequence[Listing], *, most: int = 1, note: str = "") -> list[tuple[Listing, dict]]:
+        """Has the model write calls. They are of these functions, also from a server that knows no grammar."""
+        tokens = min(MAX_CALL_TOKENS, self.round.reply_tokens)
+        prompt = Prompt(self.write(note), grammar=write_grammar(listings, most), max_tokens=tokens)
+        offered, text, calls = {each.alias: each for each in listings}, "", list[Choice]()
+        with closing(stream_reply(self.round.model, prompt, "choose", self.round.stages)) as pieces:
+            for piece in pieces:
+                calls = read_calls(text := text + piece)
+                # Once it has repeated a call, it goes on doing so.
+                if calls and calls[-1] in calls[:-1]:
+                    calls.pop()
+                    break
+        return [(offered[call.name], call.arguments) for call in calls if call.name in offered][:most]
+
+    def write(self, note: str = "") -> list[Message]:
+        """`note` goes after the last thing said."""
+        room_bytes = self.round.room_bytes - size_of([self.system])
+        *earlier, last = fit_conversation(self.conversation, room_bytes, lambda each, *_: self._render(each))
+        return [self.system, *earlier, _user(f"{last['content']}\n\n({note})") if note else last]
+
+    @cached_property
+    def system(self) -> Message:
+        """The same all day, for every visitor who may use the same functions."""
+        system = system_message(self.round.model, self.conversation.instructions, self.today)
+        own = map(describe_briefly, (self.small_talk, self.other))
+        menu = "\n".join([self._menu or "More come with the user's message.", *own])
+        return system | {"content": system["content"] + TOOLS.format(menu=neutralise(menu))}
+
+    @property
+    def today(self) -> str:
+        return f"Today is {self.conversation.now:%A %Y-%m-%d}."
+
+    def note_days(self, message: str) -> str:
+        """Dates and times as code reads them."""
+        values = (each for each in self.read(message) if each.kind in ("date", "time") and each.text != each.value)
+        readings = [f"{each.text} = {each.value}" for each in values][:MAX_READINGS]
+        return f"{message}\n({'; '.join(readings)})" if readings else message
+
+    def _render(self, exchange: Exchange) -> list[Message]:
+        """Plain turns alone, because small models' templates often drop calls and their results."""
+        is_current = exchange is self.conversation.current
+        messages = [_user("\n".join([self.note_days(exchange.message), *(self._annotate() if is_current else ())]))]
+        if calls := list(self._list_calls(exchange, is_current)):
+            written, outcomes = ("\n".join(each) for each in zip(*calls, strict=True))
+            messages += [{"role": "assistant", "content": written}, _user(outcomes)]
+        answer = {"role": "assistant", "content": neutralise(exchange.answer or "...")}
+        return messages if is_current else [*messages, answer]
+
+    def _annotate(self) -> Iterator[str]:
+        """The time if it may matter, and in a large catalogue the functions that may be meant."""
+        if CLOCK_WORDS.search(self.conversation.current.message):
+            yield f"(It is {self.conversation.now:%H:%M}.)"
+        if self._menu is None and (listings := self.listings):
+            best = [
+                write_menu([each], MENU_BYTES // 6) or describe_briefly(each) for each in listings[:DESCRIBED_FULLY]
+            ]
+            yield "\n".join(["\nFunctions:", *best, *map(describe_briefly, listings[DESCRIBED_FULLY:])])
+
+    def _list_calls(self, exchange: Exchange, is_current: bool) -> Iterator[tuple[str, str]]:
+        """Each call that was made or only wanted, with what the model is told of it."""
+        alias_of = self.round.catalogue.alias_of
+        for step in list_asked_for(exchange):
+            arguments = visible_arguments(step.name, step.arguments, self.conversation)
+            yield write_call(alias_of(step.name), arguments), self._tell(step)
+        for intent in () if is_current else list_open(exchange.intents):
+            problem = intent.problem or f"Missing {' and '.join(intent.missing)}."
+            yield write_call(alias_of(intent.name), intent.arguments), f"Not run. {problem}"
+
+    def _tell(self, step: Step) -> str:
+        if self.conversation.is_for_visitor:
+            return OUTCOMES[step.outcome]
+        # A script's next call may need any part of a result.
+        return show_result(step, self.conversation.instructions, self.conversation.now.date(), has_ids=True)
+
+
+def _user(text: str) -> Message:
+    return {"role": "user", "content": neutralise(text)}

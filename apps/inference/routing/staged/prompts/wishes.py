@@ -1,0 +1,62 @@
+"""Has the model say what a message asks for: nothing, or questions and requests, each in plain English.
+
+Shown functions, a small model picks the same one for "cancel it" and for "what if I cancelled it?".
+"""
+
+import re
+from dataclasses import dataclass
+
+from apps.inference.routing.round import Round
+from apps.inference.routing.staged.intents import list_waiting
+from apps.inference.routing.staged.prompts.questions import EARLIER, complete
+from apps.inference.text import first_sentence
+
+MAX_WISHES = 4
+MAX_TOKENS = 100
+MESSAGE_CHARACTERS = 1200
+QUOTED_CHARACTERS = 200
+SHORT_WORDS = 18
+JOINS = re.compile(
+    r"[;&\n\u3001\uff0c]|[.?!\u3002]\s*(?:[^\W\d]+\W+){2}|\s(?:and|also|plus|then|both|each|or|y|e|et|und|en|i)\s"
+)
+LINE = re.compile(r"^(Question|Request):(.*)$", re.MULTILINE)
+HOLDS_BACK = re.compile(r"(?:keep|leave it|do not|don't|never)\b", re.IGNORECASE)
+GRAMMAR = """root ::= "Nothing." | wish ("\\n" wish){{0,{more}}}
+wish ::= "Question:" {question} | "Request:" words
+words ::= " " [^\\n]+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    is_request: bool
+    # Empty for a lone question that is English already.
+    text: str
+
+
+def read_wishes(round_: Round, language: str) -> list[Wish]:
+    conversation = round_.conversation
+    message = conversation.current.message[:MESSAGE_CHARACTERS]
+    is_single = not has_several_parts(message)
+    grammar = GRAMMAR.format(
+        more=0 if is_single else MAX_WISHES - 1, question="" if is_single and language == "en" else "words"
+    )
+    asked = [exchange for exchange, _ in list_waiting(conversation)[:1]]
+    exchanges = [*asked, *(each for each in conversation.history[-1:] if each not in asked)]
+    earlier = "".join(
+        f"User: {each.message[:QUOTED_CHARACTERS]}\nBot: {each.answer[-QUOTED_CHARACTERS:] or '...'}\n"
+        for each in exchanges
+    )
+    job = first_sentence(conversation.instructions, QUOTED_CHARACTERS)
+    text = f"{job and f'The bot: {job}'}\n{EARLIER}\nNew message: {message}".lstrip("\n")
+    lines = LINE.findall(complete(round_, "wishes", text, earlier=earlier, grammar=grammar, max_tokens=MAX_TOKENS))
+    wishes = (Wish(label == "Request" and not words.endswith("?"), words.strip()) for label, words in lines)
+    return [wish for wish in wishes if not HOLDS_BACK.match(wish.text)]
+
+
+def has_several_parts(message: str) -> bool:
+    """Whether it could ask for more than one thing."""
+    return bool(JOINS.search(message.strip())) or len(message.split()) > SHORT_WORDS
+
+
+def is_question(message: str) -> bool:
+    return bool(re.search("[?\uff1f\u061f]", message))

@@ -1,0 +1,53 @@
+"""Tells from their names what kind of thing a function is about, and what kind a parameter stands for."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from apps.core.embeddings.words import spell_out
+from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.staged.things.records import is_identifier, list_stems, stem
+
+ID_WORDS = list_stems("id ids iid uuid sku index ref reference number new old target source")
+NO_THING = list_stems(
+    "get list find search lookup look up fetch retrieve show read query view create add update edit change delete "
+    "remove cancel set put post patch all current latest one info detail details data api v"
+)
+# Whose records are not for anyone to browse. They are found by what the visitor says of themselves.
+PEOPLE = list_stems("customer client guest member patient user account contact subscriber passenger student person")
+
+
+@lru_cache(maxsize=16384)
+def find_subject(function_name: str) -> str:
+    """The stem of its last noun: "order" for listCustomerOrders and for get_order_by_id."""
+    words = re.split(r" (?:by|for|of|in|from|with|to) ", spell_out(function_name))[0].split()
+    nouns = [word for word in words if word.isalpha() and not list_stems(word) <= NO_THING | ID_WORDS]
+    return stem(nouns[-1]) if nouns else ""
+
+
+@lru_cache(maxsize=16384)
+def find_field_kind(name: str) -> str:
+    """That of `order_id` or `newItemId`. Empty for a bare `id`, and for what is no id."""
+    words = [word for word in spell_out(name).split() if not list_stems(word) <= ID_WORDS]
+    return stem(words[-1]) if words and is_identifier(name) else ""
+
+
+def find_kind(listing: Listing, name: str, function_names: Iterable[str]) -> str:
+    """Of the thing that this parameter takes the id of, or empty if it takes none."""
+    schema = listing.outline["properties"][name]
+    if "enum" in schema or schema.get("type") in ("boolean", "object"):
+        return ""
+    if kind := find_field_kind(name):
+        return kind
+    subjects = set(map(find_subject, function_names))
+    if is_identifier(name):
+        words = (stem(word) for word in spell_out(schema.get("description", "")).split())
+        return next((word for word in words if word in subjects), find_subject(listing.function.name)) or stem(name)
+    # Such as `milestone` and `labels`, but not a count of `guests`.
+    is_one = schema.get("type") == "integer" and not name.endswith("s")
+    is_several = "items" in schema and schema["items"].get("type") in ("integer", None)
+    return stem(name) if (is_one or is_several) and name.isalpha() and stem(name) in subjects else ""
+
+
+def takes_id(listing: Listing) -> bool:
+    return any(map(is_identifier, listing.outline["required"]))

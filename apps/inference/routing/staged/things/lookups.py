@@ -1,0 +1,100 @@
+"""The reads that code can find by itself, from the names and descriptions of functions and of their parameters."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from apps.core.embeddings.words import spell_out
+from apps.inference.conversation import Choice, Step
+from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.things.kinds import ID_WORDS, NO_THING, find_kind, find_subject
+from apps.inference.routing.staged.things.records import is_identifier, list_stems
+from apps.inference.values.known import to_key
+
+MAX_SOURCES = 4
+DESCRIPTION_CHARACTERS = 300
+SEARCHES = ("q", "query", "search", "term", "keyword", "keywords")
+TERMS = {"email": ("email", "mail", *SEARCHES), "phone": ("phone", "mobile", "telephone", *SEARCHES)}
+
+
+def list_sources(sheet: Sheet, kind: str, about: str, scope: dict[str, Any]) -> list[Listing]:
+    """The reads that may give things of this kind and need none, best first. `about` describes the parameter."""
+    related = list_stems(about) - ID_WORDS - NO_THING
+    rated = []
+    for function in (each for each in sheet.functions.values() if not each.is_write):
+        described = list_stems(f"{function.name} {function.description[:DESCRIPTION_CHARACTERS]}")
+        if score := 4 * (find_subject(function.name) == kind) + 2 * (kind in described) + bool(related & described):
+            rated.append((score, function.name))
+    scores = {sheet.get_listing(name): score for score, name in sorted(rated, reverse=True)[: 4 * MAX_SOURCES]}
+    sources = [
+        listing
+        for listing in scores
+        if all(find_kind(listing, name, sheet.functions) != kind for name in listing.outline["required"])
+    ]
+    sources.sort(key=lambda each: (-scores[each], -len(scope.keys() & set(each.outline["required"])), *_measure(each)))
+    return sources[:MAX_SOURCES]
+
+
+def list_variants(listing: Listing, arguments: dict[str, Any], clue: str) -> Iterator[dict[str, Any]]:
+    """Ever wider ways to read a list: searched, plain, and with what it hides by default."""
+    search = find_search(listing, SEARCHES)
+    if search and clue:
+        yield arguments | {search: clue}
+    if search not in listing.outline["required"]:
+        yield arguments
+        if wide := {n: "all" for n, each in listing.outline["properties"].items() if "all" in each.get("enum", ())}:
+            yield wide | arguments
+
+
+def find_search(listing: Listing, words: Sequence[str]) -> str | None:
+    """The parameter that goes by the first of these words that any does."""
+    names = listing.outline["properties"]
+    return next(
+        (name for word in words for name in names if word in spell_out(name).split()[:2] and not is_identifier(name)),
+        None,
+    )
+
+
+def find_reader(sheet: Sheet, arguments: dict[str, Any]) -> Choice | None:
+    """The read of the record that these arguments name, and of several the plainest."""
+    ids = set(filter(is_identifier, arguments))
+    names = (
+        name
+        for name, each in sheet.functions.items()
+        if not each.is_write and ids.intersection(each.parameters.get("required", ()))
+    )
+    readers = [each for each in map(sheet.get_listing, names) if set(each.outline["required"]) <= arguments.keys()]
+    if (reader := min(readers, key=_measure, default=None)) is None:
+        return None
+    return to_choice(reader, {name: arguments[name] for name in reader.outline["required"]})
+
+
+def to_choice(listing: Listing, arguments: dict[str, Any]) -> Choice:
+    """A small model does not think of further pages, so a list is always read whole."""
+    return Choice(listing.function.name, arguments, is_whole=bool(listing.function.paging))
+
+
+def find_step(steps: Sequence[Step], choice: Choice, fixed: frozenset[str] = frozenset()) -> Step | None:
+    """The latest that made this call."""
+    wanted = {name: to_key(value) for name, value in choice.arguments.items()}
+    made = (step for step in reversed(steps) if step.name == choice.name)
+    return next((s for s in made if {n: to_key(v) for n, v in s.arguments.items() if n not in fixed} == wanted), None)
+
+
+def find_unknown_code(step: Step) -> str:
+    """The id that a read was refused for, unless it is a number, which any other kind of thing could have too."""
+    codes = [value for name, value in step.arguments.items() if is_identifier(name) and isinstance(value, str)]
+    is_unknown = step.outcome == "failed" and not step.is_write and re.search(r"\b404\b", step.error)
+    return codes[0] if is_unknown and len(codes) == 1 and not codes[0].isdigit() else ""
+
+
+def was_mistaken(step: Step, steps: Sequence[Step]) -> bool:
+    """Whether it looked for an id in the wrong place, and another call has found it."""
+    code = find_unknown_code(step)
+    return bool(code) and any(each.outcome == "done" and code in each.arguments.values() for each in steps)
+
+
+def _measure(listing: Listing) -> tuple[int, int]:
+    """The plainest read of a thing has the fewest parameters, and then the shortest name."""
+    return len(listing.outline["properties"]), len(listing.function.name)

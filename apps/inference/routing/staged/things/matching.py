@@ -1,0 +1,76 @@
+"""Finds which of some things the visitor's words point to."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from apps.inference.routing.round import Round
+from apps.inference.routing.staged.prompts.questions import EARLIER, complete
+from apps.inference.routing.staged.prompts.results import show_value
+from apps.inference.routing.staged.things.records import list_stems, rate_field
+from apps.inference.routing.staged.things.things import Thing
+
+# How far ahead the best has to be of the next.
+LEAD = 1.4
+LABEL_WEIGHT = 2
+# The share of a thing's name that has to be said, where others that are not known yet could be meant.
+LEAST_NAMED = 0.6
+MAX_OPTIONS = 8
+SHOWN_FIELDS = 3
+CELL_CHARACTERS = 70
+UNCLEAR = "unclear"
+
+
+def narrow(things: Sequence[Thing], words: set[str]) -> list[Thing]:
+    """Those that share the rarest of the words, best first. Empty if none has any."""
+    shared = [thing.words & words for thing in things]
+    counts = Counter(word for each in shared for word in each)
+    scores = [
+        sum(
+            math.log(1 + len(things) / counts[word]) * (LABEL_WEIGHT if word in list_stems(thing.label) else 1)
+            for word in sorted(each)
+        )
+        for thing, each in zip(things, shared, strict=True)
+    ]
+    best = max(scores, default=0)
+    return [things[at] for at in sorted(range(len(things)), key=lambda at: -scores[at]) if scores[at] * LEAD > best > 0]
+
+
+def is_named(thing: Thing, words: set[str], ignored: set[str]) -> bool:
+    name = list_stems(thing.label) - ignored
+    return bool(name) and len(name & words) >= LEAST_NAMED * len(name)
+
+
+def is_described(thing: Thing, clue: set[str]) -> bool:
+    return bool(clue) and len(clue & thing.words) >= LEAST_NAMED * len(clue)
+
+
+def choose(round_: Round, things: Sequence[Thing], request: str, noun: str) -> Thing | None:
+    """Has the model pick, since "my nails" shares no word with "Gel manicure"."""
+    options = dict(zip(describe(things, request), things, strict=False))
+    grammar = f"root ::= {' | '.join(json.dumps(each, ensure_ascii=False) for each in (*options, UNCLEAR))}"
+    # They may be from an earlier turn's result.
+    listed = "\n".join(f"- {each}" for each in options)
+    text = f"User: {request}\nWhich {noun}?\n{EARLIER}"
+    return options.get(complete(round_, "which", text, earlier=listed, grammar=grammar, max_tokens=80))
+
+
+def describe(things: Sequence[Thing], request: str) -> list[str]:
+    """The first few, each by its name and by what sets it apart."""
+    things, asked = things[:MAX_OPTIONS], list_stems(request)
+    columns = {name: [each.record.get(name) for each in things] for thing in things for name in thing.record}
+    varied = [name for name, values in columns.items() if len(things) == 1 or len(set(map(str, values))) > 1]
+    varied.sort(key=lambda name: -rate_field(name, [each for each in columns[name] if each is not None], asked))
+    return [_describe(thing, varied) for thing in things]
+
+
+def _describe(thing: Thing, names: list[str]) -> str:
+    fields = [(n, v) for n in names if (v := thing.record.get(n)) not in (None, thing.label)][:SHOWN_FIELDS]
+    cells = (
+        show_value(value, CELL_CHARACTERS)
+        if isinstance(value, str | list)
+        else f"{name.partition('.')[0]} {show_value(value, 20)}"
+        for name, value in fields
+    )
+    return ", ".join(filter(None, [show_value(thing.label, CELL_CHARACTERS), *cells])) or str(thing.id)

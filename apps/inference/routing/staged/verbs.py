@@ -1,0 +1,41 @@
+"""What a function does, going by its verb, and whether a request in plain English asks for that."""
+
+from apps.core.embeddings.words import spell_out
+from apps.inference.conversation import Function
+from apps.inference.routing.staged.things.records import list_stems
+
+READING = list_stems("get list find search lookup look fetch retrieve show read query view check")
+CREATING = list_stems("create add new open post make book reserve schedule buy purchase order rent issue send")
+CHANGING = list_stems("change update edit modify patch set put move switch swap extend adjust reschedule rename make")
+DESTROYING = list_stems("delete remove destroy erase purge")
+# People have more words for it than APIs do.
+DISCARDING = DESTROYING | list_stems("cancel drop clear discard bin trash rid off scrap wipe revoke unassign")
+
+
+def is_update(function: Function) -> bool:
+    return function.is_write and bool(_list_verbs(function) & CHANGING)
+
+
+def destroys_unasked(function: Function, request: str) -> bool:
+    """Told to close or finish something, a small model reaches for the function that deletes it."""
+    return bool(_list_verbs(function) & DESTROYING) and not list_stems(request) & DISCARDING
+
+
+def only_reads(request: str) -> bool:
+    return bool(_find_verb(request) & READING - {"get"})
+
+
+def does(function: Function, written: str, request: str) -> bool:
+    """Whether the request's own verb is the function's, one like it, or among the arguments that were `written`."""
+    verb, own = _find_verb(request), _list_verbs(function)
+    is_alike = any(verb & each and own & each for each in (CREATING, CHANGING, DISCARDING))
+    return is_alike or bool(verb & list_stems(f"{function.name} {function.description[:200]} {written}"))
+
+
+def _find_verb(request: str) -> set[str]:
+    return list_stems(" ".join(request.split()[:1]))
+
+
+def _list_verbs(function: Function) -> set[str]:
+    """The name has it at any place, and the description first."""
+    return list_stems(" ".join([spell_out(function.name), *function.description.split()[:1]]))
