@@ -10,14 +10,14 @@ from apps.inference.conversation import Exchange, Intent, Step
 from apps.inference.routing.arguments import ask_for, visible_arguments
 from apps.inference.routing.staged.deciding import Decision
 from apps.inference.routing.staged.intents import list_asked_for, list_final, list_latest, list_open, list_waiting
-from apps.inference.routing.staged.prompts.calls import FREE_GRAMMAR, TEXT_GRAMMAR
-from apps.inference.routing.staged.prompts.questions import EARLIER, quote_earlier
+from apps.inference.routing.staged.prompts.calls import FREE_GRAMMAR, QUESTION_GRAMMAR, TEXT_GRAMMAR
+from apps.inference.routing.staged.prompts.questions import EARLIER, QUESTIONS, list_cases, quote_earlier
 from apps.inference.routing.staged.prompts.results import show_result, show_value
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things.kinds import PEOPLE, find_subject
 from apps.inference.routing.staged.things.lookups import was_mistaken
 from apps.inference.routing.staged.things.records import list_stems
-from apps.inference.routing.transcript import CLOCK_WORDS, fit_conversation, size_of, system_message
+from apps.inference.routing.transcript import fit_conversation, size_of, system_message
 from apps.inference.servers.client import get_reply, stream_reply
 from apps.inference.servers.protocols.messages import Message, Prompt
 from apps.inference.text import neutralise
@@ -26,16 +26,13 @@ from apps.inference.values.language import name_language
 QUESTION_TOKENS = 48
 NAMED_FUNCTIONS = 20
 MAX_SHOWN = 4
-RULES = (
-    "Reply to the user in one or two short sentences. State only what the data or these instructions say, "
-    "and if they do not hold the answer, say that you do not know."
-)
 ABILITIES = "You can: {names}."
+DOUBT = "If nothing above gives the answer, say that you do not know."
 IN_LANGUAGE = "Reply in {language}."
 EXPLAIN = "Say in one sentence why it failed."
 CONFIRM = "Tell the user in one sentence what was done."
 ONLY = "Answer only this: {question}"
-ASK = "To do that you need the {names}. Ask for it in one short question."
+ASK = "Ask for the {names}, in one short question."
 # A small model cannot be trusted to admit these, so they are not left to it.
 ADMITTED = ("failed", "pending", "declined", "rejected", "expired", "dropped", "unknown")
 
@@ -60,7 +57,9 @@ def answer(sheet: Sheet, decision: Decision) -> Iterator[str]:
         yield " ".join(admissions) + " " * bool(told or intent)
     if told or not (admissions or intent):
         note = _choose_note(current, told, len(told) < len(steps) or intent is not None)
-        earlier = () if current.steps or decision.plan.is_chat else _list_last_results(sheet)
+        earlier = []
+        if not (current.steps or decision.plan.is_chat or conversation.may_generalise):
+            earlier, note = _list_last_results(sheet), DOUBT
         yield from (text for text in writer.write(told, note, earlier) if text.strip() not in admissions)
     if intent and not any(step not in list_asked_for(current) for step in steps):
         yield " " * bool(told) + writer.ask(intent, decision)
@@ -145,7 +144,7 @@ class Writer:
             is_theirs = list_stems(missing[0]) & PEOPLE
             missing[0] = " or ".join([*missing[: not is_theirs], *unknown.terms])
         messages = self._write_prompt((), (), ASK.format(names=" and the ".join(missing)))
-        prompt = Prompt(messages, max_tokens=QUESTION_TOKENS, grammar=TEXT_GRAMMAR)
+        prompt = Prompt(messages, max_tokens=QUESTION_TOKENS, grammar=QUESTION_GRAMMAR)
         text = get_reply(self._round.model.writer, prompt, "ask", self._round.stages).text.strip()
         said = f"{self._current.message} {intent.arguments}"
         is_question = text.endswith(("?", "\uff1f", "\u061f")) and all(
@@ -155,19 +154,25 @@ class Writer:
 
     def _write_prompt(self, steps: Sequence[Step], earlier: Sequence[Step], *notes: str) -> list[Message]:
         sheet, conversation = self._sheet, self._conversation
-        names = [spell_out(name) for name in sheet.functions] if len(sheet.functions) <= NAMED_FUNCTIONS else []
-        rules = (ABILITIES.format(names=", ".join(names)) if names else "", RULES) if self._is_bound else ()
+        names = ", ".join(map(spell_out, sheet.functions)) if len(sheet.functions) <= NAMED_FUNCTIONS else ""
+        rules = (names and ABILITIES.format(names=names), QUESTIONS["answer"]["task"]) if self._is_bound else ()
         system = system_message(self._round.model.writer, conversation.instructions, *rules, sheet.today)
+        start = [system, *(list_cases("answer") if self._is_bound else ())]
         # After results in English, a small model drifts into it.
         is_foreign = sheet.language != "en" and conversation.is_for_visitor
         language = IN_LANGUAGE.format(language=name_language(sheet.language)) if is_foreign else ""
-        clock = f"It is {conversation.now:%H:%M}." if CLOCK_WORDS.search(self._current.message) else ""
-        note = " ".join(filter(None, (clock, *notes, language)))
-        text = f"{EARLIER}{self._show(steps)}{sheet.note_days(self._current.message)}{note and f'{chr(10)}({note})'}"
-        last = quote_earlier(text, self._show(earlier))
-        room_bytes = self._round.room_bytes - size_of([system])
-        history = fit_conversation(conversation, room_bytes, lambda each, *_: _render(each, conversation.current, last))
-        return [system, *history]
+        note = " ".join(filter(None, (sheet.clock, *notes, language)))
+        speaker = "User: " * self._is_bound
+        text = f"{EARLIER}{self._show(steps)}{speaker}{sheet.note_days(self._current.message)}"
+        last = quote_earlier(f"{text}\n({note})" if note else text, self._show(earlier))
+
+        def render(exchange: Exchange, *_: int) -> list[Message]:
+            said = (("user", speaker + exchange.message), ("assistant", exchange.answer or "..."))
+            return (
+                [last] if exchange is conversation.current else [{"role": r, "content": neutralise(t)} for r, t in said]
+            )
+
+        return [*start, *fit_conversation(conversation, self._round.room_bytes - size_of(start), render)]
 
     def _show(self, steps: Sequence[Step]) -> str:
         conversation = self._conversation
@@ -181,10 +186,3 @@ class Writer:
             result = show_result(step, question, conversation.now.date(), has_ids=not conversation.is_for_visitor)
             shown.append(f"Data from {spell_out(step.name)}{given and f' ({given})'}:\n{result}\n\n")
         return "".join(shown)
-
-
-def _render(exchange: Exchange, current: Exchange, last: Message) -> list[Message]:
-    if exchange is current:
-        return [last]
-    said = (("user", exchange.message), ("assistant", exchange.answer or "..."))
-    return [{"role": role, "content": neutralise(text)} for role, text in said]

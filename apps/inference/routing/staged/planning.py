@@ -1,5 +1,6 @@
 """Turns a message into the calls that it is after, before any of their values is checked."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from apps.inference.routing.staged.things.kinds import find_kind, find_subject
 
 MAX_CALLS = 6
 UNUSED = "The user also mentioned {ids}."
+HOW_TO = re.compile(r"\bhow (?:do|can|to|would|should)\b", re.IGNORECASE)
 ONLY = "Now only this: {wish}"
 
 
@@ -50,6 +52,8 @@ class Planner:
         sheet = self._sheet
         if not (is_question(self._message) or self._holds_value or self._wishes):
             return Plan(is_chat=True)
+        if sheet.language != "en":
+            sheet.gloss = " ".join(wish.text for wish in self._wishes)
         most = MAX_CALLS if self._has_parts or "," in self._message else 1
         calls = sheet.pick([*sheet.listings, sheet.small_talk, sheet.other], most=most)
         goals = [Goal(*call) for call in calls if call[0] in sheet.listings]
@@ -124,7 +128,7 @@ class Planner:
         if writes and not questions:
             return Plan(writes, searches={goal.listing.function.name: goal.written for goal in reads})
         request = " ".join(questions or self._requests)
-        most = 0 if picked and not writes and not is_question(self._message) else max(len(questions), 1)
+        most = 0 if picked and HOW_TO.search(self._message + request) else max(len(questions), 1)
         reads = [replace(goal, request=request, is_extra=at >= most) for at, goal in enumerate(reads)]
         return Plan(self._add_unused([*reads, *writes]), is_chat=not (self._wishes or reads))
 
@@ -139,8 +143,7 @@ class Planner:
                 writes.append(goal)
         for request in requests[len(picked) :]:
             offered = [each for each in self._writes if not verbs.destroys_unasked(each.function, request)]
-            if not verbs.only_reads(request):
-                writes += filter(self._is_asked_for, self._pick(offered, request))
+            writes += filter(self._is_asked_for, self._pick(offered, request))
         return writes
 
     def _is_asked_for(self, goal: Goal) -> bool:

@@ -4,7 +4,6 @@ from apps.core.embeddings.words import spell_out
 from apps.inference.conversation import Function
 from apps.inference.routing.staged.things.records import list_stems
 
-READING = list_stems("get list find search lookup look fetch retrieve show read query view check")
 CREATING = list_stems("create add new open post make book reserve schedule buy purchase order rent issue send")
 CHANGING = list_stems("change update edit modify patch set put move switch swap extend adjust reschedule rename make")
 DESTROYING = list_stems("delete remove destroy erase purge")
@@ -19,10 +18,6 @@ def is_update(function: Function) -> bool:
 def destroys_unasked(function: Function, request: str) -> bool:
     """Told to close or finish something, a small model reaches for the function that deletes it."""
     return bool(_list_verbs(function) & DESTROYING) and not list_stems(request) & DISCARDING
-
-
-def only_reads(request: str) -> bool:
-    return bool(_find_verb(request) & READING - {"get"})
 
 
 def does(function: Function, written: str, request: str) -> bool:

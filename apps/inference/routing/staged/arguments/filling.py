@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from apps.core.embeddings.words import spell_out
 from apps.core.errors import Refused
 from apps.inference.conversation import Choice, Intent, Stage
 from apps.inference.routing.arguments import check_choice
 from apps.inference.routing.catalogue import Listing
-from apps.inference.routing.staged.arguments.changes import find_change
+from apps.inference.routing.staged.arguments.changes import Change, find_change
 from apps.inference.routing.staged.arguments.grounding import Grounded, Grounding, describe
 from apps.inference.routing.staged.arguments.ids import is_said_as_is, read_clue, trace_id
-from apps.inference.routing.staged.intents import list_waiting
+from apps.inference.routing.staged.intents import list_asked_for, list_waiting
+from apps.inference.routing.staged.prompts.results import show_value
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things import lookups
 from apps.inference.routing.staged.things.kinds import find_kind
+from apps.inference.routing.staged.things.matching import MAX_OPTIONS, choose
 from apps.inference.routing.staged.things.records import is_identifier, list_stems, read_reply
 from apps.inference.routing.staged.things.resolving import Resolver, Unknown, Want
 from apps.inference.routing.staged.things.things import Thing
@@ -35,6 +38,7 @@ class Progress:
 class Filler:
     def __init__(self, sheet: Sheet) -> None:
         self._sheet, self._steps = sheet, sheet.conversation.current.steps
+        self._message = sheet.conversation.current.message
         self._grounding = Grounding(sheet)
         self._resolver = Resolver(sheet, self._write_search)
         # The searches that the model has written already.
@@ -49,6 +53,8 @@ class Filler:
         kinds = {key: kind for key in properties if (kind := find_kind(listing, key, self._sheet.functions))}
         change = find_change(self._sheet, listing, written, request)
         later = {*kinds, *([change.name] if change else [])}
+        waiting = [each for _, each in list_waiting(self._sheet.conversation) if each.name == name]
+        later.update(key for each in waiting for key, value in each.arguments.items() if written.get(key) == value)
         grounded = self._grounding.check(listing, {k: v for k, v in written.items() if k not in later}, request)
         clues = {change.name: written.get(change.name)} if change else {}
         for key in (each for each in kinds if each in written):
@@ -56,7 +62,7 @@ class Filler:
                 grounded.arguments[key], grounded.sources[key] = _as_typed(written[key], properties[key]), source
             else:
                 clues[key] = written[key]
-        for earlier in (each for _, each in list_waiting(self._sheet.conversation) if each.name == name):
+        for earlier in waiting:
             request = request or earlier.request
             kept = {
                 key: value
@@ -71,11 +77,15 @@ class Filler:
             for key in properties
             if key not in grounded.arguments and (key in clues or key in listing.outline["required"])
         ]
-        if is_update(listing.function) and grounded.arguments.keys() | clues.keys() <= set(listing.outline["required"]):
+        if is_update(listing.function):
             # Leaving out what the write was to change would make another request of it.
-            missing += [
+            lost = [
                 key for key, value in grounded.withheld.items() if not isinstance(value, bool) and key not in missing
-            ][:1]
+            ]
+            named = [key for key in lost if list_stems(key) <= list_stems(f"{self._message} {request}")]
+            is_empty = grounded.arguments.keys() | clues.keys() <= set(listing.outline["required"])
+            missing += named or lost[:is_empty]
+        clues |= {key: value for key, value in grounded.withheld.items() if key in missing}
         return Intent(name, grounded.arguments, missing, part, request, clues)
 
     def advance(self, intent: Intent) -> Progress:
@@ -91,17 +101,23 @@ class Filler:
         listing, progress = self._sheet.get_listing(intent.name), Progress(intent)
         grounded, dropped = Grounded(dict(intent.arguments)), set()
         kinds = {name: find_kind(listing, name, self._sheet.functions) for name in intent.missing}
-        for name in sorted(intent.missing, key=lambda name: not kinds[name]):
+        change = find_change(self._sheet, listing, {**intent.arguments, **intent.clues}, intent.request)
+        # A value may tell which thing is meant, and a change needs the thing first.
+        for name in sorted(intent.missing, key=lambda name: (bool(change and change.name == name), bool(kinds[name]))):
             found: Any
             if kinds[name]:
                 wants = self._list_wants(replace(intent, arguments=grounded.arguments), listing, name, kinds[name])
                 found = self._find_ids(wants, grounded, intent.clues.get(name), may_ask)
                 if isinstance(found, Unknown) and wants[0].is_doubtful:
                     dropped.add(name)
-            elif any(kinds[each] and each not in grounded.arguments and each not in dropped for each in kinds):
-                continue
-            else:
+            elif not (change and change.name == name):
                 found = self._find_value(intent, listing, name, grounded, may_ask)
+                # The visitor has to be asked in any case.
+                may_ask &= name in grounded.arguments or bool(found)
+            elif all(each in grounded.arguments or each in dropped for each in kinds if kinds[each]):
+                found = self._apply_change(change, intent, listing, grounded)
+            else:
+                continue
             if isinstance(found, Choice):
                 progress.lookups.append(found)
             elif isinstance(found, Unknown) and name not in dropped and progress.unknown == Unknown():
@@ -152,9 +168,9 @@ class Filler:
     def _find_value(
         self, intent: Intent, listing: Listing, name: str, grounded: Grounded, may_ask: bool
     ) -> Choice | None:
-        """A value that is no id: relative to the record's own, or one that another function is there to give."""
-        if name in intent.clues:
-            return self._apply_change(intent, listing, name, grounded)
+        """A value that is no id: one of a list's, or one that another function is there to give."""
+        if may_ask and name in intent.clues and self._choose_value(intent, name, grounded):
+            return None
         for source in self._list_givers(name) if name in listing.outline["required"] else ():
             if step := next((each for each in self._steps if each.name == source.function.name), None):
                 reading = read_reply(step.value)
@@ -165,20 +181,29 @@ class Filler:
                 return lookups.to_choice(source, terms)
         return None
 
-    def _apply_change(self, intent: Intent, listing: Listing, name: str, grounded: Grounded) -> Choice | None:
-        reader = lookups.find_reader(self._sheet, grounded.arguments)
-        step = reader and lookups.find_step(
-            self._steps, reader, self._sheet.conversation.fixed.get(reader.name, frozenset())
-        )
+    def _choose_value(self, intent: Intent, name: str, grounded: Grounded) -> bool:
+        """Among those that the last list had under its name, as for "the latest slot"."""
+        for step in (step for each in self._sheet.conversation.history[-1:] for step in list_asked_for(each)):
+            rows = [row for table in read_reply(step.value).tables.values() for row in table]
+            values = {show_value(row[name], 60): row[name] for row in rows if row.get(name) is not None}
+            request = self._sheet.note_days(intent.request or self._message)
+            if 1 < len(values) <= 2 * MAX_OPTIONS and (
+                chosen := choose(self._sheet.round, list(values), request, spell_out(name), twice=True)
+            ):
+                grounded.arguments[name], grounded.sources[name] = values[chosen], f"{name} of {step.name}"
+        return name in grounded.arguments
+
+    def _apply_change(self, change: Change, intent: Intent, listing: Listing, grounded: Grounded) -> Choice | None:
+        name, reader = change.name, lookups.find_reader(self._sheet, grounded.arguments)
+        fixed = self._sheet.conversation.fixed
+        step = lookups.find_step(self._steps, reader, fixed.get(reader.name, frozenset())) if reader else None
         if reader and not step:
             return reader
-        written = {name: intent.clues[name]}
-        change = find_change(self._sheet, listing, grounded.arguments | written, intent.request)
         before = read_reply(step.value).record.get(name) if step else None
-        if change and change.name == name and (value := change.apply(before)) is not None:
+        if (value := change.apply(before)) is not None:
             grounded.arguments[name], grounded.sources[name] = value, f"a change from {before}"
         elif not step or step.outcome == "done":
-            plain = self._grounding.check(listing, written, intent.request)
+            plain = self._grounding.check(listing, {name: intent.clues.get(name)}, intent.request)
             grounded.arguments |= plain.arguments
             grounded.sources |= plain.sources
         return None
@@ -197,6 +222,8 @@ class Filler:
     def _validate(self, intent: Intent) -> Intent:
         listing = self._sheet.get_listing(intent.name)
         outline = listing.outline
+        if is_update(listing.function):
+            intent = replace(intent, arguments=self._drop_search_terms(intent, listing))
         is_bare = intent.arguments.keys() <= set(outline["required"]) < outline["properties"].keys()
         if is_update(listing.function) and is_bare and self._only_names_record(listing):
             return replace(intent, problem=NO_CHANGE)
@@ -204,6 +231,22 @@ class Filler:
             return replace(intent, arguments=check_choice(listing, intent.arguments).arguments, problem="")
         except Refused as refusal:
             return replace(intent, missing=refusal.details.get("missing", []), problem=refusal.message)
+
+    def _drop_search_terms(self, intent: Intent, listing: Listing) -> dict[str, Any]:
+        """An address by which the record was found is one that it has already."""
+        steps = (
+            step
+            for each in (*self._sheet.conversation.history, self._sheet.conversation.current)
+            for step in each.steps
+        )
+        terms = [
+            v
+            for s in steps
+            if not s.is_write and read_reply(s.value).tables
+            for v in s.arguments.values()
+            if "@" in str(v)
+        ]
+        return {n: v for n, v in intent.arguments.items() if v not in terms or n in listing.outline["required"]}
 
     def _only_names_record(self, listing: Listing) -> bool:
         required = dict.fromkeys(listing.outline["required"])

@@ -25,6 +25,7 @@ value ::= string | number | boolean | null | object | "[" (value (", " value)*)?
 """
 # Words, with no call or JSON among them.
 TEXT_GRAMMAR = r"root ::= [^<{`\n] [^<{`]*"
+QUESTION_GRAMMAR = r"root ::= [^<{`\n.!?\uff1f\u061f]+ [?\uff1f\u061f]"
 # Anything that does not start as a call, for a script's JSON or an answer with code in it.
 FREE_GRAMMAR = r"root ::= [^<] [^\x00]*"
 

@@ -45,9 +45,10 @@ def quote_earlier(text: str, earlier: str) -> Message:
     return message
 
 
+def list_cases(name: str) -> list[Message]:
+    pairs = (pair for case in QUESTIONS[name]["cases"] for pair in zip(ROLES, case, strict=True))
+    return [Recalled(role=role, content=said) for role, said in pairs]
+
+
 def _write(round_: Round, name: str, text: str, earlier: str) -> list[Message]:
-    question = QUESTIONS[name]
-    cases = [
-        Recalled(role=role, content=said) for case in question["cases"] for role, said in zip(ROLES, case, strict=True)
-    ]
-    return [system_message(round_.model, question["task"]), *cases, quote_earlier(text, earlier)]
+    return [system_message(round_.model, QUESTIONS[name]["task"]), *list_cases(name), quote_earlier(text, earlier)]

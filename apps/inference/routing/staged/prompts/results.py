@@ -51,11 +51,14 @@ OUTCOMES = {
 def show_result(step: Step, question: str, today: date, *, has_ids: bool) -> str:
     """Without `has_ids`, a row that has a name goes without its ids, unless the question is after one."""
     if step.outcome != "done":
-        detail = f"{cut_text(step.error, 120)} {_show_record(read_reply(step.value).record, set(), 200)}"
+        detail = _show_record(read_reply(step.value).record, set(), 200) or cut_text(step.error, 120)
+        detail = "not found." if " 404" in step.error else detail
         return f"{OUTCOMES[step.outcome]} {detail if step.outcome == 'failed' else ''}".strip()
     reading, asked = read_reply(step.value), list_stems(question)
     given = {name for name, value in step.arguments.items() if str(reading.record.get(name)) == str(value)}
     record = {n: v for n, v in reading.record.items() if n not in given and not (reading.is_list and COUNTS.search(n))}
+    if not (has_ids or asked & ID_WORDS):
+        record = {name: value for name, value in record.items() if not _is_inner_id(name, step.is_write)}
     if step.is_write:
         return f"done. {_show_record(record, asked, RECORD_CHARACTERS // 3)}".strip()
     record |= {name: value for name, value in step.headers.items() if name == "location"}
@@ -68,7 +71,8 @@ def show_result(step: Step, question: str, today: date, *, has_ids: bool) -> str
             rows = list(map(_drop_ids, rows))
         is_compared = count.isdigit() and bool(COMPARES.search(question))
         table = _show_table(rows, asked, TABLE_CHARACTERS // (place + 1), today, is_compared=is_compared)
-        parts.append(table if count == "1" and name == "rows" else f"{name} ({count} in all):\n{table}")
+        heading = f"{count} found" if reading.is_list else f"{_name(name)} ({count})"
+        parts.append(table if count == "1" and reading.is_list else f"{heading}:\n{table}")
     return "\n".join(filter(None, parts)) or "nothing was found."
 
 
@@ -76,6 +80,16 @@ def _drop_ids(row: Record) -> Record:
     """Ids take many tokens, and a small model mixes them up with figures."""
     has_name = any(map(is_label, row))
     return {name: value for name, value in row.items() if not (has_name and is_identifier(name)) or name in PUBLIC_IDS}
+
+
+def _is_inner_id(name: str, is_new: bool) -> bool:
+    """That of a part, or a bare `id`, which people are told only of a thing that was just made."""
+    return is_identifier(name) and ("." in name or (name == "id" and not is_new))
+
+
+def _name(field: str) -> str:
+    """`staff.name` as "staff", and `service.price.amount` as "service price"."""
+    return spell_out(re.sub(r"\.(?:name|title|login|amount|value)$", "", field))
 
 
 def _count(step: Step, rows: int) -> str:
@@ -94,7 +108,7 @@ def _show_record(record: Record, asked: set[str], room: int) -> str:
     shown = {}
     for name in sorted(record, key=lambda name: -scores[name]):
         if scores[name] > (0 if record[name] is not None else 5) and room > 0:
-            shown[name] = f"{name}: {show_value(record[name], PROSE_CHARACTERS if len(record) < 6 else 400)}"
+            shown[name] = f"{_name(name)}: {show_value(record[name], PROSE_CHARACTERS if len(record) < 6 else 400)}"
             room -= min(len(shown[name]), CELL_CHARACTERS)
     return ", ".join(shown[name] for name in record if name in shown)
 
@@ -121,7 +135,7 @@ def _show_table(rows: list[Record], asked: set[str], room: int, today: date, *, 
             room -= len(lines[at])
     common = _show_record({name: columns[name][0] for name in same if scores[name] >= 1}, asked, 100)
     rest = [f"and {len(rows) - len(lines)} more"] if len(lines) < len(rows) else []
-    table = [" | ".join(kept), *(lines[at] for at in sorted(lines)), *rest]
+    table = [" | ".join(map(_name, kept)), *(lines[at] for at in sorted(lines)), *rest]
     return "\n".join(filter(None, [*table, common and f"All have {common}", *facts]))
 
 
@@ -151,7 +165,7 @@ def _sum_up(rows: list[Record], names: list[str], asked: set[str], today: date) 
 
     def describe(word: str, name: str, at: int) -> str:
         named.append(at)
-        return f"{word} {name}: {show_value(rows[at][name], 30)} ({show_value(rows[at].get(label), 60)})"
+        return f"{word} {_name(name)}: {show_value(rows[at][name], 30)} ({show_value(rows[at].get(label), 60)})"
 
     for name in (name for name in names if not (is_identifier(name) or is_label(name))):
         numbers = {at: number for at, row in enumerate(rows) if (number := _read_number(row.get(name))) is not None}

@@ -3,6 +3,7 @@
 It has what was said and what was called, and no results: code finds the ids in those.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
@@ -17,7 +18,7 @@ from apps.inference.routing.staged.intents import list_asked_for, list_open
 from apps.inference.routing.staged.prompts.calls import read_calls, write_call, write_grammar
 from apps.inference.routing.staged.prompts.menu import describe_briefly, write_menu
 from apps.inference.routing.staged.prompts.results import OUTCOMES, show_result
-from apps.inference.routing.transcript import CLOCK_WORDS, fit_conversation, size_of, system_message
+from apps.inference.routing.transcript import fit_conversation, size_of, system_message
 from apps.inference.servers.client import stream_reply
 from apps.inference.servers.protocols.messages import Message, Prompt
 from apps.inference.text import neutralise
@@ -50,6 +51,10 @@ SHORTLIST_SIZE = 8
 DESCRIBED_FULLY = 2
 MAX_CALL_TOKENS = 600
 MAX_READINGS = 8
+# Told the time, a small model uses it for any time that it lacks.
+FROM_NOW = re.compile(
+    r"(?i)\b(?:right now|from now|time is it|the time\?|(?:in|dans|en) \w+ (?:h(?:ou|eu|o)r|min|stund))"
+)
 
 
 class Sheet:
@@ -65,6 +70,8 @@ class Sheet:
         if self._menu is None:
             best = shortlist(round_.catalogue, self.conversation, SHORTLIST_SIZE, round_.stages)
             names = [listing.function.name for listing in best]
+        # What a message in another language asks for, once the model has said so.
+        self.gloss = ""
         self.listings = list(map(self.get_listing, names))
         self.small_talk, self.other = (
             Listing(each, find_free_name(each.name, round_.catalogue.functions), frozenset())
@@ -111,6 +118,10 @@ class Sheet:
     def today(self) -> str:
         return f"Today is {self.conversation.now:%A %Y-%m-%d}."
 
+    @property
+    def clock(self) -> str:
+        return f"It is {self.conversation.now:%H:%M}." if FROM_NOW.search(self.conversation.current.message) else ""
+
     def note_days(self, message: str) -> str:
         """Dates and times as code reads them."""
         values = (each for each in self.read(message) if each.kind in ("date", "time") and each.text != each.value)
@@ -129,8 +140,10 @@ class Sheet:
 
     def _annotate(self) -> Iterator[str]:
         """The time if it may matter, and in a large catalogue the functions that may be meant."""
-        if CLOCK_WORDS.search(self.conversation.current.message):
-            yield f"(It is {self.conversation.now:%H:%M}.)"
+        if self.clock:
+            yield f"({self.clock})"
+        if self.gloss:
+            yield f"(In English: {self.gloss})"
         if self._menu is None and (listings := self.listings):
             best = [
                 write_menu([each], MENU_BYTES // 6) or describe_briefly(each) for each in listings[:DESCRIBED_FULLY]

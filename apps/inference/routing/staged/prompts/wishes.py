@@ -21,6 +21,7 @@ JOINS = re.compile(
 )
 LINE = re.compile(r"^(Question|Request):(.*)$", re.MULTILINE)
 HOLDS_BACK = re.compile(r"(?:keep|leave it|do not|don't|never)\b", re.IGNORECASE)
+ASKS = re.compile(r"(?:wh\w+|how|if|is|are|do|does|did|ha[sv]e?|find|show|tell|explain|check|list)\b", re.IGNORECASE)
 GRAMMAR = """root ::= "Nothing." | wish ("\\n" wish){{0,{more}}}
 wish ::= "Question:" {question} | "Request:" words
 words ::= " " [^\\n]+"""
@@ -49,8 +50,13 @@ def read_wishes(round_: Round, language: str) -> list[Wish]:
     job = first_sentence(conversation.instructions, QUOTED_CHARACTERS)
     text = f"{job and f'The bot: {job}'}\n{EARLIER}\nNew message: {message}".lstrip("\n")
     lines = LINE.findall(complete(round_, "wishes", text, earlier=earlier, grammar=grammar, max_tokens=MAX_TOKENS))
-    wishes = (Wish(label == "Request" and not words.endswith("?"), words.strip()) for label, words in lines)
+    wishes = (Wish(_is_request(label, words.strip()), words.strip()) for label, words in lines)
     return [wish for wish in wishes if not HOLDS_BACK.match(wish.text)]
+
+
+def _is_request(label: str, text: str) -> bool:
+    """The sentence is surer than its label, which a question later in the message can sway."""
+    return not (text.endswith("?") or ASKS.match(text)) if text else label == "Request"
 
 
 def has_several_parts(message: str) -> bool:

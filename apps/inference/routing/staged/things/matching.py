@@ -46,14 +46,20 @@ def is_described(thing: Thing, clue: set[str]) -> bool:
     return bool(clue) and len(clue & thing.words) >= LEAST_NAMED * len(clue)
 
 
-def choose(round_: Round, things: Sequence[Thing], request: str, noun: str) -> Thing | None:
-    """Has the model pick, since "my nails" shares no word with "Gel manicure"."""
-    options = dict(zip(describe(things, request), things, strict=False))
+def choose(round_: Round, options: list[str], request: str, noun: str, *, twice: bool) -> str | None:
+    """Has the model pick, since "my nails" shares no word with "Gel manicure".
+
+    With nothing to go by it favours a place in the list, so `twice` asks again in the other order.
+    """
     grammar = f"root ::= {' | '.join(json.dumps(each, ensure_ascii=False) for each in (*options, UNCLEAR))}"
-    # They may be from an earlier turn's result.
-    listed = "\n".join(f"- {each}" for each in options)
-    text = f"User: {request}\nWhich {noun}?\n{EARLIER}"
-    return options.get(complete(round_, "which", text, earlier=listed, grammar=grammar, max_tokens=80))
+    text, picks = f"User: {request}\nWhich {noun}?\n{EARLIER}", set()
+    for listed in (options, options[::-1])[: 1 + (twice and len(options) > 1)]:
+        # They may be from an earlier turn's result.
+        earlier = "\n".join(f"- {each}" for each in listed)
+        picks.add(pick := complete(round_, "which", text, earlier=earlier, grammar=grammar, max_tokens=80))
+        if pick not in options:
+            return None
+    return picks.pop() if len(picks) == 1 else None
 
 
 def describe(things: Sequence[Thing], request: str) -> list[str]:

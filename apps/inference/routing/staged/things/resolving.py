@@ -18,7 +18,8 @@ MAX_HOPS = 3
 MAX_TERMS = 3
 FILLER = list_stems(
     "no not yes we us our he she they them his her one ones just only but so if was were been has had will all also "
-    "there here now then when who which where thanks hi hello im its dont cant s t m d ve ll re up out more other like make"
+    "there here now then when who which where thanks hi hello im its dont cant s t m d ve ll re up out more other "
+    "like make"
 )
 
 
@@ -77,7 +78,8 @@ class Resolver:
         if thing := self._find_named(want, things):
             return thing
         likely = self._narrow(want, listed)
-        if len(likely) == 1 and (not want.is_doubtful or self._is_named(want, likely[0])):
+        is_risky = want.is_doubtful and want.listing.function.is_write
+        if len(likely) == 1 and (not is_risky or self._is_named(want, likely[0])):
             return likely[0]
         lookup = self._find_lookup(want, sources, listed, may_ask) if not likely else Unknown()
         if isinstance(lookup, Choice) or want.is_doubtful:
@@ -120,8 +122,11 @@ class Resolver:
         live = [*best, *(thing for thing in live if not any(thing is each for each in best))]
         request = self._sheet.note_days(want.request or self._message[:300])
         noun = spell_out(want.name).removesuffix("s").removesuffix(" id") + (want.clue and f' is "{want.clue}"')
-        if thing := matching.choose(self._sheet.round, live, request, noun):
-            return thing
+        options = dict(zip(matching.describe(live, request), live, strict=False))
+        if chosen := matching.choose(
+            self._sheet.round, list(options), request, noun, twice=want.listing.function.is_write
+        ):
+            return options[chosen]
         is_few = len(live) <= matching.MAX_OPTIONS
         return Unknown(options=[thing.label or str(thing.id) for thing in live] if is_few else [])
 
@@ -180,7 +185,7 @@ class Resolver:
         if thing := self._find_named(want, things):
             return thing
         contacts = self._list_contacts(want)
-        is_introduced = want.clue or any(str(value) in self._message for _, value in contacts)
+        is_introduced = want.clue or any(str(v) in self._message and v not in want.scope.values() for _, v in contacts)
         if len(things) == 1 and not (is_introduced or want.is_doubtful):
             return things[0]
         searches = (
@@ -194,7 +199,7 @@ class Resolver:
         if want.is_doubtful or not finders:
             return things[0] if len(things) == 1 and not (want.clue or want.is_doubtful) else Unknown()
         finder = finders[0]
-        if may_ask and all(step.name != finder.function.name for step in self._steps):
+        if may_ask and not found:
             terms = {
                 n: v
                 for n, v in self._write_search(finder).items()
@@ -206,17 +211,20 @@ class Resolver:
                 and terms.keys() >= set(finder.outline["required"])
                 and (terms or not finder.outline["properties"])
             ):
-                return lookups.to_choice(finder, terms)
+                return (
+                    choice
+                    if self._is_new(choice := lookups.to_choice(finder, terms))
+                    else Unknown(terms=_name_terms(finder))
+                )
         return Unknown(terms=_name_terms(finder))
 
     def _list_contacts(self, want: Want) -> list[tuple[str, Any]]:
-        """The visitor's addresses and numbers, newest first, but for those that the call is to set."""
+        """The visitor's addresses and numbers, newest first. One that the call is to set may yet be the one they have."""
         exchanges = [*self._conversation.history[-RECENT_TURNS:], self._conversation.current]
         new = {to_key(value) for value in want.scope.values()}
         values = (value for exchange in reversed(exchanges) for value in self._sheet.read(exchange.message))
-        return [
-            (each.kind, each.value) for each in values if each.kind in lookups.TERMS and to_key(each.value) not in new
-        ]
+        contacts = [(each.kind, each.value) for each in values if each.kind in lookups.TERMS]
+        return sorted(contacts, key=lambda contact: to_key(contact[1]) in new)
 
     def _open_record(self, want: Want) -> Choice | None:
         """The record that the call names may have the id, or lead to it, as an order does to its customer."""
