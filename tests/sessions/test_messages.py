@@ -39,7 +39,7 @@ def test_a_trace_refers_to_earlier_turns_and_holds_no_copy(chat, model_server, c
     model_server.script(calls("get_weather", city="Oslo"), says("A strange colour."))
     chat.send("My secret is marzipan. Weather in Oslo?")
     settings.MODEL_STRATEGY = strategy
-    model_server.otherwise = lambda body: says('"none"')
+    model_server.otherwise = lambda body: says("Question: What?")
     chat.send("Could you say that again?")
 
     assert all(word in json.dumps(model_server.requests[-1]) for word in ("marzipan", "purple", "strange"))

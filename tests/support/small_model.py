@@ -8,28 +8,35 @@ from tests.support.model_server import says
 
 
 class SmallModel:
-    """Writes the calls and texts that it is given, in order, and answers each short question with `odds`."""
+    """Writes the calls and texts that it is given, in order. Each short job gets the same answer every time."""
 
     def __init__(self):
         self.calls, self.texts, self.asked = [], [], []
-        self.odds = {
-            "call": {"The": 0.9},
-            "act": {"question": 0.9},
-            "fit": {"yes": 0.9},
-            "wanted": {"yes": 0.9},
-            "given": {"no": 0.9},
-            "change": {"total": 0.9},
-        }
+        self.wishes = "Question:"
+        # Picks the option that has this text, or with a number the one in that place.
+        self.which = "unclear"
+        self.odds = {"call": {"The": 0.9}, "given": {"no": 0.9}}
 
     def writes(self, name, /, **arguments):
         self.calls.append(write_call(name, arguments))
 
+    def also(self, name, /, **arguments):
+        """In the same reply as the last call."""
+        self.calls[-1] += "\n" + write_call(name, arguments)
+
     def reply(self, body):
-        if not body.get("logprobs"):
-            is_call = body.get("grammar", "").startswith("root ::= call")
-            return says(self.calls.pop(0) if is_call else self.texts.pop(0))
-        system = body["messages"][0]["content"]
-        self.asked.append(next((name for name, each in QUESTIONS.items() if each["task"] in system), "call"))
-        odds = [{"token": token, "logprob": math.log(share)} for token, share in self.odds[self.asked[-1]].items()]
-        choice = {"message": {"content": "x"}, "logprobs": {"content": [{"top_logprobs": odds}]}}
-        return lambda request, handler: handler.reply({"choices": [choice | {"finish_reason": "length"}]})
+        system, grammar = body["messages"][0]["content"], body.get("grammar", "")
+        job = next((name for name, each in QUESTIONS.items() if each["task"] in system), "call")
+        self.asked.append(job)
+        if body.get("logprobs"):
+            odds = [{"token": token, "logprob": math.log(share)} for token, share in self.odds[job].items()]
+            choice = {"message": {"content": "x"}, "logprobs": {"content": [{"top_logprobs": odds}]}}
+            return lambda request, handler: handler.reply({"choices": [choice | {"finish_reason": "length"}]})
+        if job == "wishes":
+            return says(self.wishes)
+        if job == "which":
+            options = body["messages"][-1]["content"].split("\n- ")[1:]
+            if isinstance(self.which, int):
+                return says(options[self.which])
+            return says(next((each for each in options if self.which in each), "unclear"))
+        return says(self.calls.pop(0) if grammar.startswith("root ::= call") else self.texts.pop(0))

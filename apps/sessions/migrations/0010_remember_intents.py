@@ -13,7 +13,7 @@ class Migration(migrations.Migration):
             model_name="turn",
             name="intents",
             field=apps.core.fields.OrderedJSONField(
-                blank=True, default=list, help_text="Calls that the model wanted but lacked values for."
+                blank=True, default=list, help_text="The calls that its message is after."
             ),
         ),
     ]

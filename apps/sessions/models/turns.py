@@ -43,7 +43,7 @@ class Turn(WorkspaceOwned):
     error_code = models.CharField(max_length=64, blank=True)
     error = ForeignTextField(blank=True)
     rounds = models.PositiveSmallIntegerField(default=0, help_text="How often the model chose calls.")
-    intents = OrderedJSONField(default=list, blank=True, help_text="Calls that the model wanted but lacked values for.")
+    intents = OrderedJSONField(default=list, blank=True, help_text="The calls that its message is after.")
     places = OrderedJSONField(null=True, blank=True, help_text="Where it left the open tasks, if it moved any.")
     choices = OrderedJSONField(null=True, blank=True, help_text="Replies that the visitor can tap.")
     stages = OrderedJSONField(default=list, blank=True, help_text="The router's work: shortlist, prompts, times.")

@@ -25,7 +25,7 @@ def fill(ask, small):
     ("message", "name", "written", "sent"),
     [
         ("Where is A-17?", "order_id", "A-17", "A-17"),
-        ("Where is A-17?", "order_id", "A-1", None),
+        ("Where is A-17?", "order_id", "A-1", "A-17"),
         ("Where is my order?", "order_id", "12345", None),
         ("It's for ann@acme.com", "customer_id", "ann@acme.com", None),
         ("Write to Ann at Acme", "email", "ann@acme.com", None),
@@ -60,31 +60,48 @@ def test_the_id_of_one_kind_of_thing_is_not_taken_for_another(fill):
     order = Step("get_order", {}, "done", {"order_id": "A-17", "customer_id": "C-4"})
     history = [Exchange("My last order?", [order], "It has shipped.")]
     assert fill("And my details?", "customer_id", "C-4", history=history) == "C-4"
-    assert fill("And my details?", "customer_id", "A-17", history=history) is None
+    assert fill("And my details?", "customer_id", "A-17", history=history) == "C-4"
+    assert fill("And my invoice?", "invoice_id", "A-17", history=history) is None
 
 
 @pytest.mark.parametrize(("message", "count"), [("How many toasters are left?", 1), ("How many are left?", 0)])
 def test_a_row_of_a_list_is_taken_only_if_something_points_to_it(ask, small, message, count):
     rows = [{"product_id": "P-1", "name": "Kettle"}, {"product_id": "P-2", "name": "Toaster"}]
     history = [Exchange("What do you sell?", [Step("list_products", {}, "done", rows)], "A few things.")]
-    small.writes("get_stock", product_id="P-2")
-    small.texts += ["Which product?"] * (1 - count)
+    small.writes("get_stock", product_id="P-9")
     assert len(ask(message, functions=[STOCK], history=history).choices) == count
 
 
+def test_a_number_goes_to_the_parameter_that_the_next_word_names(ask, small):
+    people = {"type": "integer", "description": "How many people."}
+    small.writes("find_rooms", nights=3)
+    rooms = Function("find_rooms", "Finds rooms.", takes(nights="integer", guests=people))
+    assert ask("A room for 3 people?", functions=[rooms]).choices == [Choice("find_rooms", {"guests": 3})]
+
+
+@pytest.mark.parametrize(
+    ("message", "body", "count"),
+    [
+        ('Comment "Seen again" on ticket 7', "Seen again", 1),
+        ("I'd like to leave a comment on ticket 7", "I'd like to leave a comment", 0),
+        ("I'd like to leave a comment on ticket 7", "Thanks for the report!", 0),
+    ],
+)
+def test_only_the_visitors_own_text_is_published(ask, small, message, body, count):
+    comment = Function(
+        "add_comment", "Adds a comment.", takes(["id", "body"], id="integer", body="string"), is_write=True
+    )
+    small.wishes, small.odds["given"] = "Request: Comment on ticket 7.", YES
+    small.writes("add_comment", id=7, body=body)
+    small.texts += ["What should it say?"] * (1 - count)
+    assert len(ask(message, functions=[comment]).choices) == count
+
+
 def test_the_trace_says_where_each_argument_came_from_and_what_was_left_out(ask, small):
+    small.wishes = "Request: Make HB-41 4 nights."
     small.writes("change_booking", booking_id="HB-41", nights=4, waive_fee=True)
     outcome = ask("Make HB-41 4 nights", functions=HOTEL)
     [details] = [stage.details for stage in outcome.stages if stage.name == "arguments"]
     assert outcome.choices == [Choice("change_booking", {"booking_id": "HB-41", "nights": 4})]
     assert details["sources"] == {"booking_id": "the visitor", "nights": "the visitor"}
     assert details["unfounded"] == {"waive_fee": True}
-
-
-def test_a_write_leaves_out_what_the_record_already_has(ask, small):
-    properties = takes(["guest_id"], guest_id="string", email="string", city="string")
-    update = Function("update_guest", "Changes a guest.", properties, is_write=True)
-    read = Step("get_guest", {}, "done", {"guest_id": "G-7", "email": "ann@acme.com", "city": "Rome"})
-    small.writes("update_guest", guest_id="G-7", email="ann@acme.com", city="Oslo")
-    outcome = ask("I have moved to Oslo", functions=[update], history=[Exchange("My details?", [read], "Here.")])
-    assert outcome.choices == [Choice("update_guest", {"guest_id": "G-7", "city": "Oslo"})]

@@ -8,13 +8,13 @@ ROWS = [{"id": n, "name": f"Lamp {n}", "price": 20 + n * 7 % 53, "url": f"https:
 
 
 def show(value, question, **fields):
-    return show_result(Step("list_lamps", {}, "done", value, **fields), question, date(2027, 1, 2), is_write=False)
+    return show_result(Step("list_lamps", {}, "done", value, **fields), question, date(2027, 1, 2), has_ids=False)
 
 
 def test_a_long_list_is_counted_and_compared_by_code():
     text = show({"items": ROWS}, "Which is the dearest?")
     dearest = max(ROWS, key=lambda row: row["price"])
-    assert "50 in all" in text
+    assert "50 found" in text
     assert f"Highest price: {dearest['price']} ({dearest['name']})" in text
     assert f"Sum: {sum(row['price'] for row in ROWS)}" in text
     assert len(text) < 1000
@@ -29,7 +29,7 @@ def test_the_row_that_was_asked_about_is_shown():
 
 def test_a_field_that_was_asked_about_is_shown_even_if_it_is_empty():
     record = {f"note_{n}": "Something else entirely" for n in range(60)} | {"tracking_number": None}
-    assert "tracking_number: none" in show(record, "What is the tracking number?")
+    assert "tracking number: none" in show(record, "What is the tracking number?")
 
 
 def test_an_empty_list_says_so():

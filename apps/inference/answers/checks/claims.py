@@ -111,6 +111,8 @@ class ClaimCheck:
                 continue
             if source.kind == "text" and isinstance(source.value, str):
                 is_told = _tells_state(source, claim, statement)
+                # That an order was delivered is nothing that the bot has seen to.
+                is_told &= (claim.voice, claim.action) != ("own", "finish") or source.step.is_write
             else:
                 # As `cancelled_at` or `is_paid` does.
                 name = spell_out(source.field)

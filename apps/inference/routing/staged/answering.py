@@ -15,7 +15,7 @@ from apps.inference.routing.staged.prompts.questions import EARLIER, QUESTIONS, 
 from apps.inference.routing.staged.prompts.results import show_result, show_value
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things.kinds import PEOPLE, find_subject
-from apps.inference.routing.staged.things.lookups import was_mistaken
+from apps.inference.routing.staged.things.lookups import SEARCHES, was_mistaken
 from apps.inference.routing.staged.things.records import list_stems
 from apps.inference.routing.transcript import fit_conversation, size_of, system_message
 from apps.inference.servers.client import get_reply, stream_reply
@@ -29,12 +29,13 @@ MAX_SHOWN = 4
 ABILITIES = "You can: {names}."
 DOUBT = "If nothing above gives the answer, say that you do not know."
 IN_LANGUAGE = "Reply in {language}."
+CORRECTION = "Use few words, and no date or figure that is not in the data. Do not say that you did anything more."
 EXPLAIN = "Say in one sentence why it failed."
 CONFIRM = "Tell the user in one sentence what was done."
 ONLY = "Answer only this: {question}"
 ASK = "Ask for the {names}, in one short question."
 # A small model cannot be trusted to admit these, so they are not left to it.
-ADMITTED = ("failed", "pending", "declined", "rejected", "expired", "dropped", "unknown")
+ADMITTED = ("failed", "not_found", "pending", "declined", "rejected", "expired", "dropped", "unknown")
 
 
 def answer(sheet: Sheet, decision: Decision) -> Iterator[str]:
@@ -46,19 +47,29 @@ def answer(sheet: Sheet, decision: Decision) -> Iterator[str]:
     if not conversation.is_for_visitor:
         yield from writer.write(list_final(current.steps))
         return
-    if decision.plan.is_unserved and not _may_know(sheet):
+    if decision.plan.is_unserved and not (steps or _may_know(sheet)):
         yield say("cannot", language)
         return
-    outcomes = {step.outcome for step in steps}
+    if decision.plan.is_chat and conversation.history and writer.is_bound:
+        # Left to itself, a small model answers "no thanks" with a promise to cancel.
+        yield say("welcome", language)
+        return
+    unanswered = [step for step in steps if _is_unanswered(sheet, step)]
+    if unanswered and unanswered == steps and not (intent or conversation.may_generalise or _may_know(sheet)):
+        yield say("no_answer", language)
+        return
+    steps = [step for step in steps if step not in unanswered]
+    lost = [step for step in steps if step.outcome == "failed" and " 404" in step.error]
+    outcomes = {"not_found" if step in lost else step.outcome for step in steps}
     admissions = [say(outcome, language) for outcome in ADMITTED if outcome in outcomes]
     admissions += dict.fromkeys(step.error for step in steps if step.outcome == "refused")
-    told = [step for step in steps if step.outcome in ("done", "failed")]
+    told = [step for step in steps if step.outcome in ("done", "failed") and step not in lost]
     if admissions:
         yield " ".join(admissions) + " " * bool(told or intent)
     if told or not (admissions or intent):
         note = _choose_note(current, told, len(told) < len(steps) or intent is not None)
         earlier = []
-        if not (current.steps or decision.plan.is_chat or conversation.may_generalise):
+        if not (steps or decision.plan.is_chat or conversation.may_generalise):
             earlier, note = _list_last_results(sheet), DOUBT
         yield from (text for text in writer.write(told, note, earlier) if text.strip() not in admissions)
     if intent and not any(step not in list_asked_for(current) for step in steps):
@@ -81,8 +92,26 @@ def _choose_steps(sheet: Sheet, current: Exchange, intent: Intent | None) -> lis
 def _led_on(step: Step, last: Step, current: Exchange) -> bool:
     if step.is_write or last.is_write or last.outcome != "done":
         return False
+    if step.name == last.name and last.arguments.items() < step.arguments.items():
+        return True
     said = current.message.casefold()
-    return any(str(value).casefold() not in said and str(value) in str(step.value) for value in last.arguments.values())
+    return any(
+        str(value).casefold() not in said and str(value) in str(step.value) and find_subject(step.name) not in PEOPLE
+        for value in last.arguments.values()
+    )
+
+
+def _find_dropped_search(step: Step, steps: Sequence[Step]) -> str:
+    """What was searched for in vain, if this is the same read without it."""
+    narrower = (each for each in steps if each.name == step.name and step.arguments.items() < each.arguments.items())
+    return " ".join(
+        str(v) for each in narrower for n, v in each.arguments.items() if n in SEARCHES and n not in step.arguments
+    )
+
+
+def _is_unanswered(sheet: Sheet, step: Step) -> bool:
+    function = sheet.functions.get(step.name)
+    return bool(function and function.is_knowledge) and step.outcome == "done" and not step.value
 
 
 def _choose_note(current: Exchange, told: Sequence[Step], is_partial: bool) -> str:
@@ -113,23 +142,30 @@ def _may_know(sheet: Sheet) -> bool:
 class Writer:
     def __init__(self, sheet: Sheet, current: Exchange) -> None:
         self._sheet, self._round, self._conversation, self._current = sheet, sheet.round, sheet.conversation, current
-        self._is_bound = (
+        self.is_bound = (
             bool(sheet.listings) and self._conversation.is_for_visitor and not self._conversation.may_generalise
         )
 
     def write(self, steps: Sequence[Step], note: str = "", earlier: Sequence[Step] = ()) -> Iterator[str]:
         round_, conversation = self._round, self._conversation
-        grammar = TEXT_GRAMMAR if self._is_bound else FREE_GRAMMAR if self._sheet.listings else ""
+        grammar = TEXT_GRAMMAR if self.is_bound else FREE_GRAMMAR if self._sheet.listings else ""
+
+        shown = []
 
         def write(correction: str) -> Iterator[str]:
-            messages = self._write_prompt(steps, earlier, note, correction)
+            if correction and shown:
+                return
+            # Told which sentence was wrong, a small model writes it again.
+            messages = self._write_prompt(steps, earlier, note, correction and CORRECTION)
             prompt = Prompt(messages, max_tokens=round_.reply_tokens, grammar=grammar)
             reply = yield from stream_reply(round_.model.writer, prompt, "answer", round_.stages)
             if not reply.text and conversation.is_for_visitor:
                 yield say("rephrase", self._sheet.language)
 
         functions = [listing.function for listing in self._sheet.listings]
-        return write_verified(write, conversation=conversation, stages=round_.stages, functions=functions)
+        for text in write_verified(write, conversation=conversation, stages=round_.stages, functions=functions):
+            shown.append(text)
+            yield text
 
     def ask(self, intent: Intent, decision: Decision) -> str:
         """In the model's words, provided that they are a question and no more."""
@@ -155,14 +191,14 @@ class Writer:
     def _write_prompt(self, steps: Sequence[Step], earlier: Sequence[Step], *notes: str) -> list[Message]:
         sheet, conversation = self._sheet, self._conversation
         names = ", ".join(map(spell_out, sheet.functions)) if len(sheet.functions) <= NAMED_FUNCTIONS else ""
-        rules = (names and ABILITIES.format(names=names), QUESTIONS["answer"]["task"]) if self._is_bound else ()
+        rules = (names and ABILITIES.format(names=names), QUESTIONS["answer"]["task"]) if self.is_bound else ()
         system = system_message(self._round.model.writer, conversation.instructions, *rules, sheet.today)
-        start = [system, *(list_cases("answer") if self._is_bound else ())]
+        start = [system, *(list_cases("answer") if self.is_bound else ())]
         # After results in English, a small model drifts into it.
         is_foreign = sheet.language != "en" and conversation.is_for_visitor
         language = IN_LANGUAGE.format(language=name_language(sheet.language)) if is_foreign else ""
         note = " ".join(filter(None, (sheet.clock, *notes, language)))
-        speaker = "User: " * self._is_bound
+        speaker = "User: " * self.is_bound
         text = f"{EARLIER}{self._show(steps)}{speaker}{sheet.note_days(self._current.message)}"
         last = quote_earlier(f"{text}\n({note})" if note else text, self._show(earlier))
 
@@ -183,6 +219,7 @@ class Writer:
         for step in steps:
             arguments = visible_arguments(step.name, step.arguments, conversation)
             given = ", ".join(f"{spell_out(name)} {show_value(value, 80)}" for name, value in arguments.items())
-            result = show_result(step, question, conversation.now.date(), has_ids=not conversation.is_for_visitor)
+            has_ids, search = not conversation.is_for_visitor, _find_dropped_search(step, self._current.steps)
+            result = show_result(step, question, conversation.now.date(), has_ids=has_ids, search=search)
             shown.append(f"Data from {spell_out(step.name)}{given and f' ({given})'}:\n{result}\n\n")
         return "".join(shown)

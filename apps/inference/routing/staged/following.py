@@ -1,5 +1,7 @@
 """The further call that a result leads to, once all that the message asked for has been made."""
 
+from dataclasses import replace
+
 from apps.inference.conversation import Step
 from apps.inference.routing.staged.intents import list_asked_for, list_latest
 from apps.inference.routing.staged.planning import Goal
@@ -8,7 +10,8 @@ from apps.inference.routing.staged.prompts.calls import OPEN
 from apps.inference.routing.staged.prompts.questions import read_odds
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things import lookups
-from apps.inference.routing.staged.things.kinds import PEOPLE, find_kind, find_subject, takes_id
+from apps.inference.routing.staged.things.kinds import PEOPLE, find_kind, find_subject, list_topics, takes_id
+from apps.inference.routing.staged.things.matching import is_named, narrow
 from apps.inference.routing.staged.things.records import list_stems, read_reply
 from apps.inference.routing.staged.things.things import find_things
 
@@ -22,14 +25,15 @@ def follow(sheet: Sheet) -> list[Goal]:
     current = sheet.conversation.current
     if not sheet.conversation.is_for_visitor:
         return _go_on(sheet)
-    asked, latest = list_asked_for(current), list_latest(current.intents)
-    if not asked or asked[-1].is_write or len(latest) >= MAX_PARTS or asked[-1] is not current.steps[-1]:
+    asked = [step for step in list_asked_for(current) if step.name in sheet.functions]
+    asked, latest = [s for s in asked if not sheet.functions[s.name].is_knowledge], list_latest(current.intents)
+    if not asked or asked[-1].is_write or len(latest) >= MAX_PARTS:
         return []
     step, request = asked[-1], latest[-1].request if latest else ""
-    if step.name not in sheet.functions:
-        return []
-    goals = _try_elsewhere(sheet, step) if step.outcome == "failed" else _widen(sheet, step) or _open(sheet, step)
-    return [Goal(goal.listing, goal.written, request, goal.is_extra) for goal in goals]
+    goals = (
+        _try_elsewhere(sheet, step) if step.outcome == "failed" else _widen(sheet, step) or _open(sheet, step, request)
+    )
+    return [replace(goal, request=request) for goal in goals]
 
 
 def _go_on(sheet: Sheet) -> list[Goal]:
@@ -71,21 +75,32 @@ def _widen(sheet: Sheet, step: Step) -> list[Goal]:
     return [Goal(listing, {name: value for name, value in step.arguments.items() if name != search}, is_extra=True)]
 
 
-def _open(sheet: Sheet, step: Step) -> list[Goal]:
-    """A search that found one person, or only one thing's name, was a step toward reading something of theirs."""
-    kind = find_subject(step.name)
-    if step.outcome != "done" or takes_id(sheet.get_listing(step.name)) or not step.arguments:
+def _open(sheet: Sheet, step: Step, request: str) -> list[Goal]:
+    """A search that found one person, or only a thing's name, was a step toward reading something of theirs."""
+    kind, asked = find_subject(step.name), list_stems(f"{sheet.conversation.current.message} {request}")
+    things = list(find_things(step, kind, "id")) if step.outcome == "done" else []
+    if len(things) != 1 or not step.arguments:
+        things = [each for each in narrow(things, asked) if is_named(each, asked, {kind})] if kind not in PEOPLE else []
+    if len(things) != 1 or takes_id(sheet.get_listing(step.name)):
         return []
+    [thing], is_bare = things, len(things[0].raw) <= BARE_FIELDS
     readers = {
-        listing: (name, things[0])
+        listing: name
         for listing in sheet.listings
-        if not listing.function.is_write
         for name in listing.outline["required"]
-        if find_kind(listing, name, sheet.functions) == kind and len(things := list(find_things(step, kind, name))) == 1
-        if kind in PEOPLE or len(things[0].raw) <= BARE_FIELDS
+        if not listing.function.is_write and find_kind(listing, name, sheet.functions) == kind
+        if is_bare or (kind in PEOPLE and find_subject(listing.function.name) != kind)
     }
+    if not is_bare:
+        # The record itself may be the answer.
+        own = list_stems(" ".join(thing.record)) - list_stems(" ".join(step.arguments))
+        readers = {
+            each: name
+            for each, name in readers.items()
+            if asked & list_topics(each.function) - {kind} or not asked & own
+        }
     calls = sheet.pick(list(readers)) if len(readers) > 1 else [(listing, {}) for listing in readers]
     return [
-        Goal(listing, step.arguments | written | {readers[listing][0]: readers[listing][1].id})
+        Goal(listing, step.arguments | written | {readers[listing]: thing.id}, is_extra=True)
         for listing, written in calls
     ]

@@ -8,15 +8,26 @@ from typing import Any
 from apps.inference.conversation import Intent
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged import verbs
-from apps.inference.routing.staged.arguments.ids import list_unused
+from apps.inference.routing.staged.arguments.ids import list_named_ids, list_unused, mend_ids
 from apps.inference.routing.staged.intents import list_waiting
 from apps.inference.routing.staged.prompts.sheet import Sheet
-from apps.inference.routing.staged.prompts.wishes import Wish, has_several_parts, is_question, read_wishes
-from apps.inference.routing.staged.things.kinds import find_kind, find_subject
+from apps.inference.routing.staged.prompts.wishes import (
+    SUPPOSES,
+    Wish,
+    has_several_parts,
+    is_question,
+    may_only_ask,
+    read_wishes,
+)
+from apps.inference.routing.staged.things.kinds import find_kind, find_subject, list_topics, takes_id
+from apps.inference.routing.staged.things.records import is_identifier, list_stems
 
 MAX_CALLS = 6
+ANSWER_WORDS = 4
+QUESTION_CHARACTERS = 500
+HOW_TO = re.compile(r"(?i)\bhow (?:do|can|to|would|should)\b")
+ABOUT_POLICY = re.compile(r"(?i)\b(?:(?:can|may) (?:i|we) still|allowed|policy|how long|what happens)\b")
 UNUSED = "The user also mentioned {ids}."
-HOW_TO = re.compile(r"\bhow (?:do|can|to|would|should)\b", re.IGNORECASE)
 ONLY = "Now only this: {wish}"
 
 
@@ -28,6 +39,10 @@ class Goal:
     request: str = ""
     # No part of the message is known to ask for it, so it is not worth a lookup or a question.
     is_extra: bool = False
+
+    @property
+    def is_write(self) -> bool:
+        return self.listing.function.is_write
 
 
 @dataclass(slots=True)
@@ -55,72 +70,72 @@ class Planner:
         if sheet.language != "en":
             sheet.gloss = " ".join(wish.text for wish in self._wishes)
         most = MAX_CALLS if self._has_parts or "," in self._message else 1
-        calls = sheet.pick([*sheet.listings, sheet.small_talk, sheet.other], most=most)
-        goals = [Goal(*call) for call in calls if call[0] in sheet.listings]
+        calls = sheet.pick([*self._list_likely(), sheet.small_talk, sheet.other], most=most)
+        goals = [Goal(listing, mend_ids(sheet, written)) for listing, written in calls if listing in sheet.listings]
         if plan := self._resume(goals):
             return plan
+        is_plain = not self._writes or (is_question(self._message) and not self._has_parts)
         if not goals:
-            is_chat = not self._wishes or (any(each is sheet.small_talk for each, _ in calls) and not self._holds_value)
-            return Plan(is_chat=is_chat, is_unserved=not is_chat and bool(self._requests))
-        is_plain = is_question(self._message) and not self._has_parts and sheet.language == "en"
-        if (
-            not any(goal.listing.function.is_write for goal in goals)
-            and (is_plain or not self._writes)
-            and sheet.language == "en"
-        ):
-            return Plan(self._add_unused([replace(goal, is_extra=at > 0) for at, goal in enumerate(goals)]))
-        return self._weigh(goals)
+            is_talk = any(each is sheet.small_talk for each, _ in calls) and not is_question(self._message)
+            is_chat = (is_talk and not self._holds_value) or not self._wishes
+            plan = Plan(is_chat=is_chat, is_unserved=not is_chat and bool(self._requests))
+        elif is_plain and sheet.language == "en" and not any(goal.is_write for goal in goals):
+            plan = Plan([replace(goal, is_extra=at > 0) for at, goal in enumerate(self._heed_topic(goals))])
+        else:
+            plan = self._weigh(goals)
+        return replace(plan, goals=self._consult(self._add_unused(plan.goals))) if not plan.is_chat else plan
+
+    def _list_likely(self) -> list[Listing]:
+        """Without the functions that the message itself rules out. Among many, a small model picks badly."""
+        sheet, listings = self._sheet, self._sheet.listings
+        if self._writes and not is_question(self._message):
+            said = " ".join([self._message, *self._requests])
+            listings = [e for e in listings if not (e.function.is_write and verbs.contradicts(e.function, said))]
+        numbers = {kind for text, kind in list_named_ids(sheet).items() if text.isdigit()}
+        if len(numbers) != 1 or self._has_parts:
+            return listings
+        [kind] = numbers
+        kinds = {
+            each: {find_kind(each, name, sheet.functions) for name in each.outline["required"]} - {""}
+            for each in listings
+        }
+        takers = [each for each in listings if (kind in kinds[each] if kind else kinds[each])]
+        return [*takers, *(each for each in listings if each.function.is_knowledge)] if takers else listings
 
     def _resume(self, goals: list[Goal]) -> Plan | None:
         """The request that the last turn asked about, if the message may be the answer."""
-        history = self._sheet.conversation.history
-        intent = next(
-            (each for exchange, each in list_waiting(self._sheet.conversation) if exchange is history[-1]), None
-        )
+        conversation = self._sheet.conversation
+        intent = next((each for at, each in list_waiting(conversation) if at is conversation.history[-1]), None)
         if not intent or intent.name not in self._sheet.functions or is_question(self._message) or len(goals) > 1:
             return None
         listing = self._sheet.get_listing(intent.name)
-        if goals and goals[0].listing is listing:
-            is_given = any(
-                str(v).casefold() in self._message.casefold()
-                for n, v in goals[0].written.items()
-                if n in intent.missing
-            )
-            return Plan([replace(goals[0], request=intent.request)]) if is_given else None
-        if goals and self._serves(goals[0], intent, listing):
-            clues = {name: value for name, value in goals[0].written.items() if name in intent.missing}
-            return Plan(
-                [Goal(listing, clues, intent.request)], searches={goals[0].listing.function.name: goals[0].written}
-            )
-        if not goals and self._wishes and len(self._message.split()) <= 4:
-            return Plan([Goal(*call, intent.request) for call in self._sheet.pick([listing])])
+        if not goals:
+            is_answer = len(self._message.split()) <= ANSWER_WORDS and self._wishes
+            return Plan([Goal(*call, intent.request) for call in self._sheet.pick([listing])]) if is_answer else None
+        [goal] = goals
+        given = {name: value for name, value in goal.written.items() if self._is_said(value)}
+        if goal.listing is listing:
+            return Plan([replace(goal, request=intent.request)]) if given.keys() & intent.missing else None
+        if given and not goal.is_write and self._names_thing(goal, intent, listing):
+            clues = {name: value for name, value in given.items() if name in intent.missing}
+            return Plan([Goal(listing, clues, intent.request)], searches={goal.listing.function.name: goal.written})
         return None
 
-    def _serves(self, goal: Goal, intent: Intent, listing: Listing) -> bool:
-        """Whether it only reads who or what the visitor has now named."""
-        function = goal.listing.function
-        kinds = {find_kind(listing, name, self._sheet.functions) for name in intent.missing}
-        is_named = any(
-            str(value).casefold().replace("_", " ") in self._message.casefold() for value in goal.written.values()
-        )
-        return (
-            not function.is_write
-            and is_named
-            and (
-                find_subject(function.name) in kinds
-                or (not goal.written.keys() & intent.arguments.keys() and not self._has_parts and any(kinds))
-            )
-        )
+    def _names_thing(self, goal: Goal, intent: Intent, listing: Listing) -> bool:
+        """Whether the read is only of what the request lacked, or of the person whose it is."""
+        kinds = {find_kind(listing, name, self._sheet.functions) for name in intent.missing} - {""}
+        is_short = len(self._message.split()) <= ANSWER_WORDS
+        return bool(kinds) and (is_short or (find_subject(goal.listing.function.name) in kinds and not self._questions))
 
     def _weigh(self, goals: list[Goal]) -> Plan:
         """Holds the calls against the wishes: a write needs a request, and each wish should have a call."""
-        questions = [wish.text for wish in self._wishes if not wish.is_request]
-        reads = [goal for goal in goals if not goal.listing.function.is_write]
-        picked = [goal for goal in goals if goal.listing.function.is_write]
-        writes = self._match_requests(picked)
-        if self._wishes and not (reads or writes):
-            if self._requests:
-                return Plan(is_unserved=True)
+        questions, picked = self._questions, [goal for goal in goals if goal.is_write]
+        reads, writes = [goal for goal in goals if not goal.is_write], self._match_requests(picked)
+        # The model has taken a statement for a question.
+        questions = [] if writes and not self._requests and len(questions) == 1 and not questions[0] else questions
+        if not (reads or writes):
+            if self._requests or not self._wishes:
+                return Plan(is_unserved=bool(self._requests), is_chat=not self._wishes)
             # It was only asked about, so its record may hold the answer.
             reads = self._pick(self._reads)
         elif questions and writes and not reads:
@@ -128,49 +143,95 @@ class Planner:
         if writes and not questions:
             return Plan(writes, searches={goal.listing.function.name: goal.written for goal in reads})
         request = " ".join(questions or self._requests)
-        most = 0 if picked and HOW_TO.search(self._message + request) else max(len(questions), 1)
-        reads = [replace(goal, request=request, is_extra=at >= most) for at, goal in enumerate(reads)]
-        return Plan(self._add_unused([*reads, *writes]), is_chat=not (self._wishes or reads))
+        most = 0 if picked and HOW_TO.search(f"{self._message} {request}") else max(len(questions), 1)
+        reads = reads if writes else self._heed_topic(reads)
+        return Plan([*(replace(goal, request=request, is_extra=at >= most) for at, goal in enumerate(reads)), *writes])
 
     def _match_requests(self, picked: list[Goal]) -> list[Goal]:
+        """Each write with the request that is most like it, and a write for each request that is left."""
         requests, writes = self._requests, list[Goal]()
-        for place, goal in enumerate(picked if requests else ()):
-            goal = replace(goal, request=requests[min(place, len(requests) - 1)])
-            if verbs.destroys_unasked(goal.listing.function, f"{self._message} {goal.request}"):
-                others = [each for each in self._writes if not verbs.destroys_unasked(each.function, goal.request)]
-                writes += self._pick(others, goal.request)
-            elif place < len(requests) or goal.listing is picked[0].listing or self._is_asked_for(goal):
+        left = list(requests)
+        for goal in picked:
+            words = list_stems(f"{goal.listing.function.name} {goal.written}")
+            goal = replace(
+                goal, request=max(left or requests, key=lambda each: len(list_stems(each) & words), default="")
+            )
+            if not (left or self._is_further(goal, writes)):
+                continue
+            left = [each for each in left if each != goal.request] if goal.request else left[1:]
+            if verbs.contradicts(goal.listing.function, goal.request or self._message):
+                writes += self._pick_write(goal.request)
+            else:
                 writes.append(goal)
-        for request in requests[len(picked) :]:
-            offered = [each for each in self._writes if not verbs.destroys_unasked(each.function, request)]
-            writes += filter(self._is_asked_for, self._pick(offered, request))
+        for request in left:
+            for goal in self._pick_write(request or self._message):
+                is_asked = verbs.does(goal.listing.function, str(goal.written), request) or not (request or writes)
+                writes += [goal] * (is_asked and not any(_is_variant(goal, each) for each in writes))
         return writes
 
-    def _is_asked_for(self, goal: Goal) -> bool:
-        return verbs.does(goal.listing.function, str(goal.written), goal.request)
+    def _is_further(self, goal: Goal, writes: list[Goal]) -> bool:
+        """Whether the message asks for a write that has no wish to itself. Wishes get run together, or lost."""
+        if writes:
+            is_named = list_stems(goal.listing.function.name) <= list_stems(self._message) | {
+                find_subject(goal.listing.function.name)
+            }
+            return not any(_is_variant(goal, each) for each in writes) and (
+                goal.listing is writes[0].listing or is_named
+            )
+        if self._wishes and self._sheet.language == "en" and not may_only_ask(self._message):
+            return True
+        told = " ".join(wish.text for wish in self._wishes).casefold()
+        ids = [value for name, value in goal.written.items() if is_identifier(name) and self._is_said(value)]
+        is_lost = told and any(str(value).casefold() not in told for value in ids) and self._has_parts
+        return bool(is_lost) and not SUPPOSES.search(f"{self._message} {told}")
+
+    def _heed_topic(self, reads: list[Goal]) -> list[Goal]:
+        """Asked about rooms, a small model may list the extras. A read that shares no word gives way."""
+        words = list_stems(f"{self._message} {self._sheet.gloss}")
+        if (
+            len(reads) != 1
+            or words & list_topics(reads[0].listing.function)
+            or self._is_said(*reads[0].written.values())
+        ):
+            return reads
+        named = [each for each in self._reads if find_subject(each.function.name) in words]
+        return self._pick(named) or reads
 
     def _add_unused(self, goals: list[Goal]) -> list[Goal]:
         """An id that no call has taken is a part of the message that was passed over."""
-        unused = list_unused(self._sheet, [goal.written for goal in goals])
-        calls = (
-            self._sheet.pick(self._reads, note=UNUSED.format(ids=" and ".join(unused)))
-            if unused and self._reads
+        unused = (
+            list_unused(self._sheet, [goal.written for goal in goals])
+            if any(not goal.is_write for goal in goals)
             else []
         )
-        return [
-            *goals,
-            *(
-                Goal(*call, is_extra=True)
-                for call in calls
-                if list_unused(self._sheet, [call[1]]) != list_unused(self._sheet, [])
-            ),
-        ]
+        readers = [each for each in self._reads if takes_id(each)] if unused else []
+        calls = self._sheet.pick(readers, note=UNUSED.format(ids=" and ".join(unused))) if readers else []
+        taken = (call for call in calls if any(each.casefold() in str(call[1]).casefold() for each in unused))
+        return [*goals, *(Goal(*call, is_extra=True) for call in taken)]
+
+    def _consult(self, goals: list[Goal]) -> list[Goal]:
+        """The help pages get the visitor's own question, also when nothing else serves it or it is about a policy."""
+        others = [goal for goal in goals if not goal.listing.function.is_knowledge]
+        text = f"{self._message} {self._sheet.gloss}"
+        is_due = len(others) < len(goals) or not goals or HOW_TO.search(text) or ABOUT_POLICY.search(text)
+        pages = (each for each in self._reads if each.function.is_knowledge and is_due)
+        return [*others, *(Goal(each, {"question": self._message[:QUESTION_CHARACTERS]}) for each in pages)]
+
+    def _pick_write(self, request: str) -> list[Goal]:
+        writes = [each for each in self._list_likely() if each.function.is_write]
+        return self._pick(
+            [each for each in writes if not verbs.contradicts(each.function, request or self._message)], request
+        )
 
     def _pick(self, listings: list[Listing], wish: str = "") -> list[Goal]:
-        calls = (
-            self._sheet.pick([*listings, self._sheet.other], note=wish and ONLY.format(wish=wish)) if listings else []
-        )
+        note = ONLY.format(wish=wish) if wish and len(self._wishes) > 1 else ""
+        calls = self._sheet.pick([*listings, self._sheet.other], note=note) if listings else []
         return [Goal(listing, written, wish) for listing, written in calls if listing in listings]
+
+    def _is_said(self, *values: Any) -> bool:
+        """Whether any of them is in the message."""
+        texts = (re.sub(r"[_#]", " ", str(value)).strip().casefold() for value in values if value is not None)
+        return any(text and text in self._message.replace("_", " ").casefold() for text in texts)
 
     @cached_property
     def _wishes(self) -> list[Wish]:
@@ -180,10 +241,18 @@ class Planner:
     def _requests(self) -> list[str]:
         return [wish.text for wish in self._wishes if wish.is_request]
 
+    @property
+    def _questions(self) -> list[str]:
+        return [wish.text for wish in self._wishes if not wish.is_request]
+
     @cached_property
     def _holds_value(self) -> bool:
         """Whether the message has an id, an address or a figure, which no mere courtesy has."""
         values = self._sheet.read(self._message)
-        return any(
-            each.kind in ("code", "email", "phone", "link") or any(map(str.isdigit, each.text)) for each in values
-        )
+        return any(each.kind in ("code", "email", "phone", "link") or re.search(r"\d", each.text) for each in values)
+
+
+def _is_variant(goal: Goal, other: Goal) -> bool:
+    """Whether it is the same write to the same things, with some other value."""
+    ids = [{name: str(value) for name, value in each.written.items() if is_identifier(name)} for each in (goal, other)]
+    return goal.listing is other.listing and bool(ids[0]) and ids[0] == ids[1]

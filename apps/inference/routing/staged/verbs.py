@@ -6,6 +6,7 @@ from apps.inference.routing.staged.things.records import list_stems
 
 CREATING = list_stems("create add new open post make book reserve schedule buy purchase order rent issue send")
 CHANGING = list_stems("change update edit modify patch set put move switch swap extend adjust reschedule rename make")
+ALTERING = list_stems("change update edit extend reschedule rename retitle close reopen assign reassign")
 DESTROYING = list_stems("delete remove destroy erase purge")
 # People have more words for it than APIs do.
 DISCARDING = DESTROYING | list_stems("cancel drop clear discard bin trash rid off scrap wipe revoke unassign")
@@ -15,9 +16,15 @@ def is_update(function: Function) -> bool:
     return function.is_write and bool(_list_verbs(function) & CHANGING)
 
 
-def destroys_unasked(function: Function, request: str) -> bool:
-    """Told to close or finish something, a small model reaches for the function that deletes it."""
-    return bool(_list_verbs(function) & DESTROYING) and not list_stems(request) & DISCARDING
+def contradicts(function: Function, request: str) -> bool:
+    """Told to close or assign something, a small model reaches for the function that deletes it, or makes another."""
+    own, words = list_stems(function.name), list_stems(request)
+    is_altering = words & ALTERING and not words & list_stems("create add new comment")
+    return bool((own & DESTROYING and not words & DISCARDING) or (own & list_stems("create new") and is_altering))
+
+
+def starts_with_verb(text: str) -> bool:
+    return bool(_find_verb(text) & (ALTERING | DESTROYING | list_stems("add create cancel book comment return send")))
 
 
 def does(function: Function, written: str, request: str) -> bool:

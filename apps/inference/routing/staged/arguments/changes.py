@@ -54,7 +54,7 @@ def find_change(sheet: Sheet, listing: Listing, written: dict[str, Any], request
     values = find_values(text, now=sheet.conversation.now, language="en")
     numbers = [each for each in values if each.kind == "number" and str(each.value) not in ids and not each.form]
     if TOTAL.search(text) or any(
-        re.search(r"\b(?:to|it|for) $", text[: each.start]) and not UP.search(text[each.end :][:12]) for each in numbers
+        re.search(r"\b(?:to|it) $", text[: each.start]) and not UP.search(text[each.end :][:12]) for each in numbers
     ):
         sign = 0
     amount = sign * float(numbers[0].value if numbers else 1)

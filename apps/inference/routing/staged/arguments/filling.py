@@ -12,13 +12,14 @@ from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.arguments.changes import Change, find_change
 from apps.inference.routing.staged.arguments.grounding import Grounded, Grounding, describe
 from apps.inference.routing.staged.arguments.ids import is_said_as_is, read_clue, trace_id
+from apps.inference.routing.staged.arguments.scope import mend_scope
 from apps.inference.routing.staged.intents import list_asked_for, list_waiting
 from apps.inference.routing.staged.prompts.results import show_value
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things import lookups
-from apps.inference.routing.staged.things.kinds import find_kind
+from apps.inference.routing.staged.things.kinds import find_kind, find_subject
 from apps.inference.routing.staged.things.matching import MAX_OPTIONS, choose
-from apps.inference.routing.staged.things.records import is_identifier, list_stems, read_reply
+from apps.inference.routing.staged.things.records import is_identifier, is_label, list_stems, read_reply
 from apps.inference.routing.staged.things.resolving import Resolver, Unknown, Want
 from apps.inference.routing.staged.things.things import Thing
 from apps.inference.routing.staged.verbs import is_update
@@ -50,6 +51,7 @@ class Filler:
         """Keeps the values that the conversation holds. The rest is missing, with what the model wrote as clues."""
         name, properties = listing.function.name, listing.outline["properties"]
         written = {key: value for key, value in written.items() if value not in (None, "", []) and key in properties}
+        written = mend_scope(self._sheet, listing, written)
         kinds = {key: kind for key in properties if (kind := find_kind(listing, key, self._sheet.functions))}
         change = find_change(self._sheet, listing, written, request)
         later = {*kinds, *([change.name] if change else [])}
@@ -60,7 +62,7 @@ class Filler:
         for key in (each for each in kinds if each in written):
             if source := self._trace(written[key], kinds[key], grounded):
                 grounded.arguments[key], grounded.sources[key] = _as_typed(written[key], properties[key]), source
-            else:
+            elif self._may_be_meant(listing, key, kinds[key], written, request):
                 clues[key] = written[key]
         for earlier in waiting:
             request = request or earlier.request
@@ -85,8 +87,18 @@ class Filler:
             named = [key for key in lost if list_stems(key) <= list_stems(f"{self._message} {request}")]
             is_empty = grounded.arguments.keys() | clues.keys() <= set(listing.outline["required"])
             missing += named or lost[:is_empty]
+        elif listing.function.is_write and not any(map(is_label, grounded.arguments)):
+            # A new thing needs a name, also where its API does not say so.
+            missing += [key for key in grounded.withheld if is_label(key) and key not in missing][:1]
         clues |= {key: value for key, value in grounded.withheld.items() if key in missing}
         return Intent(name, grounded.arguments, missing, part, request, clues)
+
+    def _may_be_meant(self, listing: Listing, name: str, kind: str, written: dict[str, Any], request: str) -> bool:
+        """In a new thing, a small model fills every option. One that the visitor has not spoken of is not looked up."""
+        is_new = listing.function.is_write and not is_update(listing.function)
+        is_option = name not in listing.outline["required"] and kind != find_subject(listing.function.name)
+        is_spoken = kind in list_stems(f"{self._message} {request}") or self._read_clue(written[name], kind, request)
+        return not (is_new and is_option) or bool(is_spoken)
 
     def advance(self, intent: Intent) -> Progress:
         """Fills what the results now allow. The model is asked only once no read can help."""
@@ -228,7 +240,9 @@ class Filler:
         if is_update(listing.function) and is_bare and self._only_names_record(listing):
             return replace(intent, problem=NO_CHANGE)
         try:
-            return replace(intent, arguments=check_choice(listing, intent.arguments).arguments, problem="")
+            # In the order in which the model writes them, so that its next prompt is the one that the server holds.
+            arguments = {name: intent.arguments[name] for name in outline["properties"] if name in intent.arguments}
+            return replace(intent, arguments=check_choice(listing, arguments).arguments, problem="")
         except Refused as refusal:
             return replace(intent, missing=refusal.details.get("missing", []), problem=refusal.message)
 

@@ -26,6 +26,7 @@ LEAST_SHARED_WORDS = 0.6
 STATED_DEFAULT = re.compile(r"\bdefault(?:s to| is| value is|:) ['\"]?([\w-]+(?:\.\d+)?)(?!\w| \w)", re.IGNORECASE)
 PROSE = list_stems("body comment text message note notes description content title subject")
 ASKING = CREATING | CHANGING | list_stems("like d leave write ok")
+PERIOD = re.compile(r"(?i)\b(?:day|week|weekend|month|quarter|year|now|current\w*|christmas|\d{4})s?\b")
 DEADLINES = list_stems("due deadline until expires expiry since before after")
 NOTHING: tuple[Any, ...] = (None, "", "None", "null", "unknown", [], {})
 WORKED_OUT = "worked out by the model"
@@ -57,7 +58,7 @@ class Grounding:
             value, source = self._check_value(name, value, schema, listing)
             least = PROFILE.least_required if is_required else PROFILE.least_optional
             if isinstance(value, bool) and listing.function.is_write and not list_stems(name) & self._stems:
-                least = PROFILE.least_switch
+                least, source = PROFILE.least_switch, source if value or is_required else ""
             if not is_required:
                 source = self._doubt_option(name, value, source, listing)
             if source is None and _is_default(value, schema):
@@ -87,7 +88,11 @@ class Grounding:
             return ""
         if listing.function.is_write and takes_id(listing) and list_stems(name) & PROSE and isinstance(value, str):
             is_quoted = re.search(rf"[:\"'“„«] ?{re.escape(value[:20])}", self._said, re.IGNORECASE)
-            return source if is_quoted or self._stems & (list_stems(name) | PROSE | {"renam", "retit"}) else ""
+            return (
+                source
+                if is_quoted or self._stems & (list_stems(name) | PROSE | list_stems("rename retitle call"))
+                else ""
+            )
         origins = {each.origin for each in self.known.find(value)} if isinstance(value, str) else set()
         is_filter = not (listing.function.is_write or is_identifier(name) or is_label(name))
         return "" if is_filter and origins and origins <= {"result", "answer"} and value[0].isdigit() else source
@@ -150,6 +155,8 @@ class Grounding:
 
     def _check_text(self, name: str, text: str, schema: dict[str, Any], listing: Listing) -> tuple[Any, str | None]:
         about = f"{spell_out(name)} {schema.get('description', '')}".lower()
+        if listing.function.is_knowledge:
+            return text, "the visitor"
         values = self._read(text)
         whole = values[0] if values and len(values[0].text) >= 0.7 * len(text) else None
         if re.search(r"\be ?mail( address)?$", spell_out(name)) or "format email" in about:
@@ -205,7 +212,7 @@ class Grounding:
         return (
             (f"{named[0].value}{rest}", "the visitor")
             if len(named) == 1 and not re.search(r"\d{4}", named[0].text)
-            else (text, None)
+            else (text, None if named or PERIOD.search(f"{self._said} {self._request}") else "")
         )
 
     def _check_words(self, text: str) -> str | None:

@@ -1,11 +1,12 @@
 """Judges what a small model wrote in the place of an id: the id itself, words for the thing, or an invention."""
 
 import re
+from difflib import get_close_matches
 from typing import Any
 
 from apps.inference.routing.staged.prompts.sheet import Sheet
-from apps.inference.routing.staged.things.kinds import ID_WORDS, find_field_kind
-from apps.inference.routing.staged.things.records import is_identifier, list_stems
+from apps.inference.routing.staged.things.kinds import ID_WORDS, find_field_kind, find_subject
+from apps.inference.routing.staged.things.records import is_identifier, list_stems, stem
 from apps.inference.values.known import KnownValues, Source
 
 # A shorter id may be any count or any day of the month.
@@ -45,12 +46,31 @@ def read_clue(sheet: Sheet, value: Any, kind: str, request: str) -> str:
     return value.replace("_", " ") if is_words and (words & said or sheet.language != "en") else ""
 
 
-def list_unused(sheet: Sheet, used: list[Any]) -> list[str]:
-    """The codes in the message, and the numbers after a #, that none of these values has."""
-    taken, message = str(used).casefold(), sheet.conversation.current.message
-    ids = (
-        each.text.removeprefix("#")
-        for each in sheet.read(message)
-        if each.kind == "code" or (each.kind == "number" and "#" in message[max(each.start - 1, 0) : each.start + 1])
-    )
-    return [each for each in ids if not re.search(rf"(?<!\d){re.escape(each.casefold())}(?!\d)", taken)]
+def list_named_ids(sheet: Sheet) -> dict[str, str]:
+    """The message's codes, and its numbers such as "#4" or "issue 4", each with its kind if the message gives one."""
+    message, subjects, ids = sheet.conversation.current.message, set(map(find_subject, sheet.functions)), {}
+    for value in sheet.read(message):
+        before = message[: value.start + 1].rstrip("0123456789")
+        noun = stem("".join(re.findall(r"([^\W\d]+)\W*$", before)))
+        kind = noun if noun in subjects else ""
+        is_number = value.kind == "number" and value.text.lstrip("#").isdigit()
+        if value.kind == "code" or (is_number and (kind or before.endswith("#"))):
+            ids[value.text.removeprefix("#")] = kind
+    return ids
+
+
+def list_unused(sheet: Sheet, used: list[dict[str, Any]]) -> list[str]:
+    """Those of them that none of these arguments has."""
+    taken = str(used).casefold()
+    return [
+        each for each in list_named_ids(sheet) if not re.search(rf"(?<!\d){re.escape(each.casefold())}(?!\d)", taken)
+    ]
+
+
+def mend_ids(sheet: Sheet, written: dict[str, Any]) -> dict[str, Any]:
+    """Puts right a code of the message that the model has copied badly."""
+    codes = [each for each in list_unused(sheet, [written]) if not each.isdigit()]
+    said = str([each.message for each in (*sheet.conversation.history, sheet.conversation.current)])
+    texts = {n: v.removeprefix("#") for n, v in written.items() if is_identifier(n) and isinstance(v, str)}
+    strange = {name: text for name, text in texts.items() if not re.search(rf"{re.escape(text)}(?!\w)", said)}
+    return written | {name: code for name, text in strange.items() for code in get_close_matches(text, codes, 1, 0.8)}

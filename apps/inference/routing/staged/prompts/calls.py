@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from apps.inference.conversation import Choice
 from apps.inference.routing.catalogue import Listing
-from apps.inference.routing.staged.things.records import is_identifier
+from apps.inference.routing.staged.things.records import is_identifier, list_stems
 from apps.inference.text import from_json, neutralise
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
 CALL = re.compile(f"{OPEN}(.*?){CLOSE}", re.DOTALL)
 MAX_OPTIONAL = 20
+MAX_SWITCHES = 4
 # In GBNF, which llama.cpp, SGLang and vLLM all read.
 VALUE_RULES = r"""
 string ::= "\"" ([^"\\\n] | "\\" ["\\/nt] | "\\u" [0-9a-fA-F]{4})* "\""
@@ -42,21 +43,27 @@ def read_calls(text: str) -> list[Choice]:
     ]
 
 
-def write_grammar(listings: Sequence[Listing], most: int) -> str:
-    """One call of these functions, or up to `most`."""
+def write_grammar(listings: Sequence[Listing], most: int, words: Set[str] = frozenset()) -> str:
+    """One call of these functions, or up to `most`. `words` are the stems of what was said."""
     names = [f"f{number}" for number in range(len(listings))]
     rules = [f'root ::= call ("\\n" call){{0,{most - 1}}}' if most > 1 else "root ::= call"]
     start, end = _quote(f'{OPEN}\n{{"name": '), _quote(f"}}}}\n{CLOSE}")
     rules.append(f"call ::= {start} ({' | '.join(names)}) {end}")
     for name, listing in zip(names, listings, strict=True):
-        rules += _write_call_rules(name, listing)
+        rules += _write_call_rules(name, listing, words)
     return "\n".join(rules) + VALUE_RULES
 
 
-def _write_call_rules(rule: str, listing: Listing) -> Iterator[str]:
+def _write_call_rules(rule: str, listing: Listing, words: Set[str]) -> Iterator[str]:
     """Any of the parameters in any order. A grammar that demands a value gets one, made up if need be."""
     head = _quote(f'{_quote(listing.alias)}, "arguments": {{')
-    if members := [f"{_write_member(name, each)}" for name, each in listing.outline["properties"].items()]:
+    properties = listing.outline["properties"]
+    switches = {name for name, each in properties.items() if each.get("type") == "boolean"} - {
+        *listing.outline["required"]
+    }
+    # Given many switches, a small model sets them all.
+    unsaid = {name for name in switches if len(switches) > MAX_SWITCHES and not list_stems(name) & words}
+    if members := [_write_member(name, each) for name, each in properties.items() if name not in unsaid]:
         yield f"{rule}-member ::= {' | '.join(members)}"
         most = min(len(members), len(listing.outline["required"]) + MAX_OPTIONAL) - 1
         more = f'(", " {rule}-member){{0,{most}}}' if most else ""

@@ -48,13 +48,17 @@ OUTCOMES = {
 }
 
 
-def show_result(step: Step, question: str, today: date, *, has_ids: bool) -> str:
-    """Without `has_ids`, a row that has a name goes without its ids, unless the question is after one."""
+def show_result(step: Step, question: str, today: date, *, has_ids: bool, search: str = "") -> str:
+    """Without `has_ids`, a row that has a name goes without its ids, unless the question is after one.
+
+    With a `search`, only the rows that have the most of its words are shown.
+    """
     if step.outcome != "done":
         detail = _show_record(read_reply(step.value).record, set(), 200) or cut_text(step.error, 120)
-        detail = "not found." if " 404" in step.error else detail
         return f"{OUTCOMES[step.outcome]} {detail if step.outcome == 'failed' else ''}".strip()
     reading, asked = read_reply(step.value), list_stems(question)
+    if search:
+        reading.tables = {name: found for name, rows in reading.tables.items() if (found := _search(rows, search))}
     given = {name for name, value in step.arguments.items() if str(reading.record.get(name)) == str(value)}
     record = {n: v for n, v in reading.record.items() if n not in given and not (reading.is_list and COUNTS.search(n))}
     if not (has_ids or asked & ID_WORDS):
@@ -65,20 +69,29 @@ def show_result(step: Step, question: str, today: date, *, has_ids: bool) -> str
     parts = [_show_record(record, asked, RECORD_CHARACTERS)]
     tables = sorted(reading.tables.items(), key=lambda table: -len(list_stems(to_json(table)[:2000]) & asked))[:3]
     for place, (name, rows) in enumerate(tables):
+        if place and not list_stems(to_json([name, rows])[:2000]) & asked:
+            break
         is_main = len(rows) == max(map(len, reading.tables.values()))
         count = _count(step, len(rows)) if is_main or step.is_cut else str(len(rows))
         if not (has_ids or asked & ID_WORDS):
-            rows = list(map(_drop_ids, rows))
+            rows = [_drop_ids(row, is_part=not reading.is_list) for row in rows]
         is_compared = count.isdigit() and bool(COMPARES.search(question))
         table = _show_table(rows, asked, TABLE_CHARACTERS // (place + 1), today, is_compared=is_compared)
         heading = f"{count} found" if reading.is_list else f"{_name(name)} ({count})"
-        parts.append(table if count == "1" and reading.is_list else f"{heading}:\n{table}")
+        parts.append(f"{heading}:\n{table}")
     return "\n".join(filter(None, parts)) or "nothing was found."
 
 
-def _drop_ids(row: Record) -> Record:
+def _search(rows: list[Record], search: str) -> list[Record]:
+    words = list_stems(search)
+    counts = [len(words & list_stems(" ".join(str(each)[:200] for each in row.values()))) for row in rows]
+    most = max(counts, default=0)
+    return [row for row, count in zip(rows, counts, strict=True) if count == most > 0]
+
+
+def _drop_ids(row: Record, *, is_part: bool) -> Record:
     """Ids take many tokens, and a small model mixes them up with figures."""
-    has_name = any(map(is_label, row))
+    has_name = (is_part and len(row) > 2) or any(is_label(name) or name == "body" for name in row)
     return {name: value for name, value in row.items() if not (has_name and is_identifier(name)) or name in PUBLIC_IDS}
 
 
@@ -107,7 +120,7 @@ def _show_record(record: Record, asked: set[str], room: int) -> str:
     scores = {name: rate_field(name, [value], asked) for name, value in record.items()}
     shown = {}
     for name in sorted(record, key=lambda name: -scores[name]):
-        if scores[name] > (0 if record[name] is not None else 5) and room > 0:
+        if scores[name] > (0.5 if record[name] is not None else 5) and room > 0:
             shown[name] = f"{_name(name)}: {show_value(record[name], PROSE_CHARACTERS if len(record) < 6 else 400)}"
             room -= min(len(shown[name]), CELL_CHARACTERS)
     return ", ".join(shown[name] for name in record if name in shown)
@@ -117,7 +130,7 @@ def _show_table(rows: list[Record], asked: set[str], room: int, today: date, *, 
     names = dict.fromkeys(name for row in rows[:50] for name in row)
     columns = {name: [row[name] for row in rows if row.get(name) is not None] for name in names}
     scores = {name: rate_field(name, values, asked) for name, values in columns.items() if values}
-    ranked = [name for name in sorted(scores, key=lambda name: -scores[name]) if scores[name] > 0]
+    ranked = [name for name in sorted(scores, key=lambda name: -scores[name]) if scores[name] > 0.5]
     if len(rows) == 1 or not ranked:
         return _show_record(rows[0], asked, room // 2)
     same = [name for name in ranked if len(columns[name]) == len(rows) and len(set(map(str, columns[name]))) == 1]
@@ -129,7 +142,9 @@ def _show_table(rows: list[Record], asked: set[str], room: int, today: date, *, 
     kept = [name for name in names if name in kept]
     facts, extremes = _sum_up(rows, [n for n in varied if n in kept], asked, today) if is_compared else ([], [])
     lines: dict[int, str] = {}
-    for at in dict.fromkeys([*order[:matches][:2], *extremes, *order]):
+    # In a long list, the rows that share no word with the question only distract from those that do.
+    others = order[:matches] if 0 < matches <= MIN_ROWS < len(rows) / 2 else order
+    for at in dict.fromkeys([*order[:matches][:2], *extremes, *others]):
         if room > 0:
             lines[at] = " | ".join(show_value(rows[at].get(name), cell) for name in kept)
             room -= len(lines[at])

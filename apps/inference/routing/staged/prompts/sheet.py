@@ -18,6 +18,7 @@ from apps.inference.routing.staged.intents import list_asked_for, list_open
 from apps.inference.routing.staged.prompts.calls import read_calls, write_call, write_grammar
 from apps.inference.routing.staged.prompts.menu import describe_briefly, write_menu
 from apps.inference.routing.staged.prompts.results import OUTCOMES, show_result
+from apps.inference.routing.staged.things.records import list_stems
 from apps.inference.routing.transcript import fit_conversation, size_of, system_message
 from apps.inference.servers.client import stream_reply
 from apps.inference.servers.protocols.messages import Message, Prompt
@@ -89,7 +90,9 @@ class Sheet:
     def pick(self, listings: Sequence[Listing], *, most: int = 1, note: str = "") -> list[tuple[Listing, dict]]:
         """Has the model write calls. They are of these functions, also from a server that knows no grammar."""
         tokens = min(MAX_CALL_TOKENS, self.round.reply_tokens)
-        prompt = Prompt(self.write(note), grammar=write_grammar(listings, most), max_tokens=tokens)
+        exchanges = (*self.conversation.history[-1:], self.conversation.current)
+        words = list_stems(" ".join([self.gloss, *(each.message for each in exchanges)]))
+        prompt = Prompt(self.write(note), grammar=write_grammar(listings, most, words), max_tokens=tokens)
         offered, text, calls = {each.alias: each for each in listings}, "", list[Choice]()
         with closing(stream_reply(self.round.model, prompt, "choose", self.round.stages)) as pieces:
             for piece in pieces:

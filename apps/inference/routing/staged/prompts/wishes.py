@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from apps.inference.routing.round import Round
 from apps.inference.routing.staged.intents import list_waiting
 from apps.inference.routing.staged.prompts.questions import EARLIER, complete
+from apps.inference.routing.staged.verbs import starts_with_verb
 from apps.inference.text import first_sentence
 
 MAX_WISHES = 4
 MAX_TOKENS = 100
+# Where the message is in English and has one part, the start of the sentence tells all that is new.
+SHORT_TOKENS = 14
 MESSAGE_CHARACTERS = 1200
 QUOTED_CHARACTERS = 200
 SHORT_WORDS = 18
@@ -21,7 +24,16 @@ JOINS = re.compile(
 )
 LINE = re.compile(r"^(Question|Request):(.*)$", re.MULTILINE)
 HOLDS_BACK = re.compile(r"(?:keep|leave it|do not|don't|never)\b", re.IGNORECASE)
-ASKS = re.compile(r"(?:wh\w+|how|if|is|are|do|does|did|ha[sv]e?|find|show|tell|explain|check|list)\b", re.IGNORECASE)
+ASKS = re.compile(
+    r"(?i)(?:wh\w+|how|if|is|are|do|does|did|ha[sv]e?|find|show|tell|explain|check|list|get (?:the|my))\b"
+)
+BEGS = re.compile(
+    r"(?i)(?:^|[,.] )(?:can|could|would|will) (?:you|u|it|that|they)(?: please| pls)? "
+    r"(?!(?:please )?(?:tell|show|check|give|let|find|explain|look|list|confirm|help|see|try|cost|be possible))"
+)
+SUPPOSES = re.compile(
+    r"(?i)\b(?:if|suppos\w+|hypothetical\w*|wonder\w*|yet|(?:just|only) (?:ask|check)ing|how (?:do|can|to))\b"
+)
 GRAMMAR = """root ::= "Nothing." | wish ("\\n" wish){{0,{more}}}
 wish ::= "Question:" {question} | "Request:" words
 words ::= " " [^\\n]+"""
@@ -49,19 +61,42 @@ def read_wishes(round_: Round, language: str) -> list[Wish]:
     )
     job = first_sentence(conversation.instructions, QUOTED_CHARACTERS)
     text = f"{job and f'The bot: {job}'}\n{EARLIER}\nNew message: {message}".lstrip("\n")
-    lines = LINE.findall(complete(round_, "wishes", text, earlier=earlier, grammar=grammar, max_tokens=MAX_TOKENS))
-    wishes = (Wish(_is_request(label, words.strip()), words.strip()) for label, words in lines)
-    return [wish for wish in wishes if not HOLDS_BACK.match(wish.text)]
+    lines = LINE.findall(
+        complete(
+            round_,
+            "wishes",
+            text,
+            earlier=earlier,
+            grammar=grammar,
+            max_tokens=SHORT_TOKENS if is_single and language == "en" else MAX_TOKENS,
+        )
+    )
+    wishes = (Wish(_is_request(label, words.strip(), message), words.strip()) for label, words in lines)
+    return [each for wish in wishes for each in _split(wish) if not HOLDS_BACK.match(each.text)]
 
 
-def _is_request(label: str, text: str) -> bool:
-    """The sentence is surer than its label, which a question later in the message can sway."""
+def _split(wish: Wish) -> list[Wish]:
+    """The model often runs two requests together."""
+    first, _, second = wish.text.partition(" and ")
+    return [Wish(True, first), Wish(True, second)] if wish.is_request and starts_with_verb(second) else [wish]
+
+
+def _is_request(label: str, text: str, message: str) -> bool:
+    """The sentence is surer than its label, which any question mark in the message can sway."""
+    if BEGS.search(text or message) and not SUPPOSES.search(text or message):
+        return True
     return not (text.endswith("?") or ASKS.match(text)) if text else label == "Request"
 
 
 def has_several_parts(message: str) -> bool:
     """Whether it could ask for more than one thing."""
     return bool(JOINS.search(message.strip())) or len(message.split()) > SHORT_WORDS
+
+
+def may_only_ask(message: str) -> bool:
+    """Whether an English message has any sign of a question or a supposition. Many have no question mark."""
+    sentences = re.split(r"[.,;:!] +| and | but ", message.strip())
+    return is_question(message) or bool(SUPPOSES.search(message)) or any(map(ASKS.match, sentences))
 
 
 def is_question(message: str) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from apps.core.embeddings.words import spell_out
+from apps.inference.conversation import Function
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.things.records import is_identifier, list_stems, stem
 
+DESCRIPTION_CHARACTERS = 300
 ID_WORDS = list_stems("id ids iid uuid sku index ref reference number new old target source")
 NO_THING = list_stems(
     "get list find search lookup look up fetch retrieve show read query view create add update edit change delete "
@@ -40,13 +42,17 @@ def find_kind(listing: Listing, name: str, function_names: Iterable[str]) -> str
     if kind := find_field_kind(name):
         return kind
     subjects = set(map(find_subject, function_names))
-    if is_identifier(name):
+    if is_identifier(name) and (name in listing.outline["required"] or name.lower() != "ref"):
         words = (stem(word) for word in spell_out(schema.get("description", "")).split())
         return next((word for word in words if word in subjects), find_subject(listing.function.name)) or stem(name)
     # Such as `milestone` and `labels`, but not a count of `guests`.
     is_one = schema.get("type") == "integer" and not name.endswith("s")
     is_several = "items" in schema and schema["items"].get("type") in ("integer", None)
     return stem(name) if (is_one or is_several) and name.isalpha() and stem(name) in subjects else ""
+
+
+def list_topics(function: Function) -> set[str]:
+    return list_stems(f"{function.name} {function.description[:DESCRIPTION_CHARACTERS]}") - NO_THING
 
 
 def takes_id(listing: Listing) -> bool:

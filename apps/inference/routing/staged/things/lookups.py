@@ -8,12 +8,11 @@ from apps.core.embeddings.words import spell_out
 from apps.inference.conversation import Choice, Step
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.prompts.sheet import Sheet
-from apps.inference.routing.staged.things.kinds import ID_WORDS, NO_THING, find_kind, find_subject
+from apps.inference.routing.staged.things.kinds import ID_WORDS, NO_THING, find_kind, find_subject, list_topics
 from apps.inference.routing.staged.things.records import is_identifier, list_stems
 from apps.inference.values.known import to_key
 
 MAX_SOURCES = 4
-DESCRIPTION_CHARACTERS = 300
 SEARCHES = ("q", "query", "search", "term", "keyword", "keywords")
 TERMS = {"email": ("email", "mail", *SEARCHES), "phone": ("phone", "mobile", "telephone", *SEARCHES)}
 
@@ -22,8 +21,8 @@ def list_sources(sheet: Sheet, kind: str, about: str, scope: dict[str, Any]) -> 
     """The reads that may give things of this kind and need none, best first. `about` describes the parameter."""
     related = list_stems(about) - ID_WORDS - NO_THING
     rated = []
-    for function in (each for each in sheet.functions.values() if not each.is_write):
-        described = list_stems(f"{function.name} {function.description[:DESCRIPTION_CHARACTERS]}")
+    for function in (each for each in sheet.functions.values() if not (each.is_write or each.is_knowledge)):
+        described = list_topics(function)
         if score := 4 * (find_subject(function.name) == kind) + 2 * (kind in described) + bool(related & described):
             rated.append((score, function.name))
     scores = {sheet.get_listing(name): score for score, name in sorted(rated, reverse=True)[: 4 * MAX_SOURCES]}

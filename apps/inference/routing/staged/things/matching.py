@@ -66,7 +66,7 @@ def describe(things: Sequence[Thing], request: str) -> list[str]:
     """The first few, each by its name and by what sets it apart."""
     things, asked = things[:MAX_OPTIONS], list_stems(request)
     columns = {name: [each.record.get(name) for each in things] for thing in things for name in thing.record}
-    varied = [name for name, values in columns.items() if len(things) == 1 or len(set(map(str, values))) > 1]
+    varied = [name for name, values in columns.items() if len({show_value(each, 40) for each in values}) > 1]
     varied.sort(key=lambda name: -rate_field(name, [each for each in columns[name] if each is not None], asked))
     return [_describe(thing, varied) for thing in things]
 

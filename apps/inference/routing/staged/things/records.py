@@ -18,11 +18,12 @@ IDENTIFIER = re.compile(r"\b(?:ids?|iid|uuid|sku|index|ref|reference|(?<!phone )
 LABEL = re.compile(r"\b(?:name|title|login|username|label|subject|summary)$")
 TELLING = re.compile(r"\b(?:status|state|total|price|amount|cost|balance|date|body|text|content|message|description)\b")
 TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d)[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?")
+HOUSEKEEPING = re.compile(r"\b(?:created|updated|modified)(?: (?:at|on))?$")
 WRAPPERS = ("data", "result", "payload", "response")
 LINK = re.compile(r"\w+://|git@")
 # Where a record has one of these beside its `id`, that is what people and routes know it by.
 PUBLIC_IDS = ("number", "iid")
-LINK_WORDS = {"link", "url", "downl", "websi", "track"}
+LINK_WORDS = re.compile(r"link|url|downl|websi|track")
 EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 
@@ -58,8 +59,13 @@ def list_stems(text: str) -> set[str]:
     return {stem(word) for word in re.findall(r"\d+|[^\W\d]+", spell_out(text)) if word not in STOP_WORDS}
 
 
+@lru_cache(maxsize=16384)
 def stem(word: str) -> str:
-    return word if word.isdigit() else re.sub("ies$", "y", word.lower()).removesuffix("s")[:STEM_LETTERS]
+    """The same for "booking", "booked" and "books", and for "shipped" and "ship"."""
+    if word.isdigit():
+        return word
+    root = re.sub(r"(?<=\w{3})(?:ings?|ed|es|s|e)$", "", re.sub("ie[sd]$", "y", word.lower()))
+    return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", root)[:STEM_LETTERS]
 
 
 @lru_cache(maxsize=4096)
@@ -77,7 +83,11 @@ def rate_field(name: str, values: list[Any], asked: set[str]) -> float:
     is_asked, is_own = bool(list_stems(name) & asked), "." not in name
     if isinstance(values[0], str) and (LINK.match(values[0]) or words.endswith(" url")):
         is_wanted = is_asked or re.search(r"^(html |web )?(url|link)$", words)
-        return 5.0 if is_wanted and asked & LINK_WORDS else 0.0
+        return 5.0 if is_wanted and any(map(LINK_WORDS.fullmatch, asked)) else 0.0
+    if HOUSEKEEPING.search(words) and not (
+        is_asked or asked & list_stems("when date last latest newest recent oldest")
+    ):
+        return 0.0
     score = 1 + 5 * is_asked + (6 if is_own else 1) * (is_identifier(name) or is_label(name))
     score += 2 * bool(TELLING.search(words)) + any(list_stems(str(value)[:200]) & asked for value in values[:20])
     # Switches that are off, and counts of nothing, are most of some APIs' replies.

@@ -1,5 +1,6 @@
 """Finds the id of the thing that a visitor means: among the results so far, by further reads, or not at all."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from apps.core.embeddings.words import spell_out
 from apps.inference.conversation import Choice, Step
 from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.staged.intents import list_waiting
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things import lookups, matching
 from apps.inference.routing.staged.things.kinds import ID_WORDS, NO_THING, PEOPLE, find_kind, find_subject
@@ -16,6 +18,10 @@ from apps.inference.values.known import to_key
 
 MAX_HOPS = 3
 MAX_TERMS = 3
+NAMING = re.compile(
+    r"[A-ZÀ-Þ][^\W\d]+ [A-ZÀ-Þ][^\W\d]|[^\0-\u024f]|"
+    r"(?i:\b(?:name|this is|i'?m|i am|it'?s|here|soy|suis|bin|sono|sou)\b)"
+)
 FILLER = list_stems(
     "no not yes we us our he she they them his her one ones just only but so if was were been has had will all also "
     "there here now then when who which where thanks hi hello im its dont cant s t m d ve ll re up out more other "
@@ -75,13 +81,18 @@ class Resolver:
             return self._find_person(want, things, sources, may_ask)
         names = {each.function.name for each in sources}
         listed = [thing for thing in things if thing.step.name in names and self._is_fresh(thing.step)]
+        listed = [thing for thing in listed if thing.step.name == listed[0].step.name]
         if thing := self._find_named(want, things):
             return thing
         likely = self._narrow(want, listed)
+        # One that shares only a word may be the wrong one, while there is more to read.
+        is_whole = bool(listed) and find_subject(listed[0].step.name) == want.kind
+        words = self._list_words(want, f"{want.clue} {want.request or self._message}")
+        is_near = any(self._is_named(want, thing) or len(thing.words & words) > 1 for thing in likely)
+        lookup = Unknown() if is_near else self._find_lookup(want, sources, is_whole, may_ask)
         is_risky = want.is_doubtful and want.listing.function.is_write
-        if len(likely) == 1 and (not is_risky or self._is_named(want, likely[0])):
+        if len(likely) == 1 and not isinstance(lookup, Choice) and (not is_risky or self._is_named(want, likely[0])):
             return likely[0]
-        lookup = self._find_lookup(want, sources, listed, may_ask) if not likely else Unknown()
         if isinstance(lookup, Choice) or want.is_doubtful:
             return lookup
         return self._pick(want, likely or listed or things, may_ask) or lookup
@@ -119,6 +130,8 @@ class Resolver:
         if not (live and may_ask):
             return None
         best = matching.narrow(live, self._list_words(want, f"{want.clue} {self._message}"))
+        if len(live) > 2 * matching.MAX_OPTIONS and not best:
+            return None
         live = [*best, *(thing for thing in live if not any(thing is each for each in best))]
         request = self._sheet.note_days(want.request or self._message[:300])
         noun = spell_out(want.name).removesuffix("s").removesuffix(" id") + (want.clue and f' is "{want.clue}"')
@@ -130,7 +143,7 @@ class Resolver:
         is_few = len(live) <= matching.MAX_OPTIONS
         return Unknown(options=[thing.label or str(thing.id) for thing in live] if is_few else [])
 
-    def _find_lookup(self, want: Want, sources: list[Listing], listed: list[Thing], may_ask: bool) -> Choice | Unknown:
+    def _find_lookup(self, want: Want, sources: list[Listing], is_whole: bool, may_ask: bool) -> Choice | Unknown:
         unknown = Unknown()
         for source in sources:
             arguments = self._bind(want, source, may_ask)
@@ -142,8 +155,10 @@ class Resolver:
             for variant in lookups.list_variants(source, arguments, want.clue):
                 if self._is_new(choice := lookups.to_choice(source, variant)):
                     return choice
+                if any(step.name == choice.name and step.outcome != "done" for step in self._steps):
+                    return unknown
             # This is the list of such things, so no other read has more of them.
-            if listed and find_subject(source.function.name) == want.kind:
+            if is_whole and find_subject(source.function.name) == want.kind:
                 return unknown
         return self._open_record(want) or unknown
 
@@ -199,7 +214,7 @@ class Resolver:
         if want.is_doubtful or not finders:
             return things[0] if len(things) == 1 and not (want.clue or want.is_doubtful) else Unknown()
         finder = finders[0]
-        if may_ask and not found:
+        if may_ask and not found and (want.clue or self._may_give_name()):
             terms = {
                 n: v
                 for n, v in self._write_search(finder).items()
@@ -214,17 +229,22 @@ class Resolver:
                 return (
                     choice
                     if self._is_new(choice := lookups.to_choice(finder, terms))
-                    else Unknown(terms=_name_terms(finder))
+                    else Unknown(terms=_name_terms(finder, want))
                 )
-        return Unknown(terms=_name_terms(finder))
+        return Unknown(terms=_name_terms(finder, want))
+
+    def _may_give_name(self) -> bool:
+        said = [*self._conversation.history[-RECENT_TURNS:], self._conversation.current]
+        return bool(list_waiting(self._conversation)) or any(NAMING.search(each.message) for each in said)
 
     def _list_contacts(self, want: Want) -> list[tuple[str, Any]]:
-        """The visitor's addresses and numbers, newest first. One that the call is to set may yet be the one they have."""
+        """What the visitor has given, newest first. An address that the call is to set may be the one they have."""
         exchanges = [*self._conversation.history[-RECENT_TURNS:], self._conversation.current]
         new = {to_key(value) for value in want.scope.values()}
         values = (value for exchange in reversed(exchanges) for value in self._sheet.read(exchange.message))
         contacts = [(each.kind, each.value) for each in values if each.kind in lookups.TERMS]
-        return sorted(contacts, key=lambda contact: to_key(contact[1]) in new)
+        old = [contact for contact in contacts if to_key(contact[1]) not in new]
+        return old or [contact for contact in contacts if contact[0] == "email"]
 
     def _open_record(self, want: Want) -> Choice | None:
         """The record that the call names may have the id, or lead to it, as an order does to its customer."""
@@ -233,7 +253,7 @@ class Resolver:
 
     def _list_words(self, want: Want, text: str) -> set[str]:
         moments = {str(r) for each in self._sheet.read(text) if each.kind in ("date", "time") for r in each.readings}
-        ids = " ".join(str(value) for name, value in want.scope.items() if is_identifier(name))
+        ids = " ".join(str(value) for name, value in want.scope.items() if name in want.listing.outline["required"])
         return (
             list_stems(text)
             - FILLER
@@ -258,8 +278,8 @@ class Resolver:
         return self._conversation.current.message
 
 
-def _name_terms(finder: Listing) -> list[str]:
-    names = [name for name in finder.outline["properties"] if name not in lookups.SEARCHES]
+def _name_terms(finder: Listing, want: Want) -> list[str]:
+    names = [name for name in finder.outline["properties"] if name not in (*lookups.SEARCHES, *want.scope)]
     return [spell_out(name) for name in names[:MAX_TERMS]] or ["name", "email address"]
 
 
