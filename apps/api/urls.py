@@ -17,6 +17,7 @@ from apps.api.rest import (
     documents,
     executions,
     files,
+    knowledge,
     messages,
     secrets,
     sessions,
@@ -27,6 +28,7 @@ from apps.api.rest import (
     visitors,
     widgets,
 )
+from apps.api.rest.versions import NUMBER
 
 TOOL = f"tools/(?P<tool>{NAME})"
 AGENT = f"agents/(?P<agent>{NAME})"
@@ -46,6 +48,8 @@ router.register("global-releases", tool_releases.GlobalReleases, "global-release
 router.register("agents", agents.Agents, "agent")
 router.register(f"{AGENT}/skills", skills.Skills, "skill")
 router.register(f"{AGENT}/documents", documents.Documents, "document")
+router.register(f"{AGENT}/knowledge", knowledge.Sources, "source")
+router.register(f"{AGENT}/knowledge/(?P<source_id>{NUMBER})/pages", knowledge.HelpPages, "page")
 router.register(f"{AGENT}/releases", agents.AgentReleases, "agent-release")
 router.register(f"{AGENT}/deployments", deployments.Deployments, "deployment")
 router.register(f"{DEPLOYMENT}/secrets", secrets.DeploymentSecrets, "deployment-secret")

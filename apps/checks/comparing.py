@@ -35,7 +35,9 @@ def pair_calls(expected: Sequence[ExpectedCall], calls: Sequence[Call]) -> dict[
 
 def find_problems(expected: ExpectedTurn, calls: Sequence[Call], sent: Collection[Call], answer: str) -> list[str]:
     """`sent` are the calls that would have reached the API, and the lookups that had a recorded reply."""
-    lookups, calls = [call for call in calls if call.lookup_for == "rule"], [c for c in calls if not c.lookup_for]
+    cited = [text for call in calls if call.is_knowledge for each in call.read_card().sources for text in each.values()]
+    lookups = [call for call in calls if call.lookup_for == "rule"]
+    calls = [call for call in calls if not (call.lookup_for or call.is_knowledge)]
     pairs = pair_calls(expected.calls, calls)
     spare = [call for call in calls if call not in pairs.values()]
     problems = []
@@ -59,6 +61,8 @@ def find_problems(expected: ExpectedTurn, calls: Sequence[Call], sent: Collectio
     if expected.forbidden_calls:
         spare = [call for call in spare if call.command in expected.forbidden_calls and call in sent]
     problems += [f"Did not expect the call to {call.command} with {_show(call.arguments)}." for call in spare]
+    uncited = [text for text in expected.sources if not any(_fold(text) in _fold(str(each)) for each in cited)]
+    problems += [f"Expected the answer to cite {_show(text)}." for text in uncited]
     missing = [text for text in expected.answer_contains if _fold(text) not in _fold(answer)]
     problems += [f"Expected the answer to contain {_show(text)}." for text in missing]
     unwanted = [text for text in expected.answer_excludes if _fold(text) in _fold(answer)]

@@ -117,7 +117,8 @@ def _record_turn(turn: Turn) -> dict[str, Any]:
     lookups = {(call.command, json.dumps(call.arguments)): call for call in turn.call_list if call.lookup_for}
     return {
         "message": turn.message,
-        "calls": [_record_call(call) for call in turn.chosen_calls],
+        "calls": [_record_call(call) for call in turn.chosen_calls if not call.is_knowledge],
+        "sources": [source["url"] or source["title"] for source in turn.sources[:1]],
         "lookups": [_record_call(call) | {"is_whole": None} for call in lookups.values()],
     }
 
@@ -140,7 +141,7 @@ def _without_blanks(entry: dict[str, Any]) -> dict[str, Any]:
 def _tidy_turn(turn: dict[str, Any]) -> dict[str, Any]:
     """People write one expected text without a list around it, a number without quotes, and keys left empty."""
     turn = _without_blanks(turn | {"message": _as_text(turn.get("message"))})
-    for key in turn.keys() & {"answer_contains", "answer_excludes", "forbidden_calls"}:
+    for key in turn.keys() & {"answer_contains", "answer_excludes", "forbidden_calls", "sources"}:
         turn[key] = [*map(_as_text, turn[key] if isinstance(turn[key], list | tuple) else [turn[key]])]
     for key in ("calls", "lookups"):
         if isinstance(calls := turn.get(key), list):

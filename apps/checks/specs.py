@@ -43,6 +43,8 @@ class ExpectedTurn(Spec, frozen=True):
     forbidden_calls: tuple[Words, ...] = ()
     # Replies for the reads that rules make, each played as often as it is asked for.
     lookups: Annotated[tuple[ExpectedCall, ...], Meta(max_length=MAX_CALLS)] = ()
+    # Each is a part of the title or the address of a source that the answer has to cite.
+    sources: tuple[Words, ...] = ()
 
 
 class CheckVisitor(Spec, frozen=True):

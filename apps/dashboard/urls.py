@@ -12,6 +12,7 @@ workspace_pages: list[URLPattern | URLResolver] = [
     path("", include("apps.dashboard.rules.urls")),
     path("", include("apps.dashboard.tasks.urls")),
     path("", include("apps.dashboard.documents.urls")),
+    path("", include("apps.dashboard.knowledge.urls")),
     path("", include("apps.dashboard.checks.urls")),
     path("", include("apps.dashboard.embed.urls")),
     path("", include("apps.dashboard.tools.urls")),

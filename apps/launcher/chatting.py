@@ -47,6 +47,8 @@ def answer(session: Session, message: str) -> None:
             result = Result(outcome="failed", error="A terminal cannot run this function.")
             give_client_results(turn=turn, results={waiting[0].id: result})
         _show_turn(turn)
+    for source in turn.sources:
+        say(f"  Source: {source['title']} {source['url']}".rstrip())
     if turn.status == TurnStatus.FAILED:
         raise Refused(turn.error_code, turn.error)
 

@@ -3,15 +3,18 @@ from django.utils import timezone
 
 from apps.core.concurrency.counters import forget_expired_counters
 from apps.core.concurrency.repeats import forget_old_requests
-from apps.sessions.models import Execution, ExecutionStatus
+from apps.sessions.models import Document, Execution, ExecutionStatus
 from apps.sessions.tasks.executions import queue_execution
 from apps.sessions.tasks.steps import run_execution
 from apps.sessions.turns.expiry import DEAD_AFTER, expire_all
+from apps.sessions.visitors.documents import index_document
 from apps.sessions.visitors.retention import apply_retention
 from apps.tenants.metering.shares import in_share_of
+from apps.tenants.scoping import in_workspace
 
 # Of every workspace, since a job starts in none.
 QUEUED = Execution.unscoped.filter(status=ExecutionStatus.QUEUED)
+UNINDEXED = Document.unscoped.filter(page=None, visitor=None, session=None)
 
 
 @shared_task
@@ -35,3 +38,12 @@ def remove_expired() -> None:
     apply_retention()
     forget_expired_counters()
     forget_old_requests()
+
+
+@shared_task
+def index_documents() -> None:
+    """Those of an older version's database or backup."""
+    for pk, workspace_id in list(UNINDEXED.values_list("pk", "workspace")):
+        with in_workspace(workspace_id):
+            for document in UNINDEXED.filter(pk=pk):
+                index_document(document)

@@ -28,7 +28,7 @@ from apps.tools.specs import ToolSpec
 
 # All that a turn reads of a session, in one query.
 RELATED = ("workspace", "agent", "release", "deployment", "visitor")
-DEFERRED = ("release__content", "release__note", "agent__instructions")
+DEFERRED = ("release__content", "release__note", "agent__instructions", "agent__knowledge_stamp")
 
 _sessions = Select(Session, by=("workspace", "id"), related=RELATED, deferred=DEFERRED)
 

@@ -61,6 +61,25 @@ class DocumentEntry(Block, omit_defaults=True):
     file: str = ""
 
 
+class PageEntry(Block, omit_defaults=True):
+    name: Line
+    # Markdown.
+    text: str
+    title: str = ""
+    url: Line = ""
+
+
+class KnowledgeEntry(Block, omit_defaults=True):
+    # One of these two: an address, or a glob. Reading a file fills `pages` from the glob, unless it has them.
+    site: Line = ""
+    files: Line = ""
+    # The address under which the files are published.
+    url: Line = ""
+    audience: Literal["", "anonymous", "signed", "server"] = ""
+    refresh_hours: int = 24
+    pages: list[PageEntry] | None = None
+
+
 class AgentEntry(Block, omit_defaults=True):
     name: str
     description: str = ""
@@ -74,6 +93,7 @@ class AgentEntry(Block, omit_defaults=True):
     rules: list[RuleSpec] = []
     tasks: list[TaskSpec] = []
     documents: list[DocumentEntry] = []
+    knowledge: list[KnowledgeEntry] = []
     switched_off: list[Line] = []
     deployments: dict[str, DeploymentEntry] = {}
     checks: list[CheckSpec] = []

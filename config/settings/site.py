@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "apps.tenants",
     "apps.tools",
     "apps.inference",
+    "apps.knowledge",
     "apps.agents",
     "apps.sessions",
     "apps.checks",
@@ -126,6 +127,7 @@ CONTENT_SECURITY_POLICY = {
 
 # A pasted document is a form field, and percent-encoding can triple its size.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 3 * MAX_DOCUMENT_BYTES
+DATA_UPLOAD_MAX_NUMBER_FILES = 200
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000
 
 if env.str("DATABASE_URL", ""):

@@ -38,15 +38,21 @@ function renderReceipt(call) {
   return el(`li.receipt.${call.status}`, {}, body, note && el("p", {}, note));
 }
 
+function renderSource({ title, url }) {
+  const link = /^https?:\/\//i.test(url) && el("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, title);
+  return el("li", { dir: "auto" }, link || title);
+}
+
 class TurnView {
   // Without a `chat`, it can only be read.
   constructor(chat, turn) {
     this.chat = chat;
     this.answer = el("div.answer", { dir: "auto" });
     this.receipts = el("ul.receipts", { "aria-label": "What was done" });
+    this.sources = el("ul.sources", { "aria-label": "Sources" });
     this.footer = el("div.footer");
     const message = el("p.message", { dir: "auto" }, el("span.unseen", {}, "You: "), turn.message);
-    this.element = el("div.turn", {}, message, this.answer, this.receipts, this.footer);
+    this.element = el("div.turn", {}, message, this.answer, this.sources, this.receipts, this.footer);
     this.show(turn);
   }
 
@@ -95,6 +101,7 @@ class TurnView {
   }
 
   showRest() {
+    fill(this.sources, (this.turn.answer && this.turn.sources || []).map(renderSource));
     if (!this.chat) {
       fill(this.receipts, this.turn.calls.map(renderReceipt));
       return fill(this.footer, this.turn.error && el("p.error", {}, this.turn.error));

@@ -17,6 +17,7 @@ from apps.tenants.models import ApiKey, Installation, Invitation, User
 from apps.tenants.people.invitations import invite
 from apps.tenants.workspaces import create_workspace
 from tests.checks.conftest import add_check
+from tests.knowledge.conftest import add_pages
 from tests.support.building import deploy, function_entry, make_agent, make_tool
 from tests.support.turns import make_turn
 from tests.support.use_cases import create_run, rotate_signing_secret, save_agent, save_embed, set_deployment_secret
@@ -76,6 +77,7 @@ def _add_conversation(release):
     Recount.unscoped.create(workspace=session.workspace, day=turn.created_at.date(), changed_at=turn.created_at)
     turn.calls.create(position=0, command="weather", status="done", status_code=200, result={"c": MARKUP}, **request)
     turn.result_parts.create(call=turn.calls.first().pk, position=0, text=MARKUP)
+    add_pages(agent, {MARKUP: MARKUP}, name=MARKUP)
     Document.unscoped.create(agent=agent, title=MARKUP, content=MARKUP)
     Execution.unscoped.create(session=session, task="report")
 

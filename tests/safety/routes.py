@@ -15,6 +15,7 @@ PAGES = {
         agents agent agent_preview agent_delete agent_update_skill agent_remove_skill agent_releases agent_compare
         agent_release agent_delete_release agent_deployments agent_switches agent_endpoints agent_remove_secret
         agent_roll_back agent_stop_canary agent_documents agent_new_document agent_document agent_delete_document
+        agent_knowledge agent_source agent_refresh_source agent_delete_source agent_delete_page
         agent_checks new_check check delete_check start_check_run check_run
         agent_embed agent_embed_audience agent_embed_waive agent_embed_retire_secret agent_embed_remove
         functions new_function function tools new_yaml_tool new_openapi_tool description_advice global_tool
@@ -26,6 +27,7 @@ PAGES = {
     """,
     ("editor", "editor"): """
         agent_add_skill agent_skill agent_publish agent_deploy session_replay new_model model
+        agent_add_site agent_add_files agent_answer_gap
         new_tool bind_function new_of_kind new_of_variant
         api_keys revoke_api_key replace_secret delete_secret new_agent_with agent_template
     """,
@@ -45,6 +47,7 @@ OPERATIONS = """
     deployment-list deployment-detail deployment-canary deployment-endpoints deployment-rollback
     deployment-secret-list deployment-secret-detail secret-list secret-detail check-list check-detail check-record
     check-verdicts check-run-list check-run-detail file-apply file-describe file-export
+    source-list source-detail source-refresh page-list page-detail agent-search
     widget-list widget-detail widget-signing-secret openai_completions openai_models mcp
 """.split()  # noqa: SIM905
 
@@ -90,6 +93,9 @@ BODIES = {
     "agent-list": {"name": "another"},
     "agent-switch": {"skill": "a", "command": "b", "on": True},
     "skill-list": {"tool": "<openapi.name>"},
+    "agent-search": {"messages": [{"role": "user", "content": "Hi"}]},
+    "source-list": {"files": "More"},
+    "page-list": {"name": "returns.md", "content": "Within 30 days."},
     "document-list": DOCUMENT,
     "document-detail": DOCUMENT,
     "deployment-detail": {"release": 1},

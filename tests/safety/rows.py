@@ -25,6 +25,7 @@ from apps.tools.models import Tool
 from apps.tools.specs import Command
 from tests.admin.rows import HUSH, MARKUP
 from tests.checks.conftest import add_check
+from tests.knowledge.conftest import add_pages
 from tests.support.building import function_entry, make_agent, make_tool
 from tests.support.members import add_member
 from tests.support.scoping import scoped
@@ -107,6 +108,8 @@ def _add_agent(tool, owner, text):
         "~global": skill.release,
         "widget": embed,
         "documents": Document.unscoped.create(agent=agent, title=text, content=text),
+        "knowledge": (source := add_pages(agent, {text: text}, name=text)),
+        "pages": source.pages.get(),
         "checks": add_check(agent, {"name": text, "turns": [{"message": text, "calls": calls}]}),
         "runs": (run := create_run(agent=agent, version="draft", actor=owner)),
         "check-runs": run,

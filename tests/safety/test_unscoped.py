@@ -34,6 +34,7 @@ ALLOWED = {
     "apps/sessions/admin/traces.py": {"get_queryset"},
     "apps/sessions/admin/usage.py": {"_list_turns"},
     # Sweeps, and the heartbeat of a process.
+    "apps/knowledge/jobs.py": {"sweep_knowledge"},
     "apps/sessions/jobs.py": {"the module"},
     "apps/sessions/reports/recounts.py": {"forget_old_recounts"},
     "apps/sessions/turns/expiry.py": {"expire_all"},

@@ -10,6 +10,7 @@ from apps.agents.specs import SkillSpec
 from apps.core.concurrency.reuse import atomic_after
 from apps.core.errors import Refused
 from apps.core.outbound import origin_of
+from apps.core.outbound.private import is_private_url
 from apps.core.secrets.values import OpenSecret
 from apps.core.secrets.versions import pick_stand_ins, strip_version
 from apps.tenants.audit import Actor, name_actor, record_event
@@ -19,7 +20,6 @@ from apps.tenants.models import AuditEvent
 from apps.tenants.scoping import in_workspace
 from apps.tools.auth.literal_keys import holds_url_key
 from apps.tools.calling.commands import secret_origins, with_base_url
-from apps.tools.calling.private_networks import is_private_url
 from apps.tools.sharing import find_sharing_workspace
 from apps.tools.specs import ToolSpec
 

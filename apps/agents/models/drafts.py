@@ -81,6 +81,11 @@ class Agent(WorkspaceOwned, Draft):
         validators=[validate_texts],
         help_text='Commands that no version may call, as "skill/command". Part of no release: it acts at once.',
     )
+    # The knowledge app keeps these here, where a turn reads them at no cost.
+    knowledge_audience = models.CharField(
+        max_length=16, blank=True, editable=False, help_text="The least trusted visitor who has any help page to read."
+    )
+    knowledge_stamp = models.CharField(max_length=32, blank=True, editable=False, help_text="Changes with its index.")
 
     class Meta:
         ordering = ["name"]

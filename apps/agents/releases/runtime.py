@@ -3,7 +3,7 @@
 import json
 import threading
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 
 import msgspec
 from django.db import connection
@@ -19,6 +19,7 @@ from apps.core.concurrency.aside import run_aside
 from apps.core.concurrency.caches import remember
 from apps.core.concurrency.waiting import release_connection, run_off_loop
 from apps.core.database.versions import to_canonical_json
+from apps.core.names import find_free_name
 from apps.inference.conversation import Function
 from apps.inference.routing.catalogue import Catalogue
 from apps.tenants.scoping import in_workspace
@@ -30,6 +31,8 @@ MANY_COMMANDS = 100
 LONG_CONTENT_BYTES = 100_000
 # What a byte of JSON takes as objects, and what the shortlist's vectors and words take for each command.
 GROWTH, COMMAND_BYTES = 6, 8_000
+KNOWLEDGE = "Searches the help pages. Use it for how-to, policy and general questions."
+KNOWLEDGE_PARAMETERS = {"type": "object", "properties": {"question": {"type": "string"}}, "required": ["question"]}
 
 _locks: dict[int, threading.Lock] = {}
 
@@ -68,6 +71,15 @@ class Runtime:
             audience: frozenset(o.name for o in offers if AUDIENCES.index(o.skill.audience) > rank)
             for rank, audience in enumerate(AUDIENCES)
         }
+
+    @cached_property
+    def knowledge_name(self) -> str:
+        return find_free_name("search_help_pages", {*self.offers, *self.conversation_tasks})
+
+    @cached_property
+    def catalogue_with_knowledge(self) -> Catalogue:
+        search = Function(self.knowledge_name, KNOWLEDGE, KNOWLEDGE_PARAMETERS, is_knowledge=True)
+        return Catalogue([*self.catalogue.functions.values(), search])
 
     def get_catalogue(self, names: tuple[str, ...]) -> Catalogue:
         if names not in self._catalogues:

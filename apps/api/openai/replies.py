@@ -71,7 +71,8 @@ def _write_usage(turn: Turn) -> dict[str, Any]:
 def _write_trace(turn: Turn) -> dict[str, Any]:
     """What really happened, and the ids with which Callboard's own API can approve a write."""
     calls = [present_call(call) for call in turn.call_list]
-    return {"callboard": {"session": turn.session_id, "turn": turn.pk, "status": turn.status, "calls": calls}}
+    ids = {"session": turn.session_id, "turn": turn.pk}
+    return {"callboard": ids | {"status": turn.status, "calls": calls, "sources": turn.sources}}
 
 
 def _list_calls(turn: Turn, status: CallStatus) -> list[Call]:

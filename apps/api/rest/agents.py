@@ -17,6 +17,7 @@ from apps.agents.releases.publishing import (
 )
 from apps.agents.specs import AgentSpec, RuleSpec, TaskSpec
 from apps.api.base.views import IF_MATCH, NAME, ApiViewSet, Body, Name, action, listing, operation, present_row
+from apps.api.rest.knowledge import KnowledgeSearch, SearchResults, search_agent
 from apps.api.rest.versions import NUMBER, TWO_VERSIONS, Diff, NewRelease, ReleaseView, compare_versions
 from apps.workspace_files.specs import Line
 
@@ -126,6 +127,12 @@ class Agents(ApiViewSet):
         agent = find_agent(name)
         switch_command(agent=agent, skill=body.skill, command=body.command, is_on=body.on, actor=self.key)
         return present_row(AgentView, agent)
+
+    @operation()
+    @action(["post"], detail=True)
+    def search(self, name: str, body: KnowledgeSearch) -> SearchResults:
+        """Finds the passages of the agent's help pages that fit a conversation, best first. No language model runs."""
+        return search_agent(name, body)
 
 
 class AgentReleases(ApiViewSet):

@@ -13,6 +13,7 @@ from django.utils.text import Truncator
 from apps.sessions.calls.notices import name_argument, name_call
 from apps.sessions.calls.repeats import describe_repeated, find_repeated
 from apps.sessions.models import Call, CallStatus, Message, Turn
+from apps.sessions.models.calls import Citation
 from apps.tools.definitions.shaping import write_title
 
 TURN_ERRORS = {
@@ -58,6 +59,7 @@ class VisitorTurn(msgspec.Struct):
     feedback: str
     at: datetime
     choices: list[str]
+    sources: list[Citation]
 
 
 class Notice(msgspec.Struct):
@@ -72,7 +74,7 @@ class Notice(msgspec.Struct):
 def show_turn(turn: Turn) -> VisitorTurn:
     error = TURN_ERRORS.get(turn.error_code, OTHER_TURN_ERROR) if turn.error_code else ""
     receipts = [receipt for call in turn.call_list if (receipt := show_call(call))]
-    rest = (error, turn.feedback, turn.created_at, turn.choices or [])
+    rest = (error, turn.feedback, turn.created_at, turn.choices or [], turn.sources)
     return VisitorTurn(turn.id, turn.status, turn.message, turn.answer, receipts, *rest)
 
 
@@ -81,8 +83,8 @@ def show_notice(message: Message, session_id: UUID | None) -> Notice:
 
 
 def show_call(call: Call) -> Receipt | None:
-    """Of what a script does on its own, the visitor hears only that it changed something."""
-    if call.is_nested and not call.is_write:
+    """Of what a script does on its own, the visitor hears only that it changed something. A search has its sources."""
+    if (call.is_nested and not call.is_write) or call.is_knowledge:
         return None
     receipt = Receipt(call.id, name_call(call), call.status, call.is_write)
     if call.is_write and not call.is_nested:

@@ -28,7 +28,7 @@ Network = Callable[[np.ndarray], np.ndarray]
 Loader = Callable[[bytes, Path], Network]
 
 DESCRIBER = Path(__file__).with_name("onnx_graph.py")
-MAX_TOKENS = 96
+USUAL_TOKENS, MAX_TOKENS = 96, 256
 BATCH_SIZE = 32
 STOP_WORD_WEIGHT = 0.4
 RETRY_SECONDS = 600
@@ -47,9 +47,11 @@ class Encoder:
         stop_ids = (self._tokenizer.encode(word, add_special_tokens=False).ids[0] for word in STOP_WORDS)
         self._weights[list(stop_ids)] = STOP_WORD_WEIGHT
 
-    def encode(self, texts: Sequence[str]) -> np.ndarray:
+    def encode(self, texts: Sequence[str], max_tokens: int = USUAL_TOKENS) -> np.ndarray:
         """A unit vector for each text."""
-        ids = [self._tokenizer.encode(text).ids for text in texts]
+        wholes = (self._tokenizer.encode(text).ids for text in texts)
+        # The last token marks the end, and stays.
+        ids = [whole[:-1][: max_tokens - 1] + whole[-1:] for whole in wholes]
         vectors: dict[int, np.ndarray] = {}
         # Texts of one length go together, so that none needs padding.
         for _, group in groupby(sorted(range(len(ids)), key=lambda row: len(ids[row])), lambda row: len(ids[row])):
@@ -73,7 +75,7 @@ class Encoder:
 
 
 class Source:
-    """Loads an encoder once. While it cannot be had, the shortlist does without it."""
+    """Loads an encoder once. While it cannot be had, searches go by words alone."""
 
     def __init__(self, repository: str, weights: str, load: Loader, batch_size: int) -> None:
         self._repository, self._weights, self._load, self._batch_size = repository, weights, load, batch_size

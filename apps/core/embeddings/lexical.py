@@ -1,23 +1,20 @@
 """Ranks texts by the words they share with a message (BM25)."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from apps.core.embeddings.words import STOP_WORDS, spell_out
+from apps.core.embeddings.words import list_stems
 
 SATURATION = 1.2
 LENGTH_WEIGHT = 0.75
-# A word's first letters stand for its stem, which also joins "summarise" to "summarize".
-STEM_LETTERS = 5
 
 
 class WordIndex:
     def __init__(self, texts: Sequence[str]) -> None:
-        counts = [Counter(_stems(text)) for text in texts]
+        counts = [Counter(list_stems(text)) for text in texts]
         average = sum(count.total() for count in counts) / len(counts) or 1
         postings: dict[str, dict[int, float]] = defaultdict(dict)
         for row, count in enumerate(counts):
@@ -32,13 +29,7 @@ class WordIndex:
 
     def score(self, message: str) -> np.ndarray:
         scores = np.zeros(self._size)
-        for stem in sorted(self._postings.keys() & _stems(message)):
+        for stem in sorted(self._postings.keys() & list_stems(message)):
             rows, weights = self._postings[stem]
             scores[rows] += weights
         return scores
-
-
-def _stems(text: str) -> list[str]:
-    # Chinese and Japanese put no spaces between words, so each character counts as one.
-    words = re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", spell_out(text))
-    return [word.removesuffix("s")[:STEM_LETTERS] for word in words if word not in STOP_WORDS]

@@ -70,6 +70,9 @@ class TurnForm(forms.Form):
         label="The answer contains", required=False, rows=2, help_text="One text a line. Case does not matter."
     )
     answer_excludes = LinesField(label="The answer does not contain", required=False, rows=2)
+    sources = LinesField(
+        label="The answer cites", required=False, rows=2, help_text="A part of a page's title or address on each line."
+    )
     forbidden_calls = LinesField(
         label="Never sent", required=False, rows=2, help_text="One command a line. With these, other calls are allowed."
     )

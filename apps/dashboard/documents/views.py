@@ -18,7 +18,7 @@ from apps.tools.editing.forms.fields import TextField
 
 class DocumentForm(Merging, forms.ModelForm):
     title = forms.CharField()
-    content = TextField(rows=16, help_text="Plain text, up to 100,000 characters.")
+    content = TextField(rows=16, help_text="Plain text or Markdown, up to 100,000 characters.")
 
     class Meta:
         model = Document

@@ -13,6 +13,7 @@ from apps.agents.models import Agent, Environment
 from apps.core.database.versions import DRAFT
 from apps.core.errors import Refused
 from apps.dashboard.access import MemberRequest, workspace_view
+from apps.sessions.reports.gaps import list_gaps
 from apps.sessions.reports.recounts import KEPT_DAYS
 from apps.sessions.reports.statistics import READ_QUESTIONS, Group, Totals, list_unanswered, regroup, tally
 from apps.tenants.models import Workspace
@@ -56,6 +57,7 @@ def index(request: MemberRequest, workspace: Workspace) -> HttpResponse:
     rows = sorted(regroup(totals, name_series).items(), key=lambda row: -row[1].count)
     by_day = regroup(totals, lambda group: group.day)
     filters = {name: value for name, value in (("agent__name", agent), ("environment", environment)) if value}
+    since = datetime.combine(days[0], time.min, UTC)
     context = {
         "form": form,
         "by": by or "agent",
@@ -65,7 +67,8 @@ def index(request: MemberRequest, workspace: Workspace) -> HttpResponse:
         "rows": rows[:LISTED_ROWS],
         "days": [(day, by_day[day]) for day in reversed(days) if day in by_day],
         "chart": _chart(totals, name_series, [name for name, _ in rows[:CHARTED_SERIES]], days),
-        "questions": list_unanswered(datetime.combine(days[0], time.min, UTC), **filters)[:LISTED_ROWS],
+        "questions": list_unanswered(since, **filters)[:LISTED_ROWS],
+        "gaps": [] if counted_to else list_gaps(since, **filters)[:LISTED_ROWS],
         "read_questions": READ_QUESTIONS,
     }
     return render(request, "insight/index.html", context)

@@ -15,6 +15,11 @@ def say(key: str, language: str, **values: Any) -> str:
     return phrases[key].get(language, phrases[key]["en"]).format(**words)
 
 
+def list_wordings(key: str) -> list[str]:
+    """In every language."""
+    return list(_load_phrases()[key].values())
+
+
 @cache
 def _load_phrases() -> dict[str, dict[str, str]]:
     return tomllib.loads(Path(__file__).with_name("phrases.toml").read_text("utf-8"))

@@ -72,6 +72,8 @@ class Listing:
 class Catalogue:
     def __init__(self, functions: Sequence[Function]) -> None:
         self.functions = {function.name: function for function in functions}
+        # The function that searches the help pages, if there is one.
+        self.knowledge = next((function.name for function in functions if function.is_knowledge), "")
         self._listings: dict[tuple[str, frozenset[str]], Listing] = {}
         self._index: Index | None = None
         self._lock = threading.Lock()

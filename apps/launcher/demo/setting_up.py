@@ -3,6 +3,7 @@
 import json
 import random
 import secrets
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +20,7 @@ from apps.agents.models import Agent, Embed
 from apps.core.errors import Refused
 from apps.launcher.demo.folder import allow_sample_api, demo_lock, demo_path
 from apps.launcher.demo.sample_api import SampleApi, read_sample_file
-from apps.launcher.demo.storefront import Widget
+from apps.launcher.demo.storefront import HELP_PAGES, Widget
 from apps.tenants.models import Role, User, Workspace
 from apps.tenants.people.addresses import refuse_if_unconfirmed
 from apps.tenants.people.sign_in_links import make_sign_in_path
@@ -57,6 +58,7 @@ def make_sample_workspace(api: SampleApi) -> User:
     if not Workspace.objects.filter(name=WORKSPACE).exists():
         for name in ("shop.yaml", "workspace.yaml"):
             demo_path(name).write_text(read_sample_file(name, api.url))
+        shutil.copytree(HELP_PAGES, demo_path("help"), dirs_exist_ok=True)
         apply_file(demo_path("workspace.yaml"), deploy="production", environ={"SHOP_TOKEN": api.token})
         with in_workspace(find_workspace(WORKSPACE)):
             _make_embed(api)

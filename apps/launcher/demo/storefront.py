@@ -11,11 +11,13 @@ import jwt
 from django.http import parse_cookie
 from django.template import Context, Engine
 
+from apps.core.formats.markdown import render_markdown
 from apps.launcher.demo.sample_data import CUSTOMERS, Shop
 
 Page = tuple[int, dict[str, str], str]
 
 FILES = Path(__file__).with_name("shop_page")
+HELP_PAGES = Path(__file__).with_name("help")
 COOKIE = "sample_shop"
 TOKEN_SECONDS = 600
 
@@ -45,6 +47,8 @@ class Storefront:
                 return self._reply("text/javascript", (FILES / "shop.js").read_text())
             case "GET", "/shop/chat-token":
                 return self._reply("text/plain", self._sign_visitor(customer))
+            case "GET", page if file := {f"/shop/help/{each.stem}": each for each in HELP_PAGES.iterdir()}.get(page):
+                return self._reply("text/html", self._render_page(customer, render_markdown(file.read_text())))
             case "POST", "/shop/account":
                 chosen = _as_customer(dict(parse_qsl(body.decode("latin-1"))).get("customer"))
                 cookie = f"{COOKIE}={chosen}; Path=/shop; HttpOnly; SameSite=Lax"
@@ -57,10 +61,14 @@ class Storefront:
         claims = {"sub": customer, "exp": int(time.time()) + TOKEN_SECONDS, "api_token": self.api_tokens[customer]}
         return jwt.encode(claims, self.widget.signing_secret, "HS256")
 
-    def _render_page(self, customer: str) -> str:
+    def _render_page(self, customer: str, article: str = "") -> str:
         name = CUSTOMERS.get(customer, "")
         values = {"customers": CUSTOMERS, "name": name, "orders": self.shop.list_orders([name])[1]}
-        return Engine(dirs=[str(FILES)]).get_template("shop.html").render(Context(values | {"widget": self.widget}))
+        return (
+            Engine(dirs=[str(FILES)])
+            .get_template("shop.html")
+            .render(Context(values | {"widget": self.widget, "article": article}))
+        )
 
     def _reply(self, media_type: str, text: str) -> Page:
         # As strict as a policy gets, to show that the widget needs no more than this.

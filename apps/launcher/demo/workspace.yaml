@@ -58,6 +58,8 @@ agents:
         lookups: {order: {command: getOrder, arguments: {orderId: args.orderId}}}
         require: order.status == "processing"
         message: An order can be cancelled only before it ships.
+    knowledge:
+      - {files: "help/*.md", url: "$api_url/shop/help/"}
   - name: guide
     instructions: You are the guide of a small outdoor shop. Answer briefly.
     skills: [search_wikipedia, search_policies, write_slogan]

@@ -29,6 +29,8 @@ CONVERSING = frozenset(
         *("session_replay", "decide_approval"),
     )
 )
+# They need the index that the web process keeps.
+SEARCHING = frozenset(("api:agent-search", "dashboard:agent_knowledge"))
 # They read or delete without bound, read another workspace's tool, or describe every route.
 ALWAYS_HEAVY = frozenset(
     (
@@ -45,12 +47,13 @@ HEAVY_TO_CHANGE = frozenset(
         *("dashboard:new_openapi_tool", "dashboard:openapi_tool", "dashboard:new_yaml_tool", "dashboard:tool_yaml"),
         *("dashboard:new_of_kind", "dashboard:new_of_variant", "dashboard:kind_form"),
         *("dashboard:openai", "dashboard:pull_openai", "dashboard:pick_commands"),
+        *("api:source-detail", "dashboard:agent_delete_source"),
     )
 )
 
 
 def is_heavy(route: str, method: str, body_bytes: int, workspace_id: int) -> bool:
-    if route in CONVERSING:
+    if route in CONVERSING or route in SEARCHING:
         return False
     if body_bytes > LARGE_BODY_BYTES or route in ALWAYS_HEAVY or route.startswith("admin:"):
         return True

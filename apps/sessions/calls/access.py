@@ -7,6 +7,7 @@ from apps.agents.models import Deployment
 from apps.agents.releases.fixed_arguments import METADATA_KEY, Fixed, merge_fixed_arguments
 from apps.agents.releases.runtime import load_release
 from apps.core.database.statements import fetch_rows, get_stored_id
+from apps.knowledge.models import list_open_to
 from apps.sessions.models import Session
 from apps.sessions.starting import load_runtime, refuse_as_deleted
 from apps.tenants.workspaces import refuse_if_suspended
@@ -34,6 +35,11 @@ class Access:
         """The session's, if it has URLs or secrets of its own. Most have none, and are spared looking for them."""
         deployment = self.session.deployment
         return deployment if deployment and (deployment.base_urls or self._may_have_own_secrets) else None
+
+    @property
+    def has_knowledge(self) -> bool:
+        least = self.session.agent and self.session.agent.knowledge_audience
+        return bool(least) and least in list_open_to(self.session.audience)
 
     @cached_property
     def fixed(self) -> dict[str, dict[str, Fixed]]:

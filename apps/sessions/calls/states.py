@@ -39,7 +39,7 @@ MOVES: dict[str, tuple[str, ...]] = {
 CHANGING_FIELDS = (
     *("status", "expires_at", "decisions", "result", "error", "ruling", "status_code", "ms"),
     *("method", "url", "request_headers", "request_body"),
-    *("short_result", "headers", "page", "page_requests", "result_bytes", "result_parts"),
+    *("short_result", "headers", "page", "page_requests", "result_bytes", "result_parts", "card"),
 )
 TEAMMATE_SECONDS = 3 * 24 * 3600
 MAX_ERROR_CHARACTERS = 10_000

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, TypedDict
 from uuid import uuid4
 
 import msgspec
@@ -58,6 +58,16 @@ class Decision(msgspec.Struct, frozen=True):
     at: datetime | None
 
 
+# In the place of a skill's name, which cannot start so, for a search of the help pages.
+KNOWLEDGE_SKILL = "~knowledge"
+
+
+class Citation(TypedDict):
+    title: str
+    # Empty for a page that has no address.
+    url: str
+
+
 class Card(msgspec.Struct, omit_defaults=True):
     """What a visitor is shown of a call, beyond its arguments."""
 
@@ -66,6 +76,9 @@ class Card(msgspec.Struct, omit_defaults=True):
     # The name of the record that a write changes, and the values which that has now for the write's arguments.
     record: str = ""
     before: dict[str, Any] = {}
+    # For a search of the help pages: where its passages are from, or that its question went unanswered.
+    sources: list[Citation] = []
+    is_gap: bool = False
 
 
 class Call(WorkspaceOwned):
@@ -125,6 +138,10 @@ class Call(WorkspaceOwned):
     @property
     def ok(self) -> bool:
         return self.status == CallStatus.DONE
+
+    @property
+    def is_knowledge(self) -> bool:
+        return self.skill == KNOWLEDGE_SKILL
 
     @property
     def is_settled(self) -> bool:

@@ -14,7 +14,7 @@ from apps.sessions.models.conversations import Session
 from apps.tenants.models import WorkspaceOwned
 
 if TYPE_CHECKING:
-    from apps.sessions.models.calls import Call
+    from apps.sessions.models.calls import Call, Citation
 
 # The positions of a turn's messages. Any later one tells the outcome of a call that waited for the team.
 QUESTION, ANSWER, FIRST_NOTICE = range(3)
@@ -92,6 +92,12 @@ class Turn(WorkspaceOwned):
     def chosen_calls(self) -> list["Call"]:
         """Those that the agent's model chose."""
         return [call for call in self.call_list if not call.is_nested]
+
+    @property
+    def sources(self) -> list["Citation"]:
+        """The help pages that its answer drew on."""
+        cited = [each for call in self.call_list if call.is_knowledge for each in call.read_card().sources]
+        return [each for at, each in enumerate(cited) if each not in cited[:at]]
 
     @cached_property
     def message(self) -> str:

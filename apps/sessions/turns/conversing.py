@@ -10,6 +10,7 @@ from apps.sessions.calls.planning import plan_call
 from apps.sessions.calls.sending import send_ready
 from apps.sessions.tasks.guiding import Guide
 from apps.sessions.turns.choices import find_choices
+from apps.sessions.turns.consulting import ask_with_knowledge, judge_answer, search_help_pages
 from apps.sessions.turns.events import CallChanged, Event, add_text
 from apps.sessions.turns.history import read_history, to_step
 from apps.sessions.turns.run import Run
@@ -46,7 +47,7 @@ def _follow_model(run: Run, guide: Guide | None) -> Iterator[Event]:
             intents=[Intent(**each) for each in turn.intents],
         )
         choices, may_call = [], turn.rounds < settings.MAX_ROUNDS
-        for item in run.ask_model(runtime.catalogue, runtime.instructions, current, history=history, may_call=may_call):
+        for item in ask_with_knowledge(run, current, history, may_call):
             if isinstance(item, str):
                 yield add_text(turn, item)
             elif isinstance(item, Intent):
@@ -55,6 +56,7 @@ def _follow_model(run: Run, guide: Guide | None) -> Iterator[Event]:
                 choices.append(item)
         if not choices:
             turn.choices = find_choices(run)
+            judge_answer(turn)
             return
         turn.rounds += 1
         if guide and (task := next((choice for choice in choices if choice.name in guide.tasks), None)):
@@ -62,6 +64,9 @@ def _follow_model(run: Run, guide: Guide | None) -> Iterator[Event]:
             return
         for choice in choices:
             known = len(calls)
-            # Binds the fixed arguments, validates, asks the rules, and holds a write for approval.
-            plan_call(run, choice.name, choice.arguments, by="model", is_whole=choice.is_whole)
+            if choice.name in runtime.offers:
+                # Binds the fixed arguments, validates, asks the rules, and holds a write for approval.
+                plan_call(run, choice.name, choice.arguments, by="model", is_whole=choice.is_whole)
+            else:
+                search_help_pages(run, choice, history)
             yield from map(CallChanged, calls[known:])

@@ -13,6 +13,7 @@ from apps.inference.conversation import Exchange, Intent, Step
 from apps.inference.values.language import follow_language
 from apps.sessions.calls.long_results import SMALL_BYTES, share_out, shorten_to
 from apps.sessions.models import Author, Call, CallStatus, Message, Session, Turn
+from apps.sessions.models.calls import KNOWLEDGE_SKILL
 from apps.sessions.models.turns import QUESTION
 
 # These keep a turn's cost flat, however long the conversation grows and however large its results were.
@@ -28,13 +29,14 @@ HISTORY = f"""
     FROM (SELECT * FROM chat_message WHERE session_id = %s ORDER BY id DESC LIMIT {REMEMBERED_MESSAGES}) message
     LEFT JOIN chat_turn turn ON turn.id = message.turn_id
     LEFT JOIN chat_call call ON call.turn_id = turn.id AND message.position = {QUESTION} AND NOT call.is_nested
+        AND call.skill <> '{KNOWLEDGE_SKILL}'
     WHERE turn.id IS NULL OR turn.id <> %s
     ORDER BY message.id, call.position
 """
 
 
 def read_history(turn: Turn) -> list[Exchange]:
-    """What was said outside this turn, oldest first."""
+    """What was said outside this turn, oldest first. Without passages, which must not lead to a later write."""
     exchanges: list[Exchange] = []
     for _, group in groupby(fetch_rows(HISTORY, get_stored_id(turn.session), get_stored_id(turn)), itemgetter(0)):
         rows = list(group)

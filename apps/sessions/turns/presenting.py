@@ -19,7 +19,7 @@ from apps.core.pages import Page
 from apps.sessions.calls.long_results import SMALL_BYTES, present_result
 from apps.sessions.calls.repeats import OtherCall, find_repeated
 from apps.sessions.models import Author, Call, CallStatus, Decision, Message, Turn, TurnStatus
-from apps.sessions.models.calls import Card
+from apps.sessions.models.calls import Card, Citation
 from apps.sessions.models.messages import Part
 from apps.sessions.turns.events import CallChanged, Event, Started, Text
 from apps.tools.calling.results import PageRequest
@@ -80,6 +80,7 @@ class TurnView(msgspec.Struct):
     created_at: datetime
     feedback: Literal["up", "down"] | None
     choices: list[str]
+    sources: list[Citation]
 
 
 _read_call = attrgetter(*CallView.__struct_fields__[:-7])
@@ -108,6 +109,7 @@ def present_turn(turn: Turn) -> TurnView:
         created_at=turn.created_at,
         feedback=cast(Any, turn.feedback or None),
         choices=turn.choices or [],
+        sources=turn.sources,
     )
 
 

@@ -60,7 +60,7 @@ class Run:
             now=self.now,
             withheld=withheld | runtime.find_withheld_tasks(withheld) if withheld else withheld,
             fixed=self.access.hidden_arguments,
-            may_generalise=spec.general_knowledge or not spec.skills,
+            may_generalise=spec.general_knowledge or not (spec.skills or self.access.has_knowledge),
             **more,
         )
         with self.using_model() as model, closing(respond(model, catalogue, conversation, self.stages)) as output:

@@ -1,23 +1,24 @@
 """Texts that an agent can search: the team's, which all its visitors see, and each visitor's own."""
 
-import re
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from apps.core.concurrency.caches import remember
-from apps.core.concurrency.waiting import run_off_loop
 from apps.core.database.saving import save_valid
-from apps.core.embeddings.lexical import WordIndex
 from apps.core.errors import Refused
+from apps.knowledge.index.storing import note_change, store_content
+from apps.knowledge.models import Page, Passage
+from apps.knowledge.queueing import queue_job
+from apps.knowledge.reading.content import Content
+from apps.knowledge.search.asking import search_documents
 from apps.sessions.models import Document, Session
 from apps.tenants.audit import Actor, record_event
 
-MAX_DOCUMENTS = 200
+# Of one visitor, and of an agent's team.
+MAX_DOCUMENTS, MAX_SHARED_DOCUMENTS = 200, 5000
 FOUND_PASSAGES = 4
-# Whole sentences or lines, up to about a paragraph.
-PASSAGE = re.compile(r"\S.{0,600}(?:[.!?。](?=\s|$)|\n|\Z)|\S.{0,600}", re.DOTALL)
 
 
 def list_own(session: Session, *, is_agents: bool) -> QuerySet[Document]:
@@ -36,7 +37,7 @@ def list_shared(agent_id: int) -> QuerySet[Document]:
 
 def keep_for_visitor(session: Session, *, is_agents: bool, title: str, content: str) -> Document:
     """Even one saved among the agent's documents is this visitor's alone: nobody can alter what others see."""
-    _check_room(list_own(session, is_agents=is_agents))
+    _check_room(list_own(session, is_agents=is_agents), MAX_DOCUMENTS)
     document = Document(title=title, content=content, **_owner_of(session, is_agents))
     save_valid(document)
     return document
@@ -44,8 +45,9 @@ def keep_for_visitor(session: Session, *, is_agents: bool, title: str, content: 
 
 @transaction.atomic
 def save_document(*, document: Document, actor: Actor) -> Document:
-    _check_room(list_shared(document.agent_id or 0).exclude(pk=document.pk))
+    _check_room(list_shared(document.agent_id or 0).exclude(pk=document.pk), MAX_SHARED_DOCUMENTS)
     save_valid(document)
+    index_document(document)
     record_event("document.saved", actor=actor, subject=document)
     return document
 
@@ -54,29 +56,32 @@ def save_document(*, document: Document, actor: Actor) -> Document:
 def delete_document(*, document: Document, actor: Actor) -> None:
     record_event("document.deleted", actor=actor, subject=document)
     document.delete()
+    note_change(document.agent_id)
 
 
-def search_documents(documents: QuerySet[Document], text: str) -> list[dict[str, Any]]:
-    """The passages that share the most telling words with `text`, best first."""
-    passages, index = run_off_loop(_index_passages, tuple(documents.values_list("pk", "title", "content")))
-    scores = index.score(text) if index else ()
-    best = sorted(range(len(scores)), key=lambda row: -scores[row])[:FOUND_PASSAGES]
-    return [passages[row] for row in best if scores[row] > 0]
+def search_visible(session: Session, *, is_agents: bool, text: str) -> list[dict[str, Any]]:
+    """The passages of the documents that fit `text`, best first."""
+    for document in list_visible(session, is_agents=is_agents).filter(page=None):
+        index_document(document)
+    own = Passage.objects.filter(page__document__in=list_own(session, is_agents=is_agents))
+    found = search_documents(session.agent if is_agents else None, own, text, count=FOUND_PASSAGES)
+    fitting = (each for each in found if each.support >= 0 or each.shares_words)
+    return [{"id": each.document_id, "title": each.title, "text": each.headed_text} for each in fitting]
 
 
-@remember(lambda indexed, documents: 12 * sum(len(content) for _, _, content in documents))
-def _index_passages(documents: tuple[tuple[int, str, str], ...]) -> tuple[list[dict[str, Any]], WordIndex | None]:
-    passages = [
-        {"id": pk, "title": title, "text": passage.strip()}
-        for pk, title, content in documents
-        for passage in PASSAGE.findall(content)
-    ]
-    return passages, WordIndex([f"{each['title']} {each['text']}" for each in passages]) if passages else None
+@transaction.atomic
+def index_document(document: Document) -> None:
+    agent_id = None if document.visitor_id or document.session_id else document.agent_id
+    owner = {"workspace_id": document.workspace_id, "agent_id": agent_id}
+    page, _ = Page.objects.select_for_update().get_or_create(document=document, defaults=owner)
+    store_content(page, Content(document.title, document.content))
+    if settings.USE_EMBEDDINGS:
+        queue_job("encode_pages", page.pk)
 
 
-def _check_room(others: QuerySet[Document]) -> None:
-    if others.count() >= MAX_DOCUMENTS:
-        raise Refused("too_many_documents", f"There is room for {MAX_DOCUMENTS} documents. Delete one first.")
+def _check_room(others: QuerySet[Document], room: int) -> None:
+    if others.count() >= room:
+        raise Refused("too_many_documents", f"There is room for {room:,} documents. Delete one first.")
 
 
 def _owner_of(session: Session, is_agents: bool) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from apps.core.concurrency.reuse import atomic_after, reusing
 from apps.core.database.rehearsals import rehearse
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
+from apps.knowledge.index.storing import finish_encoding
 from apps.sessions.models import Call, Message, ResultPart, Session, Turn, Visitor
 from apps.tenants.audit import Actor, record_event
 from apps.tenants.models import AuditEvent, Role, Workspace
@@ -23,6 +24,7 @@ from apps.workspace_files.applying.deploying import deploy_releases, publish_age
 from apps.workspace_files.applying.documents import apply_documents
 from apps.workspace_files.applying.drafts import Applier, prepare_tools
 from apps.workspace_files.applying.environments import apply_environments
+from apps.workspace_files.applying.knowledge import apply_knowledge
 from apps.workspace_files.applying.report import Report
 from apps.workspace_files.applying.widgets import apply_widgets, guard_held_release
 from apps.workspace_files.specs import AgentEntry, WorkspaceFile, at
@@ -35,7 +37,7 @@ class ApplyOptions(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     # The environment to publish to, or "" to change drafts alone.
     deploy: str = ""
     dry_run: bool = False
-    # Deletes the agents, tools, documents and checks that the file does not name.
+    # Deletes the agents, tools, documents, sources and checks that the file does not name.
     prune: bool = False
     # Deploys although checks have not passed.
     override: bool = False
@@ -47,7 +49,12 @@ def apply_workspace(*, file: WorkspaceFile, options: ApplyOptions, actor: Actor)
         with reusing(), rehearse(bulky=HISTORY):
             return _apply(file, options, actor)
     with atomic_after(lambda: _prepare(file, options)):
-        return _apply(file, options, actor)
+        report = _apply(file, options, actor)
+    if names := [entry.name for entry in file.agents if entry.documents or entry.knowledge]:
+        with in_workspace(Workspace.objects.get(name=file.workspace)):
+            for agent_id in Agent.objects.filter(name__in=names).values_list("pk", flat=True):
+                finish_encoding(agent_id)
+    return report
 
 
 def _prepare(file: WorkspaceFile, options: ApplyOptions) -> None:
@@ -101,6 +108,7 @@ def _apply_to_visitors(
         with at(f"agents.{agent}"):
             apply_environments(agent, entry, applier.file, actor, report)
             apply_documents(agent, entry, options.prune, actor, report)
+            apply_knowledge(agent, entry, options.prune, actor, report)
         if report.changes[before:] and not applier.is_gated and (uses := name_uses(list_uses(agent))):
             report.notes.append(f"The documents and environments of {agent} change at once. In use: {uses}.")
     if options.prune:

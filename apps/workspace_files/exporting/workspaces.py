@@ -13,6 +13,7 @@ from apps.core.database.versions import hash_spec
 from apps.core.names import find_free_name
 from apps.core.secrets.versions import group_versions, strip_version
 from apps.inference.models import HostedModel
+from apps.knowledge.models import Kind, Source
 from apps.sessions.visitors.documents import list_shared
 from apps.tenants.models import Secret, Workspace
 from apps.tools.models import Tool, read_drafts
@@ -23,7 +24,9 @@ from apps.workspace_files.specs import (
     AgentEntry,
     DeploymentEntry,
     DocumentEntry,
+    KnowledgeEntry,
     ModelEntry,
+    PageEntry,
     SecretEntry,
     SkillEntry,
     WorkspaceFile,
@@ -43,6 +46,17 @@ def describe_fields(agent: Agent) -> dict[str, Any]:
 def describe_model(hosted: HostedModel) -> ModelEntry:
     secret = hosted.secret.name if hosted.secret else ""
     return ModelEntry(hosted.name, hosted.base_url, hosted.model_id, hosted.protocol, secret)  # type: ignore[arg-type]
+
+
+def _describe_source(source: Source) -> KnowledgeEntry:
+    """A site is read again where the file is applied. Files go along as their text."""
+    entry = KnowledgeEntry(audience=source.audience, refresh_hours=source.refresh_hours)  # type: ignore[arg-type]
+    if source.kind == Kind.SITE:
+        entry.site = source.name
+    else:
+        pages = source.pages.exclude(digest="").values_list("name", "text", "title", "url")
+        entry.files, entry.pages = source.name, [PageEntry(*page) for page in sorted(pages)]
+    return entry
 
 
 def _list_switched_off(agent: Agent) -> list[str]:
@@ -100,6 +114,7 @@ class _Exporter:
             **describe_fields(agent),
             skills=skills,
             documents=[DocumentEntry(title, content) for title, _, content in documents],
+            knowledge=[_describe_source(source) for source in sorted(agent.sources.all(), key=str)],
             switched_off=_list_switched_off(agent),
             checks=sorted((check.read_spec() for check in agent.checks.all()), key=lambda check: check.name),
         )

@@ -16,6 +16,7 @@ from apps.tools.calling.commands import bind_secrets
 from apps.tools.definitions.compiling import compile_entry
 from apps.tools.definitions.entries import check_keys, read_block, refuse
 from apps.tools.specs import Compiled
+from apps.workspace_files.reading.knowledge import read_knowledge
 from apps.workspace_files.reading.sources import Sources
 from apps.workspace_files.specs import (
     AgentEntry,
@@ -105,6 +106,7 @@ def _read_agent(entry: Any, sources: Sources) -> AgentEntry:
     parts = {
         "skills": _read_list(entry.get("skills"), "skills", _read_skill, "tool"),
         "documents": _read_documents(entry.get("documents"), sources),
+        "knowledge": read_knowledge(entry.get("knowledge"), sources),
         "deployments": {name: _read_deployment(name, value, sources) for name, value in deployments.items()},
         "checks": _read_list(entry.get("checks"), "checks", read_check),
     }

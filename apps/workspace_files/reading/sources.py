@@ -39,4 +39,4 @@ class LocalSources(Sources):
 
     def find_files(self, pattern: str) -> list[str]:
         # Path.glob refuses an absolute pattern.
-        return sorted(glob(pattern, root_dir=self.folder)) or [pattern]  # noqa: PTH207
+        return sorted(glob(pattern, root_dir=self.folder, recursive=True)) or [pattern]  # noqa: PTH207

@@ -80,7 +80,7 @@ class ClaimCheck:
         return is_done and ("already" in statement.words or not self._is_requested(claim.action, since=age))
 
     def _is_hearsay(self, claim: Claim, statement: Statement) -> bool:
-        """Whether it repeats the visitor or the instructions, or is general knowledge."""
+        """Whether it repeats the visitor, the instructions or a help page, or is general knowledge."""
         conversation = self.evidence.conversation
         if claim.voice == "own":
             return False
@@ -89,7 +89,10 @@ class ClaimCheck:
         if load_wording(statement.language).yours.search(statement.folded) or self._is_requested(claim.action):
             return False
         is_general = conversation.may_generalise and (claim.action != "finish" or claim.voice == "history")
-        return is_general or (" " in claim.text and fold(claim.text) in fold(conversation.instructions))
+        if is_general or (" " in claim.text and fold(claim.text) in fold(conversation.instructions)):
+            return True
+        passages = (step.value for step in conversation.current.steps if self.evidence.holds_passages(step))
+        return any(claim.verb in fold(str(each)) for each in passages) and not self._list_ids(claim, statement)
 
     def _is_shown(self, claim: Claim, statement: Statement) -> bool:
         """Whether a result has it as a state."""
@@ -108,6 +111,8 @@ class ClaimCheck:
             return True
         for source in evidence.sources["text"] + evidence.sources["date"]:
             if source.origin != "result" or not source.step or source.step.outcome != "done" or not source.value:
+                continue
+            if evidence.holds_passages(source.step):
                 continue
             if source.kind == "text" and isinstance(source.value, str):
                 is_told = _tells_state(source, claim, statement)

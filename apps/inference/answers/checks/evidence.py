@@ -60,7 +60,8 @@ class Evidence:
 
     @cached_property
     def tables(self) -> list[Table]:
-        return [table for age, step in self.steps if step.outcome == "done" for table in _find_tables(step, age)]
+        results = ((age, step) for age, step in self.steps if step.outcome == "done" and not self.holds_passages(step))
+        return [table for age, step in results for table in _find_tables(step, age)]
 
     @cached_property
     def sources(self) -> dict[str, list[Source]]:
@@ -75,6 +76,10 @@ class Evidence:
     @cached_property
     def numeric_fields(self) -> set[str]:
         return {source.field for source in self.sources["number"] if source.field and source.is_whole}
+
+    def holds_passages(self, step: Step) -> bool:
+        """Help pages say how things are in general. They hold no records, and show nothing as done."""
+        return any(function.is_knowledge and function.name == step.name for function in self.functions)
 
     def read(self, text: str) -> Statement:
         return Statement(text[:4000], self.language, self.conversation.now)

@@ -19,6 +19,8 @@ class Placing:
         """Whether it is stated of one record, and known only of another."""
         if not self.evidence.steps or any(map(_is_general, self.sources)):
             return False
+        if any(each.step and self.evidence.holds_passages(each.step) for each in self.results):
+            return False
         is_named = bool(self.subjects.find_named(self.statement))
         if self._is_held(subject):
             return is_named and self._is_out_of_order(subject)

@@ -14,7 +14,7 @@ def shortlist(
 ) -> list[Listing]:
     """A catalogue of up to `size` functions whole and in its own order, or else the best of it.
 
-    Those that score `max_gap` below the best are left out. Those that were called lately are always in.
+    Those that score `max_gap` below the best are left out. The help pages, and those called lately, are always in.
     """
     started, withheld, details = time.perf_counter(), conversation.withheld, {}
     if len(catalogue.functions) - len(withheld & catalogue.functions.keys()) <= size:
@@ -23,8 +23,8 @@ def shortlist(
         scores = rank(catalogue, conversation, size)
         least = max(scores.values()) - max_gap
         best = [name for name, score in scores.items() if score >= least]
-        recent = [name for name in _list_recent(conversation) if name in catalogue.functions and name not in withheld]
-        recent = recent[: size // 2]
+        wanted = dict.fromkeys((catalogue.knowledge, *_list_recent(conversation)))
+        recent = [name for name in wanted if name in catalogue.functions and name not in withheld][: size // 2]
         names = [name for name in best if name not in recent][: size - len(recent)] + recent
         names.sort(key=lambda name: -scores.get(name, least))
         details = {"scores": {name: round(scores[name], 3) for name in names if name in scores}}

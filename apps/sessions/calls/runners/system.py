@@ -32,7 +32,7 @@ def _list_documents(is_agents: bool, session: Session) -> Any:
 
 
 def _search_documents(is_agents: bool, session: Session, text: str) -> Any:
-    return documents.search_documents(documents.list_visible(session, is_agents=is_agents), text)
+    return documents.search_visible(session, is_agents=is_agents, text=text)
 
 
 def _create_document(is_agents: bool, session: Session, title: str, content: str) -> Any:

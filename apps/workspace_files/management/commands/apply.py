@@ -19,7 +19,7 @@ from apps.workspace_files.installations import add_installation_arguments, choos
 SERVED_AT = "http://127.0.0.1:8000"
 FLAGS = {
     "dry_run": "Show what would change, and change nothing.",
-    "prune": "Delete the agents, tools, documents and checks that the file does not name.",
+    "prune": "Delete the agents, tools, documents, sources and checks that the file does not name.",
     "override": "Deploy without passing checks. Takes an owner, and is audited.",
 }
 

@@ -1,0 +1,103 @@
+"""The help pages' part in a turn."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import msgspec
+
+from apps.inference.answers.phrases import list_wordings
+from apps.inference.conversation import Choice, Exchange, Intent
+from apps.inference.servers.discovery import discover
+from apps.knowledge.search.asking import Query, search_knowledge
+from apps.knowledge.search.excerpts import choose_excerpts
+from apps.sessions.calls import states
+from apps.sessions.models import Call, Turn
+from apps.sessions.models.calls import KNOWLEDGE_SKILL, Card, Citation
+from apps.sessions.turns.run import Run
+from apps.tools.calling.results import Result
+
+# In characters, by strategy. A small model on a CPU reads some forty tokens a second.
+ROOM = {"staged": 900}
+USUAL_ROOM = 3000
+
+Output = Iterator[str | Choice | Intent]
+
+
+def ask_with_knowledge(run: Run, current: Exchange, history: Sequence[Exchange], may_call: bool) -> Output:
+    """One round, with the search on offer if this visitor has any help page."""
+    runtime = run.access.runtime
+    catalogue = runtime.catalogue_with_knowledge if run.access.has_knowledge else runtime.catalogue
+    output = run.ask_model(catalogue, runtime.instructions, current, history=history, may_call=may_call)
+    if any(call.is_knowledge and call.result for call in run.turn.call_list):
+        return _keep_from_writes(run, output, current, history)
+    return output
+
+
+def search_help_pages(run: Run, choice: Choice, history: Sequence[Exchange]) -> None:
+    """Adds a call that is done. It sends nothing, so a check makes it too."""
+    turn, started, question = run.turn, time.perf_counter(), str(choice.arguments.get("question", ""))
+    earlier = history[-1] if history else Exchange("")
+    query = Query(turn.message, question, earlier.message, earlier.answer)
+    found = search_knowledge(turn.session.agent, query, audience=turn.session.audience)
+    with run.using_model() as model:
+        room = ROOM.get(discover(model).strategy, USUAL_ROOM)
+    excerpts = choose_excerpts(found, f"{turn.message} {question}", room)
+    card = Card("Search the help pages", sources=[Citation(title=each.title, url=each.url) for each, _ in excerpts])
+    call = Call(
+        workspace_id=turn.workspace_id,
+        turn=turn,
+        position=run.first_position + len(turn.call_list),
+        skill=KNOWLEDGE_SKILL,
+        command=choice.name,
+        arguments={"question": question},
+        card=msgspec.to_builtins(card),
+    )
+    turn.call_list.append(call)
+    states.begin_sending(call, is_for_team=False)
+    passages = [{"title": each.title, "text": text} for each, text in excerpts]
+    states.settle(call, Result(outcome="done", value=passages, ms=round((time.perf_counter() - started) * 1000)))
+
+
+def judge_answer(turn: Turn) -> None:
+    """An answer that is only "I have no information" cites nothing. It is a gap, as is one with nothing to go on."""
+    if not (searches := [call for call in turn.call_list if call.is_knowledge]):
+        return
+    answer = turn.answer.replace("\u2019", "'").strip()
+    admissions = [each for each in list_wordings("no_answer") if each in answer]
+    is_all = any(answer.startswith(each) and len(answer) < 2 * len(each) for each in admissions)
+    if is_all or (not turn.sources and (admissions or searches == turn.chosen_calls)):
+        for call in searches:
+            call.card = msgspec.to_builtins(Card(call.read_card().title, is_gap=call is searches[0]))
+
+
+def _keep_from_writes(run: Run, output: Output, current: Exchange, history: Sequence[Exchange]) -> Output:
+    """A write that the model wants after reading a passage is dropped, and it is asked again without the passages.
+
+    So only the visitor's words and the API's results can lead to one, whatever a page says.
+    """
+    runtime, is_tempted, has_chosen = run.access.runtime, False, False
+    for item in output:
+        if isinstance(item, str) or not _may_write(run, item.name):
+            has_chosen |= isinstance(item, Choice)
+            yield item
+        else:
+            is_tempted |= isinstance(item, Choice)
+    if has_chosen or not is_tempted:
+        return
+    ask = partial(run.ask_model, instructions=runtime.instructions, history=history)
+    unread = replace(current, steps=[step for step in current.steps if step.name != runtime.knowledge_name])
+    if choices := [item for item in ask(runtime.catalogue, current=unread) if isinstance(item, Choice)]:
+        yield from choices
+    else:
+        answer = ask(runtime.catalogue_with_knowledge, current=current, may_call=False)
+        yield from (item for item in answer if isinstance(item, str))
+
+
+def _may_write(run: Run, name: str) -> bool:
+    """A task or a script may, whatever its own command is."""
+    runtime = run.access.runtime
+    if offer := runtime.offers.get(name):
+        return offer.command.is_write or offer.skill.tool.kind == "gptscript"
+    return name in runtime.conversation_tasks
