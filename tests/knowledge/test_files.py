@@ -100,7 +100,7 @@ def test_a_file_is_uploaded_replaced_and_deleted_through_the_api(api, agent, run
 def test_files_are_uploaded_and_searched_in_the_dashboard(dashboard, agent, run_jobs):
     files = [SimpleUploadedFile(name, FILES[name]) for name in ("a.md", "a.docx")]
     page = "/w/acme/agents/support/knowledge/"
-    added = dashboard.post(f"{page}files/", {"files": files, "name": "Uploads", "audience": "signed"})
+    added = dashboard.post(f"{page}files/", {"uploads": files, "name": "Uploads", "audience": "signed"})
     run_jobs()
     assert "2 pages" in dashboard.get(added.url).text
     assert TEXT in dashboard.get(page, {"q": "boots"}).text

@@ -9,10 +9,11 @@ from apps.knowledge.models import Passage, Source
 
 SOURCES = "agents/support/knowledge/"
 HTML = {"Content-Type": "text/html"}
+FRAME = "<header><h1><a href=/>Zebra shop</a></h1></header><nav>Zebra menu</nav>"
 
 
 def publish(site, path, title, body):
-    text = f"<title>{title}</title><nav>Zebra menu</nav><h1>{title}</h1>{body}<footer>Zebra footer</footer>".encode()
+    text = f"<title>{title}</title>{FRAME}<h1>{title}</h1>{body}<footer>Zebra footer</footer>".encode()
     etag = f'"{hash(text)}"'
 
     def reply(request, handler):

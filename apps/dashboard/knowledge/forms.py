@@ -24,9 +24,10 @@ class SiteForm(forms.Form):
 
 
 class FilesForm(forms.Form):
-    files = FilesField(
+    uploads = FilesField(
+        label="Files",
         help_text="Markdown, HTML, text, PDF, DOCX, or a CSV with the columns question and answer. "
-        f"Up to {MAX_FILE_BYTES // 2**20} MB each."
+        f"Up to {MAX_FILE_BYTES // 2**20} MB each.",
     )
     name = forms.CharField(label="Source", initial="Uploads", help_text="A new name, or that of earlier uploads.")
     audience = forms.ChoiceField(label=AUDIENCE, choices=Audience.choices)

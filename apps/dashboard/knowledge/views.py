@@ -111,8 +111,8 @@ def answer(request: MemberRequest, workspace: Workspace, name: str) -> HttpRespo
     return _render(request, "add", agent, form=form, title="Answer a question", submit="Save the answer")
 
 
-def _upload(agent: Agent, actor: Actor, *, files: list[Any], name: str, audience: str) -> Source:
-    for file in files:
+def _upload(agent: Agent, actor: Actor, *, uploads: list[Any], name: str, audience: str) -> Source:
+    for file in uploads:
         check_file(file.name, file.size)
     with transaction.atomic():
         source = agent.sources.filter(name=name).first()
@@ -122,7 +122,7 @@ def _upload(agent: Agent, actor: Actor, *, files: list[Any], name: str, audience
         if source.audience != audience:
             message = f"{name} is for: {source.get_audience_display()}. Choose that, or give these another name."
             raise Refused("invalid", message, field="audience")
-        sources.upload_files(source=source, files=[(file.name, file.read()) for file in files], actor=actor)
+        sources.upload_files(source=source, files=[(file.name, file.read()) for file in uploads], actor=actor)
     return source
 
 

@@ -50,7 +50,7 @@ class Block:
 
     def find(self, stems: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each stem's postings start, and how many it has."""
-        first, last = (self._starts[np.searchsorted(self._stems, stems, side)] for side in ("left", "right"))  # type: ignore[call-overload]
+        first, last = (self._starts[np.searchsorted(self._stems, stems, side)] for side in ("left", "right"))
         return first, last - first
 
     def score_words(self, starts: np.ndarray, counts: np.ndarray, rarities: np.ndarray) -> np.ndarray:

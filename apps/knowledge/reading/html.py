@@ -45,8 +45,9 @@ def read_html(data: bytes, *, url: str = "", charset: str = "") -> Content:
         return Content(links=links, problem="It needs JavaScript to show its text. Upload its text as a file.")
     articles = root.findall(".//article")
     main = next(iter(root.xpath("//main | //*[@role='main']") or (articles if len(articles) == 1 else ())), root)
-    _drop_frame(main)
-    heading = main.find(".//h1")
+    # One that links to another page is the site's name.
+    heading = next(iter(main.xpath(".//h1[not(.//a[@href and not(starts-with(@href, '#'))] or ancestor::a)]")), None)
+    _drop_frame(main, heading)
     title = (_flatten(heading) if heading is not None else "") or " ".join(title.split())
     text = re.sub(r"\n{3,}", "\n\n", re.sub(r"(?m)^- \n+", "- ", "".join(_write(main))))
     return Content(title, text.strip(), url or canonical, links)
@@ -70,9 +71,8 @@ def _list_links(root: HtmlElement, url: str) -> Iterator[str]:
             yield urljoin(urljoin(url, base), href.strip())
 
 
-def _drop_frame(main: HtmlElement) -> None:
+def _drop_frame(main: HtmlElement, heading: HtmlElement | None) -> None:
     # A wrapper may be named for the sidebar that it leaves room for.
-    heading = main.find(".//h1")
     wrappers = set(heading.iterancestors()) if heading is not None else set()
     for element in list(main.iterdescendants(etree.Element)):
         if element.tag in ("nav", "footer") or (element not in wrappers and _is_frame(element)):

@@ -23,13 +23,13 @@ def choose_excerpts(found: Sequence[Found], question: str, room: int) -> list[tu
     for at, each in enumerate(chosen):
         share = room * SHARES[at] // sum(SHARES[at : len(chosen)])
         heading = each.headings.rpartition(" > ")[2][: share // 3]
-        text = f"{heading}\n{_shorten(each.text, question, share - len(heading) - 1)}".strip()
+        text = f"{heading}\n{keep_best_sentences(each.text, question, share - len(heading) - 1)}".strip()
         excerpts.append((each, text))
         room -= len(text)
     return excerpts
 
 
-def _shorten(text: str, question: str, room: int) -> str:
+def keep_best_sentences(text: str, question: str, room: int) -> str:
     if len(text) <= room:
         return text
     sentences, asked = split_sentences(text), set(list_stems(question))

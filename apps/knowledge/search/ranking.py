@@ -22,17 +22,19 @@ from apps.knowledge.queueing import queue_job
 from apps.knowledge.search.asking import Found, Query
 
 # These five were fitted on the even lines of MTRAG-UN's questions. See docs/knowledge.md.
-WORDS_WEIGHT = 0.3
-EARLIER_MESSAGE_WEIGHT, EARLIER_ANSWER_WEIGHT = 0.1, 0.4
+WORDS_WEIGHT = 0.25
+EARLIER_MESSAGE_WEIGHT, EARLIER_ANSWER_WEIGHT = 0.05, 0.45
 # How well the talk so far fits a passage that is neither its subject nor foreign to it.
 NEUTRAL_CONTEXT = 0.45
-NEEDED_AMONG_MANY = 0.55
+NEEDED_AMONG_MANY = 0.6
 # Among few passages, the nearest is seldom near by chance.
-NEEDED_AMONG_FEW, FEW, MANY = 0.3, 20, 2000
+NEEDED_AMONG_FEW, FEW, MANY = 0.33, 20, 2000
 # Without a vector: the share of the question's stems that a passage has to hold.
 NEEDED_STEMS = 0.3
 # Keeps one common word from counting as a full match where nothing matches better.
 WORDS_DAMPING = 5
+# The share of an English question's stems that English pages hold.
+KNOWN_STEMS = 0.66
 CANDIDATES = 200
 QUERY_CHARACTERS, QUERY_TOKENS = 1000, 192
 # So few are encoded on the spot, in about a second. More wait for the worker.
@@ -74,9 +76,15 @@ def search_documents(agent: Any, own: QuerySet[Passage], query: Query, count: in
 def _choose_level(query: Query, blocks: list[Block]) -> Encoded:
     if not (blocks and (english := ENGLISH.get())):
         return Encoded.NOT_YET
-    are_foreign = sum(block.english_count for block in blocks) < sum(len(block.ids) for block in blocks) / 2
-    is_foreign = are_foreign or english.finds_foreign(_shorten(query.message))
+    share, message = sum(b.english_count for b in blocks) / sum(len(b.ids) for b in blocks), _shorten(query.message)
+    # A few technical words look foreign too, and are not worth a second encoder and encoding every page again.
+    is_foreign = share < 0.5 or (english.finds_foreign(message) and (share < 0.9 or not _knows_words(blocks, message)))
     return Encoded.MULTILINGUAL if is_foreign and MULTILINGUAL.get() else Encoded.ENGLISH
+
+
+def _knows_words(blocks: list[Block], text: str) -> bool:
+    stems = np.array(hash_stems(text), np.uint32)
+    return np.count_nonzero(np.sum([block.find(stems)[1] for block in blocks], axis=0)) >= KNOWN_STEMS * len(stems)
 
 
 def _encode_lacking(blocks: list[Block], level: Encoded) -> bool:
@@ -109,9 +117,9 @@ def _rank(
     weights, is_context = np.array([p.weight for p in parts]), np.array([p.is_context for p in parts])
     scores = fits[~is_context].max(0) + (fits * weights[:, None])[is_context].sum(0)
     needed = np.interp(math.log(size), (math.log(FEW), math.log(MANY)), (NEEDED_AMONG_FEW, NEEDED_AMONG_MANY))
-    needed += NEUTRAL_CONTEXT * weights[is_context].sum() * needed / NEEDED_AMONG_MANY
-    # A clear question stands by itself, whatever came before it.
-    supports = np.maximum(scores - needed, fits[~is_context].max(0) - needed)
+    from_context = NEUTRAL_CONTEXT * weights[is_context].sum() * needed / NEEDED_AMONG_MANY
+    # A clear question stands by itself, since the visitor may have changed the subject.
+    supports = np.maximum(scores - from_context, fits[~is_context].max(0) - from_context / 2) - needed
 
     best: dict[Any, int] = {}
     for at in np.argsort(-scores, kind="stable").tolist():

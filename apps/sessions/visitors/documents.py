@@ -13,12 +13,13 @@ from apps.knowledge.models import Page, Passage
 from apps.knowledge.queueing import queue_job
 from apps.knowledge.reading.content import Content
 from apps.knowledge.search.asking import search_documents
+from apps.knowledge.search.excerpts import keep_best_sentences
 from apps.sessions.models import Document, Session
 from apps.tenants.audit import Actor, record_event
 
 # Of one visitor, and of an agent's team.
 MAX_DOCUMENTS, MAX_SHARED_DOCUMENTS = 200, 5000
-FOUND_PASSAGES = 4
+FOUND_PASSAGES, FOUND_CHARACTERS = 4, 600
 
 
 def list_own(session: Session, *, is_agents: bool) -> QuerySet[Document]:
@@ -66,7 +67,14 @@ def search_visible(session: Session, *, is_agents: bool, text: str) -> list[dict
     own = Passage.objects.filter(page__document__in=list_own(session, is_agents=is_agents))
     found = search_documents(session.agent if is_agents else None, own, text, count=FOUND_PASSAGES)
     fitting = (each for each in found if each.support >= 0 or each.shares_words)
-    return [{"id": each.document_id, "title": each.title, "text": each.headed_text} for each in fitting]
+    return [
+        {
+            "id": each.document_id,
+            "title": each.title,
+            "text": keep_best_sentences(each.headed_text, text, FOUND_CHARACTERS),
+        }
+        for each in fitting
+    ]
 
 
 @transaction.atomic

@@ -16,7 +16,8 @@ def apply_knowledge(agent: Agent, entry: AgentEntry, prune: bool, actor: Actor, 
     for wanted in entry.knowledge:
         name, kind = " ".join((wanted.site or wanted.files).split()), Kind.SITE if wanted.site else Kind.FILES
         with at(f"knowledge.{name[:100]}"):
-            _apply_source(unmatched.pop(name, None) or Source(agent=agent, kind=kind, name=name), wanted, actor, report)
+            source = unmatched.pop(name) if name in unmatched else Source(agent=agent, kind=kind, name=name)
+            _apply_source(source, wanted, actor, report)
     for source in unmatched.values() if prune else ():
         report.changes.append(f'- source "{source}" of {agent}')
         delete_source(source=source, actor=actor)
