@@ -228,3 +228,14 @@ def test_the_embed_tab_previews_its_appearance_and_links_to_a_page(owner_page, e
     page.get_by_role("link", name="/chat/pk_").click()
     expect(page.get_by_role("main")).to_contain_text("How can I help?")
     assert_accessible(page)
+
+
+def test_an_answer_links_to_the_shops_help_page(page, store, model_server):
+    press(page, "Chat")
+    model_server.script(calls("search_help_pages", question="clean a tent"), says("Sponge it with mild soap."))
+    turn = ask(page, "How do I clean my tent?")
+    link = turn.get_by_role("list", name="Sources").get_by_role("link", name="Caring for your gear")
+    expect(link).to_be_visible()
+    assert_accessible(page)
+    page.goto(link.get_attribute("href"))
+    expect(page.get_by_role("heading", name="Cleaning a tent")).to_be_visible()

@@ -10,12 +10,14 @@ from apps.core.embeddings.words import list_stems
 
 # The cosine between a question and the first of its group.
 ALIKE = 0.6
+# Fewer are not worth the second encoder's memory, and may only be technical words.
+FOREIGN_SHARE = 0.25
 
 
 def group_alike(questions: Sequence[str]) -> list[list[int]]:
     """The places of each group's questions. By their words, if no encoder can be had."""
     encoder = ENGLISH.get()
-    if encoder and any(map(encoder.finds_foreign, questions)):
+    if encoder and sum(map(encoder.finds_foreign, questions)) > FOREIGN_SHARE * len(questions):
         encoder = MULTILINGUAL.get() or encoder
     vectors = run_off_loop(encoder.encode if encoder else _count_stems, questions)
     groups: list[list[int]] = []

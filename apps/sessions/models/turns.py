@@ -95,9 +95,12 @@ class Turn(WorkspaceOwned):
 
     @property
     def sources(self) -> list["Citation"]:
-        """The help pages that its answer drew on."""
-        cited = [each for call in self.call_list if call.is_knowledge for each in call.read_card().sources]
-        return [each for at, each in enumerate(cited) if each not in cited[:at]]
+        """The help pages that its answer drew on, each with a link to its best section."""
+        pages: dict[tuple[str, str], Citation] = {}
+        for call in self.call_list:
+            for each in call.read_card().sources if call.is_knowledge else ():
+                pages.setdefault((each["title"], each["url"].partition("#")[0]), each)
+        return list(pages.values())
 
     @cached_property
     def message(self) -> str:
