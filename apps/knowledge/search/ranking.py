@@ -84,7 +84,8 @@ def _choose_level(query: Query, blocks: list[Block]) -> Encoded:
 
 def _knows_words(blocks: list[Block], text: str) -> bool:
     stems = np.array(hash_stems(text), np.uint32)
-    return np.count_nonzero(np.sum([block.find(stems)[1] for block in blocks], axis=0)) >= KNOWN_STEMS * len(stems)
+    holding = np.sum([block.find(stems)[1] for block in blocks], axis=0)
+    return int(np.count_nonzero(holding)) >= KNOWN_STEMS * len(stems)
 
 
 def _encode_lacking(blocks: list[Block], level: Encoded) -> bool:
