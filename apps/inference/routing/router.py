@@ -26,19 +26,9 @@ def respond(
     model = discover(model)
     if model.strategy not in STRATEGIES:
         raise Refused("bad_setting", "CALLBOARD_MODEL_STRATEGY must be native, staged or empty.", status=503)
-    context_tokens = min(model.context_tokens, model.writer.context_tokens)
-    reply_tokens = min(context_tokens // 8, MAX_REPLY_TOKENS)
     # Digits and rare scripts can take a token for each byte, which only the server can tell.
     for bytes_per_token in (BYTES_PER_TOKEN, 1):
-        round_ = Round(
-            model=model,
-            catalogue=catalogue,
-            conversation=conversation,
-            stages=stages,
-            room_bytes=(context_tokens - reply_tokens) * bytes_per_token,
-            reply_tokens=reply_tokens,
-            wants_text=wants_text,
-        )
+        round_ = _start_round(model, catalogue, conversation, stages, bytes_per_token, wants_text)
         try:
             yield from STRATEGIES[model.strategy](round_)
             return
@@ -51,3 +41,30 @@ def choose_calls(model: Model, catalogue: Catalogue, conversation: Conversation,
     """The calls of one round, without the time that an answer would take."""
     items = respond(model, catalogue, conversation, stages, wants_text=False)
     return [item for item in items if isinstance(item, Choice)]
+
+
+def warm(model: Model, catalogue: Catalogue, conversation: Conversation) -> None:
+    """Has the server read what such conversations' prompts start with. Only the staged strategy has any."""
+    if (model := discover(model)).strategy == "staged":
+        staged.warm(_start_round(model, catalogue, conversation, [], BYTES_PER_TOKEN, wants_text=True))
+
+
+def _start_round(
+    model: Model,
+    catalogue: Catalogue,
+    conversation: Conversation,
+    stages: list[Stage],
+    bytes_per_token: int,
+    wants_text: bool,
+) -> Round:
+    context_tokens = min(model.context_tokens, model.writer.context_tokens)
+    reply_tokens = min(context_tokens // 8, MAX_REPLY_TOKENS)
+    return Round(
+        model=model,
+        catalogue=catalogue,
+        conversation=conversation,
+        stages=stages,
+        room_bytes=(context_tokens - reply_tokens) * bytes_per_token,
+        reply_tokens=reply_tokens,
+        wants_text=wants_text,
+    )

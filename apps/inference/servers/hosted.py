@@ -25,7 +25,7 @@ from apps.tenants.scoping import get_workspace_id
 def find_model(name: str) -> Model:
     """Raises `Refused` for a name that the workspace does not have, and while the embedded model is loading."""
     if not name:
-        return installation_model(_cache_salt(get_workspace_id()))
+        return installation_model(make_cache_salt(get_workspace_id()))
     hosted = HostedModel.objects.select_related("secret").filter(name=name).first()
     if hosted is None:
         message = f"This workspace has no model called {name}. Add it, or choose another for the agent."
@@ -84,10 +84,10 @@ def _as_model(hosted: HostedModel, key: str = "") -> Model:
         name=hosted.model_id,
         key=key,
         protocol=hosted.protocol,
-        cache_salt=_cache_salt(hosted.workspace_id),
+        cache_salt=make_cache_salt(hosted.workspace_id),
     )
 
 
 @lru_cache(maxsize=4096)
-def _cache_salt(workspace_id: int) -> str:
+def make_cache_salt(workspace_id: int) -> str:
     return salted_hmac("prefix cache", str(workspace_id), algorithm="sha256").hexdigest()[:16]

@@ -85,7 +85,7 @@ def _plan_children(
         ),
     ]
     if not settings.MODEL_URL:
-        children.append(Child("model", [*manage, "model", "serve"], environment, is_depended_on=True))
+        children.append(Child("model", [*manage, "model", "serve", "--warm"], environment, is_depended_on=True))
     if runs_jobs:
         children.append(Child("worker", [*manage, "worker"], environment))
     return children

@@ -147,11 +147,19 @@ def test_a_thing_is_known_by_its_number_and_looked_for_among_the_closed_ones_too
     index = {"type": "integer", "description": "index of the issue"}
     functions = [
         read("listIssues", "Lists issues.", ["repo"], repo="string", state=states),
-        write("editIssue", "Edits an issue.", ["repo", "index"], repo="string", index=index, state="string"),
+        write(
+            "editIssue",
+            "Edits an issue.",
+            ["repo", "index"],
+            repo="string",
+            index=index,
+            state="string",
+            owner="string",
+        ),
     ]
     issues = [{"id": 70, "number": 1, "title": "Dark theme"}, {"id": 71, "number": 2, "title": "Sign-in freezes"}]
     small.wishes = "Request: Open the freeze issue again."
-    small.writes("editIssue", repo="app", index=1, state="open")
+    small.writes("editIssue", repo="app", index=1, state="open", owner="freeze")
     exchange = turn(
         "open the freeze in app again", functions, {"listIssues": lambda repo, state="": issues[: 1 + bool(state)]}
     )

@@ -205,7 +205,7 @@ TRACKER = [
 
 
 def test_a_message_with_a_things_number_is_offered_only_what_takes_one(ask, small, model_server):
-    small.writes("get_issue", owner="acme", repo="shop-4", index=4)
+    small.writes("get_issue", owner="acme", repo="shop-4", index=0)
     outcome = ask("Who has issue 4 in shop?", functions=TRACKER, instructions="The owner is acme.")
     assert outcome.choices == [Choice("get_issue", {"owner": "acme", "repo": "shop", "index": 4})]
     assert [each.name in model_server.requests[0]["grammar"] for each in TRACKER] == [False, True, False, True]

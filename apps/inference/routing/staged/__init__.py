@@ -7,9 +7,12 @@ from collections.abc import Iterator
 
 from apps.inference.conversation import Choice, Intent
 from apps.inference.routing.round import Round
-from apps.inference.routing.staged.answering import answer
+from apps.inference.routing.staged.answering import Writer, answer
 from apps.inference.routing.staged.deciding import Decision, decide
+from apps.inference.routing.staged.prompts.questions import QUESTIONS, write_question
 from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.servers.client import get_reply
+from apps.inference.servers.protocols.messages import Prompt
 
 
 def respond(round_: Round) -> Iterator[str | Choice | Intent]:
@@ -19,3 +22,15 @@ def respond(round_: Round) -> Iterator[str | Choice | Intent]:
     yield from decision.choices
     if round_.wants_text and not decision.choices:
         yield from answer(sheet, decision)
+
+
+def warm(round_: Round) -> None:
+    sheet = Sheet(round_)
+    prompts = [Writer(sheet, round_.conversation.current).write_prompt((), ())]
+    if sheet.listings:
+        prompts += [
+            sheet.write(),
+            *(write_question(round_, name, "Hello", "") for name in QUESTIONS.keys() - {"answer"}),
+        ]
+    for messages in prompts:
+        get_reply(round_.model, Prompt(messages, max_tokens=1), "warm", round_.stages)

@@ -1,5 +1,6 @@
 """The words that the visitor reads. They are written in a prompt with no functions, which has this turn's results."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ from apps.inference.values.language import name_language
 QUESTION_TOKENS = 48
 NAMED_FUNCTIONS = 20
 MAX_SHOWN = 4
+DATED = re.compile(r"(?i)\b\d{4}-\d\d-\d\d\b|\b(?:date|today|day)\b")
 ABILITIES = "You can: {names}."
 DOUBT = "If nothing above gives the answer, say that you do not know."
 IN_LANGUAGE = "Reply in {language}."
@@ -156,7 +158,7 @@ class Writer:
             if correction and shown:
                 return
             # Told which sentence was wrong, a small model writes it again.
-            messages = self._write_prompt(steps, earlier, note, correction and CORRECTION)
+            messages = self.write_prompt(steps, earlier, note, correction and CORRECTION)
             prompt = Prompt(messages, max_tokens=round_.reply_tokens, grammar=grammar)
             reply = yield from stream_reply(round_.model.writer, prompt, "answer", round_.stages)
             if not reply.text and conversation.is_for_visitor:
@@ -179,7 +181,7 @@ class Writer:
             # A visitor knows their email address sooner than their customer id.
             is_theirs = list_stems(missing[0]) & PEOPLE
             missing[0] = " or ".join([*missing[: not is_theirs], *unknown.terms])
-        messages = self._write_prompt((), (), ASK.format(names=" and the ".join(missing)))
+        messages = self.write_prompt((), (), ASK.format(names=" and the ".join(missing)))
         prompt = Prompt(messages, max_tokens=QUESTION_TOKENS, grammar=QUESTION_GRAMMAR)
         text = get_reply(self._round.model.writer, prompt, "ask", self._round.stages).text.strip()
         said = f"{self._current.message} {intent.arguments}"
@@ -188,19 +190,22 @@ class Writer:
         )
         return text if is_question else ask_for(missing, language)
 
-    def _write_prompt(self, steps: Sequence[Step], earlier: Sequence[Step], *notes: str) -> list[Message]:
+    def write_prompt(self, steps: Sequence[Step], earlier: Sequence[Step], *notes: str) -> list[Message]:
         sheet, conversation = self._sheet, self._conversation
         names = ", ".join(map(spell_out, sheet.functions)) if len(sheet.functions) <= NAMED_FUNCTIONS else ""
         rules = (names and ABILITIES.format(names=names), QUESTIONS["answer"]["task"]) if self.is_bound else ()
-        system = system_message(self._round.model.writer, conversation.instructions, *rules, sheet.today)
+        system = system_message(self._round.model.writer, conversation.instructions, *rules)
         start = [system, *(list_cases("answer") if self.is_bound else ())]
         # After results in English, a small model drifts into it.
         is_foreign = sheet.language != "en" and conversation.is_for_visitor
         language = IN_LANGUAGE.format(language=name_language(sheet.language)) if is_foreign else ""
-        note = " ".join(filter(None, (sheet.clock, *notes, language)))
+        shown, before = self._show(steps), self._show(earlier)
+        # In the fixed part, the date would have it all read again each day.
+        today = sheet.today if not self.is_bound or DATED.search(f"{shown} {before} {self._current.message}") else ""
+        note = " ".join(filter(None, (today, sheet.clock, *notes, language)))
         speaker = "User: " * self.is_bound
-        text = f"{EARLIER}{self._show(steps)}{speaker}{sheet.note_days(self._current.message)}"
-        last = quote_earlier(f"{text}\n({note})" if note else text, self._show(earlier))
+        text = f"{EARLIER}{shown}{speaker}{sheet.note_days(self._current.message)}"
+        last = quote_earlier(f"{text}\n({note})" if note else text, before)
 
         def render(exchange: Exchange, *_: int) -> list[Message]:
             said = (("user", speaker + exchange.message), ("assistant", exchange.answer or "..."))

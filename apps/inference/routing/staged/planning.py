@@ -71,7 +71,9 @@ class Planner:
             sheet.gloss = " ".join(wish.text for wish in self._wishes)
         most = MAX_CALLS if self._has_parts or "," in self._message else 1
         calls = sheet.pick([*self._list_likely(), sheet.small_talk, sheet.other], most=most)
-        goals = [Goal(listing, mend_ids(sheet, written)) for listing, written in calls if listing in sheet.listings]
+        goals = [
+            Goal(listing, mend_ids(sheet, listing, written)) for listing, written in calls if listing in sheet.listings
+        ]
         if plan := self._resume(goals):
             return plan
         is_plain = not self._writes or (is_question(self._message) and not self._has_parts)
@@ -226,7 +228,11 @@ class Planner:
     def _pick(self, listings: list[Listing], wish: str = "") -> list[Goal]:
         note = ONLY.format(wish=wish) if wish and len(self._wishes) > 1 else ""
         calls = self._sheet.pick([*listings, self._sheet.other], note=note) if listings else []
-        return [Goal(listing, written, wish) for listing, written in calls if listing in listings]
+        return [
+            Goal(listing, mend_ids(self._sheet, listing, written), wish)
+            for listing, written in calls
+            if listing in listings
+        ]
 
     def _is_said(self, *values: Any) -> bool:
         """Whether any of them is in the message."""

@@ -4,6 +4,7 @@ import os
 import secrets
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from django.conf import settings
 
 from apps.core.errors import Refused
 from apps.inference.servers.embedded.files import get_model_file
+from apps.inference.servers.endpoints import Model
 from apps.inference.servers.status import Announcement, ModelStatus, announce, server_lock
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
@@ -20,8 +22,11 @@ PROMPT_CACHE_MEBIBYTES = 1024
 MAX_THREADS = 8
 
 
-def serve_model() -> None:
-    """Serves until it is killed. While another process serves this data folder, stands by to take over."""
+def serve_model(warm: Callable[[Model], None] | None = None) -> None:
+    """Serves until it is killed. While another process serves this data folder, stands by to take over.
+
+    `warm` is given the model before anyone else is.
+    """
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     name, key = settings.MODEL or DEFAULT_MODEL, secrets.token_urlsafe(32)
     progress = Progress()
@@ -35,7 +40,11 @@ def serve_model() -> None:
             detail = error.message if isinstance(error, Refused) else f"{name} could not be loaded: {error}"
             announce(Announcement(ModelStatus("failed", detail)))
             raise Refused("model_failed", detail) from None
-        progress.report(ModelStatus("ready", f"{name} is ready."), f"{server.listening_address}/v1", key)
+        url = f"{server.listening_address}/v1"
+        if warm:
+            progress.report(ModelStatus("starting", "Reading the agents' instructions."))
+            warm(Model(url=url, key=key, is_trusted=True, strategy=settings.MODEL_STRATEGY or "staged"))
+        progress.report(ModelStatus("ready", f"{name} is ready."), url, key)
         threading.Event().wait()
 
 

@@ -25,6 +25,7 @@ from apps.inference.routing.staged.things.things import Thing
 from apps.inference.routing.staged.verbs import is_update
 from apps.inference.values.known import to_key
 
+CONTENTS = ("body", "text", "content", "message")
 NO_CHANGE = "Nothing to change was given."
 
 
@@ -79,19 +80,20 @@ class Filler:
             for key in properties
             if key not in grounded.arguments and (key in clues or key in listing.outline["required"])
         ]
-        if is_update(listing.function):
-            # Leaving out what the write was to change would make another request of it.
-            lost = [
-                key for key, value in grounded.withheld.items() if not isinstance(value, bool) and key not in missing
-            ]
-            named = [key for key in lost if list_stems(key) <= list_stems(f"{self._message} {request}")]
-            is_empty = grounded.arguments.keys() | clues.keys() <= set(listing.outline["required"])
-            missing += named or lost[:is_empty]
-        elif listing.function.is_write and not any(map(is_label, grounded.arguments)):
-            # A new thing needs a name, also where its API does not say so.
-            missing += [key for key in grounded.withheld if is_label(key) and key not in missing][:1]
+        missing += [key for key in self._list_lost(listing, grounded, clues, request) if key not in missing]
         clues |= {key: value for key, value in grounded.withheld.items() if key in missing}
         return Intent(name, grounded.arguments, missing, part, request, clues)
+
+    def _list_lost(self, listing: Listing, grounded: Grounded, clues: dict[str, Any], request: str) -> list[str]:
+        """The made-up options without which a write would be another request. Many APIs require only the ids."""
+        lost = [name for name, value in grounded.withheld.items() if not isinstance(value, bool)]
+        is_empty = grounded.arguments.keys() | clues.keys() <= set(listing.outline["required"])
+        if is_update(listing.function):
+            named = [name for name in lost if list_stems(name) <= list_stems(f"{self._message} {request}")]
+            return named or lost[:is_empty]
+        if not listing.function.is_write or any(map(is_label, grounded.arguments)):
+            return []
+        return ([*filter(is_label, lost)] or [name for name in lost if is_empty and name in CONTENTS])[:1]
 
     def _may_be_meant(self, listing: Listing, name: str, kind: str, written: dict[str, Any], request: str) -> bool:
         """In a new thing, a small model fills every option. One that the visitor has not spoken of is not looked up."""
@@ -172,6 +174,13 @@ class Filler:
                 return None
             else:
                 return found
+        if is_update(listing.function) and name in listing.outline["required"]:
+            # The words that say which thing is meant are no new value for it.
+            for key in grounded.arguments.keys() - set(listing.outline["required"]):
+                if isinstance(value := grounded.arguments[key], str) and set() < list_stems(value) <= list_stems(
+                    things[0].label
+                ):
+                    grounded.withheld[key] = grounded.arguments.pop(key)
         ids = [thing.id for thing in things]
         grounded.arguments[name] = _as_typed(ids if "items" in schema else ids[0], schema)
         grounded.sources[name] = things[0].source
@@ -265,7 +274,7 @@ class Filler:
     def _only_names_record(self, listing: Listing) -> bool:
         required = dict.fromkeys(listing.outline["required"])
         reader = lookups.find_reader(self._sheet, required)
-        return all(is_identifier(name) or (reader and name in reader.arguments) for name in required)
+        return bool(required) and all(is_identifier(name) or (reader and name in reader.arguments) for name in required)
 
     def _trace(self, value: Any, kind: str, grounded: Grounded) -> str:
         """The source of an id, or of a list's first. One number is not two things' id, nor an id and a count."""

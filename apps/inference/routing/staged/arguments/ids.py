@@ -4,8 +4,9 @@ import re
 from difflib import get_close_matches
 from typing import Any
 
+from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.prompts.sheet import Sheet
-from apps.inference.routing.staged.things.kinds import ID_WORDS, find_field_kind, find_subject
+from apps.inference.routing.staged.things.kinds import ID_WORDS, find_field_kind, find_kind, find_subject
 from apps.inference.routing.staged.things.records import is_identifier, list_stems, stem
 from apps.inference.values.known import KnownValues, Source
 
@@ -67,10 +68,19 @@ def list_unused(sheet: Sheet, used: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def mend_ids(sheet: Sheet, written: dict[str, Any]) -> dict[str, Any]:
-    """Puts right a code of the message that the model has copied badly."""
-    codes = [each for each in list_unused(sheet, [written]) if not each.isdigit()]
-    said = str([each.message for each in (*sheet.conversation.history, sheet.conversation.current)])
-    texts = {n: v.removeprefix("#") for n, v in written.items() if is_identifier(n) and isinstance(v, str)}
-    strange = {name: text for name, text in texts.items() if not re.search(rf"{re.escape(text)}(?!\w)", said)}
-    return written | {name: code for name, text in strange.items() for code in get_close_matches(text, codes, 1, 0.8)}
+def mend_ids(sheet: Sheet, listing: Listing, written: dict[str, Any]) -> dict[str, Any]:
+    """Puts right an id of the message that the model has copied badly, or has put a number of its own for."""
+    kinds, mended = list_named_ids(sheet), dict(written)
+    said = str([f"{each.message} {each.answer}" for each in (*sheet.conversation.history, sheet.conversation.current)])
+    for name in (each for each in listing.outline["required"] if is_identifier(each) and each in written):
+        text, unused = (
+            str(written[name]).removeprefix("#"),
+            list_unused(sheet, [{n: v for n, v in mended.items() if is_identifier(n)}]),
+        )
+        numbers = [
+            each for each in unused if each.isdigit() and kinds[each] in ("", find_kind(listing, name, sheet.functions))
+        ]
+        if not re.search(rf"(?<!\w){re.escape(text)}(?!\w)", said):
+            close = numbers if text.isdigit() and len(numbers) == 1 else get_close_matches(text, unused, 1, 0.8)
+            mended[name] = close[0] if close else written[name]
+    return mended

@@ -19,13 +19,13 @@ QUESTIONS = tomllib.loads(Path(__file__).with_name("questions.toml").read_text("
 
 
 def complete(round_: Round, name: str, text: str, *, earlier: str, grammar: str, max_tokens: int) -> str:
-    prompt = Prompt(_write(round_, name, text, earlier), grammar=grammar, max_tokens=max_tokens)
+    prompt = Prompt(write_question(round_, name, text, earlier), grammar=grammar, max_tokens=max_tokens)
     return get_reply(round_.model, prompt, name, round_.stages).text.strip()
 
 
 def weigh(round_: Round, name: str, text: str, *, earlier: str) -> float:
     """The model's belief that the answer is yes."""
-    odds = read_odds(round_, name, _write(round_, name, text, earlier))
+    odds = read_odds(round_, name, write_question(round_, name, text, earlier))
     yes, no = (DOUBT + sum(share for token, share in odds if token.strip().lower() == word) for word in ("yes", "no"))
     round_.stages[-1].details["odds"] = belief = round(yes / (yes + no), 4)
     return belief
@@ -50,5 +50,5 @@ def list_cases(name: str) -> list[Message]:
     return [Recalled(role=role, content=said) for role, said in pairs]
 
 
-def _write(round_: Round, name: str, text: str, earlier: str) -> list[Message]:
+def write_question(round_: Round, name: str, text: str, earlier: str) -> list[Message]:
     return [system_message(round_.model, QUESTIONS[name]["task"]), *list_cases(name), quote_earlier(text, earlier)]

@@ -117,6 +117,7 @@ class Resolver:
         days = " ".join(each.text for each in self._sheet.read(self._message) if each.kind in ("date", "time"))
         for text in (want.clue, f"{want.request} {days}" if want.request else self._message):
             likely = matching.narrow(likely or things, self._list_words(want, text)) or likely
+        likely = likely or matching.narrow(things, self._list_words(want, "" if want.clue else self._message))
         if not (likely or want.clue):
             for exchange in self._conversation.history[-1:]:
                 for text in (exchange.answer, exchange.message):

@@ -7,6 +7,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
+from apps.launcher.processes.warming import warm_agents
+
 
 class Command(BaseCommand):
     help = "Runs the embedded model, downloading it first if need be."
@@ -15,6 +17,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["serve"])
         parser.add_argument("--until-input-ends", action="store_true", help="Stop when standard input is closed.")
+        parser.add_argument("--warm", action="store_true", help="Read the deployed agents' prompts before being ready.")
 
     def handle(self, *args: Any, **options: Any) -> None:
         # Nothing here needs tidying up, and Python would wait for downloads and replies in progress.
@@ -23,7 +26,7 @@ class Command(BaseCommand):
             threading.Thread(target=_exit_when_input_ends, daemon=True).start()
         # Threads that spin while they wait for each other crawl on a busy computer. OpenMP reads this as it loads.
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-        import_module("apps.inference.servers.embedded.server").serve_model()
+        import_module("apps.inference.servers.embedded.server").serve_model(warm_agents if options["warm"] else None)
 
 
 def _exit_when_input_ends() -> None:
