@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 from apps.launcher.processes.warming import warm_agents
 from tests.support.small_model import SmallModel
 from tests.support.use_cases import find_model
@@ -10,8 +8,8 @@ def test_a_visitors_first_prompts_start_as_those_that_were_read_ahead(chat, mode
     model_server.describe(owned_by="llamacpp")
     small = SmallModel()
     model_server.otherwise = small.reply
-    small.texts += ["x", "x"]
-    warm_agents(replace(find_model(1, ""), cache_salt=""))
+    small.texts += ["x"] * 3
+    warm_agents(find_model(1, ""))
     starts = [request["messages"][:-1] for request in model_server.requests]
 
     customer_api.answer("GET", "/weather", {"sky": "blue"})
@@ -20,4 +18,4 @@ def test_a_visitors_first_prompts_start_as_those_that_were_read_ahead(chat, mode
     chat.send("weather in Oslo")
     asked = [request["messages"][:-1] for request in model_server.requests[len(starts) :]]
     assert len(asked) == 3
-    assert all(start in starts for start in asked)
+    assert [start for start in asked if start not in starts] == []
