@@ -60,7 +60,7 @@ def measure(side: Side, model: Model, record: Record, catalogue: Catalogue | Non
         "completion_tokens": sum(stage.completion_tokens for stage in stages),
         "calls": list(map(asdict, choices)),
         "expected": record["ground_truth"],
-        "stages": [[stage.name, stage.details.get("yes", stage.details.get("output"))] for stage in stages],
+        "stages": [[stage.name, *map(stage.details.get, ("output", "odds", "doubt"))] for stage in stages],
     }
 
 

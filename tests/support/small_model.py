@@ -15,7 +15,7 @@ class SmallModel:
         self.wishes = "Question:"
         # Picks the option that has this text, or with a number the one in that place.
         self.which = "unclear"
-        self.odds = {"call": {"The": 0.9}, "given": {"no": 0.9}}
+        self.odds = {"call": {"The": 0.9}, "fit": {"yes": 0.9}, "given": {"no": 0.9}}
 
     def writes(self, name, /, **arguments):
         self.calls.append(write_call(name, arguments))
@@ -28,7 +28,7 @@ class SmallModel:
         system, grammar = body["messages"][0]["content"], body.get("grammar", "")
         job = next((name for name, each in QUESTIONS.items() if each["task"] in system), "call")
         self.asked.append(job)
-        if body.get("logprobs"):
+        if body.get("logprobs") and not grammar:
             odds = [{"token": token, "logprob": math.log(share)} for token, share in self.odds[job].items()]
             choice = {"message": {"content": "x"}, "logprobs": {"content": [{"top_logprobs": odds}]}}
             return lambda request, handler: handler.reply({"choices": [choice | {"finish_reason": "length"}]})

@@ -105,3 +105,18 @@ def test_the_trace_says_where_each_argument_came_from_and_what_was_left_out(ask,
     assert outcome.choices == [Choice("change_booking", {"booking_id": "HB-41", "nights": 4})]
     assert details["sources"] == {"booking_id": "the visitor", "nights": "the visitor"}
     assert details["unfounded"] == {"waive_fee": True}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "count"),
+    [("amount", 500, 0), ("payee", "John Doe", 0), ("time", "11:00", 0), ("currency", "USD", 1)],
+)
+def test_a_write_never_rests_on_a_name_an_amount_or_a_time_that_only_the_model_vouches_for(
+    ask, small, name, value, count
+):
+    kind = "integer" if isinstance(value, int) else "string"
+    pay = Function("pay", "Pays.", takes([name], **{name: kind}), is_write=True)
+    small.wishes, small.odds["given"] = "Request: Send dollars.", YES
+    small.writes("pay", **{name: value})
+    small.texts += ["Which one?"] * (1 - count)
+    assert len(ask("Send some dollars", functions=[pay]).choices) == count

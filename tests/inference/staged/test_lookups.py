@@ -187,3 +187,10 @@ def test_a_value_that_another_function_is_there_to_give_is_read_from_it(turn, sm
     small.texts.append("It is mild.")
     exchange = turn("Weather in Oslo?", functions, {"locate": {"latitude": 59.9}, "forecast": "mild"})
     assert list_calls(exchange)[-1] == ("forecast", {"latitude": 59.9})
+
+
+def test_a_search_for_people_with_nothing_to_go_by_is_not_made(turn, small):
+    small.writes("findCustomer", email="john@example.com")
+    small.texts.append("What is your email address?")
+    exchange = turn("Who am I?", SHOP, SHOP_API)
+    assert (exchange.steps, exchange.answer) == ([], "What is your email address?")

@@ -179,7 +179,7 @@ class Writer:
         missing = [spell_out(name) for name in intent.missing]
         if unknown.terms:
             # A visitor knows their email address sooner than their customer id.
-            is_theirs = list_stems(missing[0]) & PEOPLE
+            is_theirs = list_stems(missing[0]) & PEOPLE or find_subject(intent.name) in PEOPLE
             missing[0] = " or ".join([*missing[: not is_theirs], *unknown.terms])
         messages = self.write_prompt((), (), ASK.format(names=" and the ".join(missing)))
         prompt = Prompt(messages, max_tokens=QUESTION_TOKENS, grammar=QUESTION_GRAMMAR)

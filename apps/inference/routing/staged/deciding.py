@@ -11,7 +11,7 @@ from apps.inference.routing.staged.intents import list_final, list_latest, list_
 from apps.inference.routing.staged.planning import Plan, Planner
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things.lookups import to_choice
-from apps.inference.routing.staged.things.resolving import Unknown
+from apps.inference.routing.staged.things.wants import Unknown
 
 AGAIN = re.compile(r"\b(?:again|another|more|second|after all|anyway|go ahead)\b", re.IGNORECASE)
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from apps.core.embeddings.words import spell_out
 from apps.inference.conversation import Intent
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged import verbs
 from apps.inference.routing.staged.arguments.ids import list_named_ids, list_unused, mend_ids
 from apps.inference.routing.staged.intents import list_waiting
+from apps.inference.routing.staged.profile import PROFILE
+from apps.inference.routing.staged.prompts.questions import weigh
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.prompts.wishes import (
     SUPPOSES,
@@ -21,6 +24,7 @@ from apps.inference.routing.staged.prompts.wishes import (
 )
 from apps.inference.routing.staged.things.kinds import find_kind, find_subject, list_topics, takes_id
 from apps.inference.routing.staged.things.records import is_identifier, list_stems
+from apps.inference.text import first_sentence
 
 MAX_CALLS = 6
 ANSWER_WORDS = 4
@@ -76,6 +80,8 @@ class Planner:
         ]
         if plan := self._resume(goals):
             return plan
+        if len(goals) == 1 and not self._fits(goals[0]):
+            goals = []
         is_plain = not self._writes or (is_question(self._message) and not self._has_parts)
         if not goals:
             is_talk = any(each is sheet.small_talk for each, _ in calls) and not is_question(self._message)
@@ -103,6 +109,16 @@ class Planner:
         }
         takers = [each for each in listings if (kind in kinds[each] if kind else kinds[each])]
         return [*takers, *(each for each in listings if each.function.is_knowledge)] if takers else listings
+
+    def _fits(self, goal: Goal) -> bool:
+        """Made to call, a small model takes the nearest function. Where it wavered, it is asked about that one."""
+        conversation, function = self._sheet.conversation, goal.listing.function
+        has_evidence = conversation.history or self._is_said(*_list_ids(goal).values())
+        if goal.is_write or function.is_knowledge or has_evidence or self._sheet.doubt < PROFILE.least_doubt:
+            return True
+        about = f"{spell_out(function.name)}. {first_sentence(function.description, 200)}"
+        text = f"Function: {about}\nRequest: {self._sheet.gloss or self._message[:QUESTION_CHARACTERS]}"
+        return weigh(self._sheet.round, "fit", text, earlier="") >= PROFILE.least_fit
 
     def _resume(self, goals: list[Goal]) -> Plan | None:
         """The request that the last turn asked about, if the message may be the answer."""
@@ -134,7 +150,7 @@ class Planner:
         questions, picked = self._questions, [goal for goal in goals if goal.is_write]
         reads, writes = [goal for goal in goals if not goal.is_write], self._match_requests(picked)
         # The model has taken a statement for a question.
-        questions = [] if writes and not self._requests and len(questions) == 1 and not questions[0] else questions
+        questions = [] if writes and not (self._requests or may_only_ask(self._message)) else questions
         if not (reads or writes):
             if self._requests or not self._wishes:
                 return Plan(is_unserved=bool(self._requests), is_chat=not self._wishes)
@@ -167,7 +183,9 @@ class Planner:
                 writes.append(goal)
         for request in left:
             for goal in self._pick_write(request or self._message):
-                is_asked = verbs.does(goal.listing.function, str(goal.written), request) or not (request or writes)
+                function, topics = goal.listing.function, list_stems(f"{request} {self._message}") - verbs.CREATING
+                is_related = topics & list_topics(function) or self._is_said(*_list_ids(goal).values())
+                is_asked = bool(is_related) and verbs.does(function, str(goal.written), request)
                 writes += [goal] * (is_asked and not any(_is_variant(goal, each) for each in writes))
         return writes
 
@@ -183,8 +201,8 @@ class Planner:
         if self._wishes and self._sheet.language == "en" and not may_only_ask(self._message):
             return True
         told = " ".join(wish.text for wish in self._wishes).casefold()
-        ids = [value for name, value in goal.written.items() if is_identifier(name) and self._is_said(value)]
-        is_lost = told and any(str(value).casefold() not in told for value in ids) and self._has_parts
+        ids = list(filter(self._is_said, _list_ids(goal).values()))
+        is_lost = told and any(value.casefold() not in told for value in ids) and self._has_parts
         return bool(is_lost) and not SUPPOSES.search(f"{self._message} {told}")
 
     def _heed_topic(self, reads: list[Goal]) -> list[Goal]:
@@ -260,5 +278,8 @@ class Planner:
 
 def _is_variant(goal: Goal, other: Goal) -> bool:
     """Whether it is the same write to the same things, with some other value."""
-    ids = [{name: str(value) for name, value in each.written.items() if is_identifier(name)} for each in (goal, other)]
-    return goal.listing is other.listing and bool(ids[0]) and ids[0] == ids[1]
+    return goal.listing is other.listing and bool(_list_ids(goal)) and _list_ids(goal) == _list_ids(other)
+
+
+def _list_ids(goal: Goal) -> dict[str, str]:
+    return {name: str(value) for name, value in goal.written.items() if is_identifier(name)}

@@ -7,11 +7,16 @@ from dataclasses import dataclass
 class Profile:
     # That the model would start a call by itself: enough for a script to go on after a result.
     next_call: float = 0.3
+    # That no function serves a request: enough to ask whether the read that was picked does. And that it does.
+    least_doubt: float = 0.0
+    least_fit: float = 0.25
     # That a value which is nowhere written follows from what was said.
     least_required: float = 0.5
     least_optional: float = 0.6
     # The same for a write's switch that the visitor has not named.
     least_switch: float = 0.92
+    # And for a write's count.
+    least_count: float = 0.85
 
 
 PROFILE = Profile()

@@ -7,6 +7,8 @@ from apps.inference.servers.protocols.messages import Prompt, RawCall, Reply
 from apps.inference.text import to_json
 
 PATH = "/chat/completions"
+# Far enough into a call to reach its name.
+ODDS_TOKENS = 10
 
 
 def build_body(prompt: Prompt) -> dict[str, Any]:
@@ -31,8 +33,9 @@ def read_event(event: dict[str, Any], reply: Reply) -> str:
     choice = event["choices"][0]
     if reason := choice.get("finish_reason"):
         reply.is_finished, reply.is_cut = True, reason in ("length", "abort", "content_filter")
-    if not reply.odds and (tokens := (choice.get("logprobs") or {}).get("content")):
-        reply.odds = [(each["token"], math.exp(each["logprob"])) for each in tokens[0]["top_logprobs"]]
+    if len(reply.odds) < ODDS_TOKENS and (tokens := (choice.get("logprobs") or {}).get("content")):
+        for token in tokens[:ODDS_TOKENS]:
+            reply.odds.append([(each["token"], math.exp(each["logprob"])) for each in token["top_logprobs"]])
     delta = choice.get("delta") or choice.get("message") or {}
     for part in delta.get("tool_calls") or ():
         # Some providers number no calls, and send each one whole.

@@ -44,8 +44,8 @@ class RawCall:
 class Reply:
     text: str = ""
     calls: dict[Any, RawCall] = field(default_factory=dict)
-    # The likeliest first tokens, with their probabilities.
-    odds: list[tuple[str, float]] = field(default_factory=list)
+    # For each of its first places, the likeliest tokens with their probabilities.
+    odds: list[list[tuple[str, float]]] = field(default_factory=list)
     is_finished: bool = False
     # The model ran out of tokens or was stopped, so its last call may be half written.
     is_cut: bool = False

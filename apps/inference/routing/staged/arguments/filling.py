@@ -19,9 +19,11 @@ from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things import lookups
 from apps.inference.routing.staged.things.kinds import find_kind, find_subject
 from apps.inference.routing.staged.things.matching import MAX_OPTIONS, choose
+from apps.inference.routing.staged.things.people import is_blind_search, list_terms
 from apps.inference.routing.staged.things.records import is_identifier, is_label, list_stems, read_reply
-from apps.inference.routing.staged.things.resolving import Resolver, Unknown, Want
+from apps.inference.routing.staged.things.resolving import resolve
 from apps.inference.routing.staged.things.things import Thing
+from apps.inference.routing.staged.things.wants import Unknown, Want
 from apps.inference.routing.staged.verbs import is_update
 from apps.inference.values.known import to_key
 
@@ -42,7 +44,6 @@ class Filler:
         self._sheet, self._steps = sheet, sheet.conversation.current.steps
         self._message = sheet.conversation.current.message
         self._grounding = Grounding(sheet)
-        self._resolver = Resolver(sheet, self._write_search)
         # The searches that the model has written already.
         self.searches: dict[str, dict[str, Any]] = {}
         # By each id that this message's calls have taken, its kind.
@@ -107,6 +108,9 @@ class Filler:
         progress = self._resolve(intent, may_ask=False)
         if progress.intent.missing and not progress.lookups:
             progress = self._resolve(progress.intent, may_ask=True)
+        if is_blind_search(listing := self._sheet.get_listing(intent.name), progress.intent.arguments):
+            intent = replace(progress.intent, missing=list(listing.outline["properties"])[:1])
+            return Progress(intent, unknown=Unknown(terms=list_terms(listing, {})))
         if not progress.intent.missing:
             progress.intent = self._validate(progress.intent)
         return progress
@@ -151,8 +155,16 @@ class Filler:
         ]
         has_other_change = not listing.function.is_write or bool(intent.arguments.keys() - required)
         is_doubtful = name not in required and not any(clues) and has_other_change
-        shared = {"listing": listing, "name": name, "kind": kind, "request": intent.request, "is_doubtful": is_doubtful}
-        return [Want(**shared, scope=intent.arguments, clue=clue) for clue in list(filter(None, clues)) or [""]]  # type: ignore[arg-type]
+        want = Want(
+            sheet=self._sheet,
+            listing=listing,
+            name=name,
+            kind=kind,
+            scope=intent.arguments,
+            request=intent.request,
+            is_doubtful=is_doubtful,
+        )
+        return [replace(want, clue=clue) for clue in clues if clue] or [want]
 
     def _find_ids(
         self, wants: Sequence[Want], grounded: Grounded, written: Any, may_ask: bool
@@ -160,8 +172,9 @@ class Filler:
         listing, name = wants[0].listing, wants[0].name
         schema, things = listing.outline["properties"][name], list[Thing]()
         for want in wants:
-            scope = want.scope | ({name: [thing.id for thing in things]} if things else {})
-            found = self._resolver.resolve(replace(want, scope=scope), may_ask=may_ask)
+            found = resolve(
+                replace(want, chosen=tuple(each.id for each in things)), self._write_search if may_ask else None
+            )
             if isinstance(found, Thing):
                 things.append(found)
             elif (
@@ -216,8 +229,7 @@ class Filler:
 
     def _apply_change(self, change: Change, intent: Intent, listing: Listing, grounded: Grounded) -> Choice | None:
         name, reader = change.name, lookups.find_reader(self._sheet, grounded.arguments)
-        fixed = self._sheet.conversation.fixed
-        step = lookups.find_step(self._steps, reader, fixed.get(reader.name, frozenset())) if reader else None
+        step = lookups.find_step(self._sheet, reader) if reader else None
         if reader and not step:
             return reader
         before = read_reply(step.value).record.get(name) if step else None

@@ -27,6 +27,8 @@ STATED_DEFAULT = re.compile(r"\bdefault(?:s to| is| value is|:) ['\"]?([\w-]+(?:
 PROSE = list_stems("body comment text message note notes description content title subject")
 ASKING = CREATING | CHANGING | list_stems("like d leave write ok")
 PERIOD = re.compile(r"(?i)\b(?:day|week|weekend|month|quarter|year|now|current\w*|christmas|\d{4})s?\b")
+MOST_IMPLIED = 9
+IMPLIED = re.compile(r"[A-Z]{2,3}|[a-z_-]+|\d{4}-\d\d-\d\d.*")
 DEADLINES = list_stems("due deadline until expires expiry since before after")
 NOTHING: tuple[Any, ...] = (None, "", "None", "null", "unknown", [], {})
 WORKED_OUT = "worked out by the model"
@@ -63,6 +65,8 @@ class Grounding:
                 source = self._doubt_option(name, value, source, listing)
             if source is None and _is_default(value, schema):
                 source = "its default" if is_required else ""
+            if source is None and listing.function.is_write:
+                least, source = _limit_write(value, schema, least)
             if source is None:
                 source = WORKED_OUT if may_work_out and self._weigh(name, value, schema) >= least else ""
             if source:
@@ -212,7 +216,7 @@ class Grounding:
         return (
             (f"{named[0].value}{rest}", "the visitor")
             if len(named) == 1 and not re.search(r"\d{4}", named[0].text)
-            else (text, None if named or PERIOD.search(f"{self._said} {self._request}") else "")
+            else (text, None if named or PERIOD.search(f"{self._conversation.current.message} {self._request}") else "")
         )
 
     def _check_words(self, text: str) -> str | None:
@@ -240,7 +244,7 @@ class Grounding:
 
     @property
     def _words(self) -> set[str]:
-        return _list_words(f"{self._said} {self._request}")
+        return _list_words(self._said if self._sheet.language == "en" else f"{self._said} {self._request}")
 
     @cached_property
     def _instruction_words(self) -> set[str]:
@@ -249,6 +253,14 @@ class Grounding:
 
 def describe(source: Source) -> str:
     return f"{source.field} of {source.command}" if source.command else f"the {source.origin}"
+
+
+def _limit_write(value: Any, schema: dict[str, Any], least: float) -> tuple[float, str | None]:
+    """A write may rest on a choice, a code or a few people that the words imply, but not on a name, amount or time."""
+    if str(value).isdigit():
+        return PROFILE.least_count, None if int(value) <= MOST_IMPLIED else ""
+    is_word = isinstance(value, str) and IMPLIED.fullmatch(value)
+    return least, None if is_word or "enum" in schema or isinstance(value, bool) else ""
 
 
 def _is_question(name: str, listing: Listing) -> bool:

@@ -34,7 +34,7 @@ def weigh(round_: Round, name: str, text: str, *, earlier: str) -> float:
 def read_odds(round_: Round, name: str, messages: list[Message]) -> list[tuple[str, float]]:
     """Of the reply's first token. A server that gives none is taken at its word."""
     reply = get_reply(round_.model, Prompt(messages, max_tokens=1, wants_odds=True), name, round_.stages)
-    return reply.odds or [(reply.text, 1.0)]
+    return reply.odds[0] if reply.odds else [(reply.text, 1.0)]
 
 
 def quote_earlier(text: str, earlier: str) -> Message:

@@ -4,7 +4,7 @@ It has what was said and what was called, and no results: code finds the ids in 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 
@@ -21,7 +21,7 @@ from apps.inference.routing.staged.prompts.results import OUTCOMES, show_result
 from apps.inference.routing.staged.things.records import list_stems
 from apps.inference.routing.transcript import fit_conversation, size_of, system_message
 from apps.inference.servers.client import stream_reply
-from apps.inference.servers.protocols.messages import Message, Prompt
+from apps.inference.servers.protocols.messages import Message, Prompt, Reply
 from apps.inference.text import neutralise
 from apps.inference.values.language import detect_language
 from apps.inference.values.reading import Value, find_values
@@ -73,6 +73,8 @@ class Sheet:
             names = [listing.function.name for listing in best]
         # What a message in another language asks for, once the model has said so.
         self.gloss = ""
+        # How near the model came to saying that no function serves it.
+        self.doubt = 0.0
         self.listings = list(map(self.get_listing, names))
         self.small_talk, self.other = (
             Listing(each, find_free_name(each.name, round_.catalogue.functions), frozenset())
@@ -92,15 +94,13 @@ class Sheet:
         tokens = min(MAX_CALL_TOKENS, self.round.reply_tokens)
         exchanges = (*self.conversation.history[-1:], self.conversation.current)
         words = list_stems(" ".join([self.gloss, *(each.message for each in exchanges)]))
-        prompt = Prompt(self.write(note), grammar=write_grammar(listings, most, words), max_tokens=tokens)
-        offered, text, calls = {each.alias: each for each in listings}, "", list[Choice]()
+        grammar, offered = write_grammar(listings, most, words), {each.alias: each for each in listings}
+        prompt = Prompt(self.write(note), grammar=grammar, max_tokens=tokens, wants_odds=self.small_talk in listings)
         with closing(stream_reply(self.round.model, prompt, "choose", self.round.stages)) as pieces:
-            for piece in pieces:
-                calls = read_calls(text := text + piece)
-                # Once it has repeated a call, it goes on doing so.
-                if calls and calls[-1] in calls[:-1]:
-                    calls.pop()
-                    break
+            calls, odds = _read(pieces)
+        if prompt.wants_odds:
+            shares = (share for place in odds for token, share in place if token == OTHER.name.partition("_")[0])
+            self.round.stages[-1].details["doubt"] = self.doubt = round(max(shares, default=0), 4)
         return [(offered[call.name], call.arguments) for call in calls if call.name in offered][:most]
 
     def write(self, note: str = "") -> list[Message]:
@@ -168,6 +168,17 @@ class Sheet:
             return OUTCOMES[step.outcome]
         # A script's next call may need any part of a result.
         return show_result(step, self.conversation.instructions, self.conversation.now.date(), has_ids=True)
+
+
+def _read(pieces: Generator[str, None, Reply]) -> tuple[list[Choice], list[list[tuple[str, float]]]]:
+    text, calls = "", list[Choice]()
+    # Once it has repeated a call, it goes on doing so.
+    while not (calls and calls[-1] in calls[:-1]):
+        try:
+            calls = read_calls(text := text + next(pieces))
+        except StopIteration as end:
+            return calls, end.value.odds
+    return calls[:-1], []
 
 
 def _user(text: str) -> Message:

@@ -6,6 +6,7 @@ from typing import Any
 
 from apps.core.embeddings.words import spell_out
 from apps.inference.conversation import Choice, Step
+from apps.inference.routing.arguments import visible_arguments
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things.kinds import ID_WORDS, NO_THING, find_kind, find_subject, list_topics
@@ -14,7 +15,6 @@ from apps.inference.values.known import to_key
 
 MAX_SOURCES = 4
 SEARCHES = ("q", "query", "search", "term", "keyword", "keywords")
-TERMS = {"email": ("email", "mail", *SEARCHES), "phone": ("phone", "mobile", "telephone", *SEARCHES)}
 
 
 def list_sources(sheet: Sheet, kind: str, about: str, scope: dict[str, Any]) -> list[Listing]:
@@ -74,11 +74,15 @@ def to_choice(listing: Listing, arguments: dict[str, Any]) -> Choice:
     return Choice(listing.function.name, arguments, is_whole=bool(listing.function.paging))
 
 
-def find_step(steps: Sequence[Step], choice: Choice, fixed: frozenset[str] = frozenset()) -> Step | None:
-    """The latest that made this call."""
+def find_step(sheet: Sheet, choice: Choice) -> Step | None:
+    """The latest of this turn's that made this call."""
+    conversation = sheet.conversation
+    made = (step for step in reversed(conversation.current.steps) if step.name == choice.name)
     wanted = {name: to_key(value) for name, value in choice.arguments.items()}
-    made = (step for step in reversed(steps) if step.name == choice.name)
-    return next((s for s in made if {n: to_key(v) for n, v in s.arguments.items() if n not in fixed} == wanted), None)
+    for step in made:
+        if {n: to_key(v) for n, v in visible_arguments(step.name, step.arguments, conversation).items()} == wanted:
+            return step
+    return None
 
 
 def find_unknown_code(step: Step) -> str:

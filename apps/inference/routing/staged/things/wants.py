@@ -1,0 +1,110 @@
+"""An id that a call lacks, and what the conversation says of the thing that is meant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from apps.inference.conversation import Choice
+from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.things import lookups, matching
+from apps.inference.routing.staged.things.kinds import ID_WORDS, NO_THING
+from apps.inference.routing.staged.things.records import is_identifier, list_stems
+from apps.inference.routing.staged.things.things import Thing, list_things
+from apps.inference.values.known import to_key
+
+FILLER = list_stems(
+    "no not yes we us our he she they them his her one ones just only but so if was were been has had will all also "
+    "there here now then when who which where thanks hi hello im its dont cant s t m d ve ll re up out more other "
+    "like make"
+)
+# Enough of a value to tell a moment by its day, hour and minute.
+COMPARED_CHARACTERS = 16
+
+
+@dataclass(slots=True)
+class Unknown:
+    # What the visitor could pick from, and what else they could be found by.
+    options: list[str] = field(default_factory=list)
+    terms: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Want:
+    sheet: Sheet
+    listing: Listing
+    name: str
+    kind: str
+    # The call's other arguments.
+    scope: dict[str, Any]
+    # What the model wrote in the id's place, if those are the visitor's words for the thing.
+    clue: str = ""
+    # The part of the message that the call is for, in plain English.
+    request: str = ""
+    # Nothing in particular will do: it is optional, and the visitor may never have meant it.
+    is_doubtful: bool = False
+    # For a list, the ids that it has so far.
+    chosen: tuple[Any, ...] = ()
+    # The kinds that this one is needed for.
+    path: tuple[str, ...] = ()
+
+    @property
+    def message(self) -> str:
+        return self.sheet.conversation.current.message
+
+    def list_things(self) -> list[Thing]:
+        """Those that are known, but for any that the call has taken already."""
+        ids = [value for name, value in self.scope.items() if is_identifier(name) and isinstance(value, str)]
+        taken = set(map(to_key, [*ids, *self.chosen]))
+        things = list_things(self.sheet.conversation, self.kind, self.name, self.scope)
+        return [thing for thing in things if to_key(thing.id) not in taken]
+
+    def list_words(self, text: str) -> set[str]:
+        """The stems, days and times in it that could tell one such thing from another."""
+        values = (each for each in self.sheet.read(text) if each.kind in ("date", "time"))
+        given = [self.scope.get(name, "") for name in self.listing.outline["required"]]
+        ignored = FILLER | ID_WORDS | NO_THING | list_stems(f"{self.listing.function.name} {given}") | {self.kind}
+        return list_stems(text) - ignored | {str(reading) for each in values for reading in each.readings}
+
+    def names(self, thing: Thing) -> bool:
+        if self.clue:
+            return matching.is_described(thing, self.list_words(self.clue))
+        return matching.is_named(thing, list_stems(f"{self.request} {self.message}"), {self.kind})
+
+    def find_named(self, things: Sequence[Thing]) -> Thing | None:
+        """The one that is meant beyond doubt, whatever others there may be."""
+        given = {
+            n: v[:COMPARED_CHARACTERS] for n, v in self.scope.items() if isinstance(v, str) and not is_identifier(n)
+        }
+        agreeing = [t for t in things if any(str(t.raw.get(n))[:COMPARED_CHARACTERS] == v for n, v in given.items())]
+        if len(agreeing) == 1 < len(things) and not (self.clue or self.is_doubtful):
+            return agreeing[0]
+        best = matching.narrow(things, self.list_words(self.clue or self.request or self.message))
+        return best[0] if len(best) == 1 and self.names(best[0]) else None
+
+    def narrow(self, things: Sequence[Thing]) -> list[Thing]:
+        """By the surest words first. Empty if no word points to any."""
+        days = " ".join(each.text for each in self.sheet.read(self.message) if each.kind in ("date", "time"))
+        tiers = [(self.clue, f"{self.request} {days}" if self.request else self.message)]
+        if not self.clue:
+            tiers += [
+                ("", self.message),
+                *((each.answer, each.message) for each in self.sheet.conversation.history[-1:]),
+            ]
+        likely: list[Thing] = []
+        for texts in tiers:
+            for text in texts:
+                likely = matching.narrow(likely or things, self.list_words(text)) or likely
+            if likely:
+                break
+        return [thing for thing in likely if not thing.is_over] or likely
+
+    def open_record(self) -> Choice | None:
+        """The record that the call names may have the id, or lead to it, as an order does to its customer."""
+        choice = lookups.find_reader(self.sheet, self.scope)
+        return choice if choice and not (self.is_doubtful or lookups.find_step(self.sheet, choice)) else None
+
+    def list_fresh(self, things: Sequence[Thing], sources: Sequence[Listing]) -> list[Thing]:
+        """Those that these reads gave in this turn."""
+        steps, names = self.sheet.conversation.current.steps, {each.function.name for each in sources}
+        return [thing for thing in things if thing.step.name in names and any(thing.step is step for step in steps)]
