@@ -15,6 +15,8 @@ class SmallModel:
         self.wishes = "Question:"
         # Picks the option that has this text, or with a number the one in that place.
         self.which = "unclear"
+        # How near it comes to saying that no function serves.
+        self.doubt = 0.001
         self.odds = {"call": {"The": 0.9}, "fit": {"yes": 0.9}, "given": {"no": 0.9}}
 
     def writes(self, name, /, **arguments):
@@ -29,9 +31,7 @@ class SmallModel:
         job = next((name for name, each in QUESTIONS.items() if each["task"] in system), "call")
         self.asked.append(job)
         if body.get("logprobs") and not grammar:
-            odds = [{"token": token, "logprob": math.log(share)} for token, share in self.odds[job].items()]
-            choice = {"message": {"content": "x"}, "logprobs": {"content": [{"top_logprobs": odds}]}}
-            return lambda request, handler: handler.reply({"choices": [choice | {"finish_reason": "length"}]})
+            return _reply("x", self.odds[job])
         if job == "wishes":
             return says(self.wishes)
         if job == "which":
@@ -39,4 +39,12 @@ class SmallModel:
             if isinstance(self.which, int):
                 return says(options[self.which])
             return says(next((each for each in options if self.which in each), "unclear"))
-        return says(self.calls.pop(0) if grammar.startswith("root ::= call") else self.texts.pop(0))
+        if not grammar.startswith("root ::= call"):
+            return says(self.texts.pop(0))
+        return _reply(self.calls.pop(0), {"other": self.doubt})
+
+
+def _reply(text, shares):
+    odds = [{"token": token, "logprob": math.log(share)} for token, share in shares.items()]
+    choice = {"message": {"content": text}, "logprobs": {"content": [{"top_logprobs": odds}]}, "finish_reason": "stop"}
+    return lambda request, handler: handler.reply({"choices": [choice]})

@@ -25,6 +25,13 @@ def test_a_question_that_nothing_serves_leads_to_no_call(ask, small):
     assert (outcome.choices, outcome.text) == ([], "I cannot tell.")
 
 
+def test_a_read_that_the_model_wavered_over_is_made_only_if_it_fits(ask, small):
+    small.doubt, small.odds["fit"] = 0.1, {"no": 0.9}
+    small.writes("get_weather", city="Paris")
+    small.texts.append("I cannot tell.")
+    assert ask("Who founded Paris?").choices == []
+
+
 @pytest.mark.parametrize("wishes", ["Nothing.", "Request: Do not cancel it."])
 def test_thanks_or_a_no_lead_to_no_call_and_to_no_promise(ask, small, wishes):
     small.wishes = wishes

@@ -152,7 +152,7 @@ class Writer:
         round_, conversation = self._round, self._conversation
         grammar = TEXT_GRAMMAR if self.is_bound else FREE_GRAMMAR if self._sheet.listings else ""
 
-        shown = []
+        shown: list[str] = []
 
         def write(correction: str) -> Iterator[str]:
             if correction and shown:

@@ -78,7 +78,7 @@ def _list_contacts(want: Want) -> list[tuple[str, str]]:
     """What the visitor has given, newest first. An address that the call is to set may be the one they have."""
     new = {to_key(value) for value in want.scope.values()}
     values = (value for exchange in _list_recent(want) for value in want.sheet.read(exchange.message))
-    contacts = [(each.kind, str(each.value)) for each in values if each.kind in TERMS]
+    contacts = [(str(each.kind), str(each.value)) for each in values if each.kind in TERMS]
     old = [contact for contact in contacts if to_key(contact[1]) not in new]
     return old or [contact for contact in contacts if contact[0] == "email"]
 
