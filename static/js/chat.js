@@ -15,7 +15,9 @@ class Chat {
       event.preventDefault();
       this.send();
     };
-    this.log.onclick = ({ target }) => target.matches("[data-choice]") && this.send(target.textContent);
+    this.log.onclick = ({ target }) => {
+      if (target.matches("[data-choice]")) this.send(target.textContent);
+    };
     this.log.onsubmit = (event) => {
       event.preventDefault();
       this.resume(event.target, event.submitter);

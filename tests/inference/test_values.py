@@ -192,14 +192,13 @@ def test_only_whole_values_are_known():
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-def test_a_value_is_found_cheaply_at_the_end_of_a_very_large_result(as_text):
+def test_a_value_is_found_at_the_end_of_a_very_large_result_without_indexing_all_of_it(as_text):
     rows = [{"id": f"A-{number}", "note": "Left at door 5. " * 12} for number in range(45_000)]
     known = KnownValues(converse("Hi", [Step("list", {}, "done", json.dumps(rows) if as_text else rows)]))
-    started = time.process_time()
 
     assert known.find("A-44999")[0].record == (None if as_text else rows[-1])
     assert not known.find("A-45000")
-    assert time.process_time() - started < 1
+    assert len(list(known)) < len(rows)
 
 
 def test_every_sentence_is_in_every_language_with_the_same_blanks():

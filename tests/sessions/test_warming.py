@@ -8,7 +8,7 @@ def test_a_visitors_first_prompts_start_as_those_that_were_read_ahead(chat, mode
     model_server.describe(owned_by="llamacpp")
     small = SmallModel()
     model_server.otherwise = small.reply
-    small.texts += ["x"] * 3
+    small.texts += ["x"] * 4
     warm_agents(find_model(1, ""))
     starts = [request["messages"][:-1] for request in model_server.requests]
 
@@ -17,5 +17,5 @@ def test_a_visitors_first_prompts_start_as_those_that_were_read_ahead(chat, mode
     small.texts.append("It is blue.")
     chat.send("weather in Oslo")
     asked = [request["messages"][:-1] for request in model_server.requests[len(starts) :]]
-    assert len(asked) == 3
+    assert len(asked) == 4
     assert [start for start in asked if start not in starts] == []

@@ -42,7 +42,7 @@ def test_order_status_calls_the_url_as_it_was_typed(dashboard, customer_api, mod
 
 def test_a_lead_waits_for_the_visitors_approval(dashboard, customer_api, model_server):
     use(dashboard, "lead-capture", f"{customer_api.url}/leads")
-    model_server.script(calls("save_lead", name="Sam", email="sam@example.com"))
+    model_server.script(calls("save_lead", name="Sam", email="sam@example.com"), says("1"))
     [call] = converse(Agent.unscoped.get(), "I'm Sam, sam@example.com").turns.get().call_list
     assert (call.method, call.status, customer_api.received) == ("POST", "needs_confirmation", [])
 

@@ -8,13 +8,14 @@ from tests.inference.staged.conftest import BOOKING, CANCEL, HOTEL, STOCK, decli
 
 PARIS = Step("get_weather", {"city": "Paris"}, "done", {"celsius": 21})
 READ_41, CANCEL_41 = (Choice(name, {"booking_id": "HB-41"}) for name in ("get_booking", "cancel_booking"))
+ROOMS = read("list_rooms", "Lists the rooms.")
 HELP = replace(read("search_help", "Searches the help pages.", ["question"], question="string"), is_knowledge=True)
 
 
-def test_a_plain_question_takes_one_request_under_a_grammar_of_the_functions(ask, small, model_server):
+def test_a_call_is_written_under_a_grammar_of_the_functions(ask, small, model_server):
     small.writes("get_weather", city="Paris", days=None)
     assert ask("Weather in Paris?").choices == [Choice("get_weather", {"city": "Paris"})]
-    [request] = model_server.requests
+    request = model_server.requests[0]
     assert all(name in request["grammar"] for name in ("get_weather", "get_order", "city"))
 
 
@@ -25,11 +26,14 @@ def test_a_question_that_nothing_serves_leads_to_no_call(ask, small):
     assert (outcome.choices, outcome.text) == ([], "I cannot tell.")
 
 
-def test_a_read_that_the_model_wavered_over_is_made_only_if_it_fits(ask, small):
-    small.doubt, small.odds["fit"] = 0.1, {"no": 0.9}
-    small.writes("get_weather", city="Paris")
-    small.texts.append("I cannot tell.")
-    assert ask("Who founded Paris?").choices == []
+@pytest.mark.parametrize(("function", "doubt", "count"), [(WEATHER, 0.001, 0), (ROOMS, 0.1, 0), (ROOMS, 0.001, 1)])
+def test_a_read_is_made_only_if_it_fits_unless_it_is_a_lookup_picked_without_wavering(
+    ask, small, function, doubt, count
+):
+    small.doubt, small.odds["fit"] = doubt, {"no": 0.9}
+    small.writes(function.name, city="Paris")
+    small.texts += ["I cannot tell."] * (1 - count)
+    assert len(ask("Who founded Paris?", functions=[function]).choices) == count
 
 
 @pytest.mark.parametrize("wishes", ["Nothing.", "Request: Do not cancel it."])
@@ -100,7 +104,7 @@ def test_nothing_is_deleted_unless_the_visitor_says_so(ask, small, model_server)
 
 
 def test_a_read_that_shares_no_word_with_the_question_gives_way_to_one_that_does(ask, small):
-    functions = [read("list_extras", "Lists the extras."), read("list_rooms", "Lists the rooms.")]
+    functions = [read("list_extras", "Lists the extras."), ROOMS]
     small.writes("list_extras")
     small.writes("list_rooms")
     assert ask("Which rooms take dogs?", functions=functions).choices == [Choice("list_rooms", {})]
@@ -167,7 +171,7 @@ def test_each_prompt_for_calls_starts_with_the_one_before_and_has_no_result(ask,
     ask("Weather in Paris?")
     small.writes("get_weather", city="Rome")
     ask("And in Rome?", history=[Exchange("Weather in Paris?", [PARIS], "It is mild.")])
-    first, second = (request["messages"] for request in model_server.requests)
+    first, second = (request["messages"] for request in model_server.requests if "grammar" in request)
     assert second[: len(first)] == first
     assert "celsius" not in str(second)
 

@@ -22,7 +22,7 @@ from apps.inference.routing.staged.prompts.wishes import (
     may_only_ask,
     read_wishes,
 )
-from apps.inference.routing.staged.things.kinds import find_kind, find_subject, list_topics, takes_id
+from apps.inference.routing.staged.things.kinds import PEOPLE, find_kind, find_subject, list_topics, takes_id
 from apps.inference.routing.staged.things.records import is_identifier, list_stems
 from apps.inference.text import first_sentence
 
@@ -111,10 +111,16 @@ class Planner:
         return [*takers, *(each for each in listings if each.function.is_knowledge)] if takers else listings
 
     def _fits(self, goal: Goal) -> bool:
-        """Made to call, a small model takes the nearest function. Where it wavered, it is asked about that one."""
-        conversation, function = self._sheet.conversation, goal.listing.function
-        has_evidence = conversation.history or self._is_said(*_list_ids(goal).values())
-        if goal.is_write or function.is_knowledge or has_evidence or self._sheet.doubt < PROFILE.least_doubt:
+        """Made to call, a small model takes the nearest function. A lookup may be a mere step, and gets trust."""
+        listing, function = goal.listing, goal.listing.function
+        has_evidence = self._sheet.conversation.history or self._is_said(*_list_ids(goal).values())
+        is_lookup = takes_id(listing) or not listing.outline["required"] or find_subject(function.name) in PEOPLE
+        if (
+            goal.is_write
+            or function.is_knowledge
+            or has_evidence
+            or (is_lookup and self._sheet.doubt < PROFILE.least_doubt)
+        ):
             return True
         about = f"{spell_out(function.name)}. {first_sentence(function.description, 200)}"
         text = f"Function: {about}\nRequest: {self._sheet.gloss or self._message[:QUESTION_CHARACTERS]}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Profile:
     # That the model would start a call by itself: enough for a script to go on after a result.
     next_call: float = 0.3
-    # That no function serves a request: enough to ask whether the read that was picked does. And that it does.
+    # That no function serves a request: enough to ask whether the lookup that was picked does. And that a read does.
     least_doubt: float = 0.02
     least_fit: float = 0.25
     # That a value which is nowhere written follows from what was said.
