@@ -1,3 +1,4 @@
+import gc
 from uuid import uuid4
 
 import pytest
@@ -25,12 +26,22 @@ hypothesis_settings.load_profile("seeded")
 
 # The first of them downloads and converts the model.
 REAL_MODEL_SECONDS = 1800
+# In these folders, a test that asks for no database reads neither DATABASE_URL nor REDIS_URL.
+PURE_FOLDERS = {"conversations", "inference", "tools"}
+DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "callboard"}
+
+# With thousands of tests collected, Python's default has it go through all of them over and over.
+gc.set_threshold(50_000, 20, 100)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("real_model") or item.get_closest_marker("sglang"):
             item.add_marker(pytest.mark.timeout(REAL_MODEL_SECONDS))
+        uses_database = DATABASE_FIXTURES & {*item.fixturenames} or item.get_closest_marker("django_db")
+        if item.nodeid.split("/")[1] in PURE_FOLDERS and not uses_database:
+            item.add_marker(pytest.mark.no_services)
 
 
 @pytest.fixture
