@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from apps.inference.conversation import Choice, Intent
 from apps.inference.routing.round import Round
-from apps.inference.routing.staged.answering import Writer, answer
+from apps.inference.routing.staged.answering import answer
 from apps.inference.routing.staged.deciding import Decision, decide
 from apps.inference.routing.staged.prompts.questions import QUESTIONS, write_question
 from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.writing import Writer
 from apps.inference.servers.client import get_reply
 from apps.inference.servers.protocols.messages import Prompt
 

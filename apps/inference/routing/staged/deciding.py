@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from apps.inference.conversation import Choice, Intent
 from apps.inference.routing.arguments import drop_repeats
 from apps.inference.routing.staged.arguments.filling import Filler, Progress
+from apps.inference.routing.staged.arguments.grounding import Grounding
+from apps.inference.routing.staged.arguments.starting import Starter
 from apps.inference.routing.staged.following import follow
 from apps.inference.routing.staged.intents import list_final, list_latest, list_open
 from apps.inference.routing.staged.planning import Plan, Planner
@@ -27,7 +29,8 @@ class Decision:
 
 
 def decide(sheet: Sheet) -> Decision:
-    conversation, filler, decision = sheet.conversation, Filler(sheet), Decision()
+    conversation, grounding, decision = sheet.conversation, Grounding(sheet), Decision()
+    starter, filler = Starter(sheet, grounding), Filler(sheet, grounding)
     current = conversation.current
     parts = [step for step in list_final(current.steps) if step.page and step.page.has_more and not step.is_whole]
     if wholes := drop_repeats([Choice(step.name, step.arguments, is_whole=True) for step in parts], conversation):
@@ -40,7 +43,7 @@ def decide(sheet: Sheet) -> Decision:
         decision.plan = Planner(sheet).plan() if is_first else Plan(follow(sheet))
         filler.searches |= decision.plan.searches
     for part, goal in enumerate(decision.plan.goals, len(list_latest(current.intents))):
-        intent = filler.start(goal.listing, goal.written, goal.request, part)
+        intent = starter.start(goal.listing, goal.written, goal.request, part)
         if not (goal.is_extra and set(intent.missing) & set(goal.listing.outline["required"])):
             _take(sheet, filler.advance(intent), decision)
     return decision

@@ -1,4 +1,4 @@
-"""Takes a call that a small model wrote toward one that may run, a round at a time."""
+"""Finds what an intent still lacks, a round at a time, until it is a call that may run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,28 +6,25 @@ from typing import Any
 
 from apps.core.embeddings.words import spell_out
 from apps.core.errors import Refused
-from apps.inference.conversation import Choice, Intent, Stage
+from apps.inference.conversation import Choice, Intent
 from apps.inference.routing.arguments import check_choice
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.arguments.changes import Change, find_change
-from apps.inference.routing.staged.arguments.grounding import Grounded, Grounding, describe
-from apps.inference.routing.staged.arguments.ids import is_said_as_is, read_clue, trace_id
-from apps.inference.routing.staged.arguments.scope import mend_scope
-from apps.inference.routing.staged.intents import list_asked_for, list_waiting
+from apps.inference.routing.staged.arguments.grounding import Grounded, Grounding
+from apps.inference.routing.staged.arguments.ids import as_typed, is_said_as_is, read_clue
+from apps.inference.routing.staged.intents import list_asked_for
 from apps.inference.routing.staged.prompts.results import show_value
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things import lookups
-from apps.inference.routing.staged.things.kinds import find_kind, find_subject
+from apps.inference.routing.staged.things.kinds import find_kind
 from apps.inference.routing.staged.things.matching import MAX_OPTIONS, choose
 from apps.inference.routing.staged.things.people import is_blind_search, list_terms
-from apps.inference.routing.staged.things.records import is_identifier, is_label, list_stems, read_reply
+from apps.inference.routing.staged.things.records import is_identifier, list_stems, read_reply
 from apps.inference.routing.staged.things.resolving import resolve
 from apps.inference.routing.staged.things.things import Thing
 from apps.inference.routing.staged.things.wants import Unknown, Want
 from apps.inference.routing.staged.verbs import is_update
-from apps.inference.values.known import to_key
 
-CONTENTS = ("body", "text", "content", "message")
 NO_CHANGE = "Nothing to change was given."
 
 
@@ -40,68 +37,12 @@ class Progress:
 
 
 class Filler:
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Sheet, grounding: Grounding) -> None:
         self._sheet, self._steps = sheet, sheet.conversation.current.steps
         self._message = sheet.conversation.current.message
-        self._grounding = Grounding(sheet)
+        self._grounding = grounding
         # The searches that the model has written already.
         self.searches: dict[str, dict[str, Any]] = {}
-        # By each id that this message's calls have taken, its kind.
-        self._claimed: dict[Any, str] = {}
-
-    def start(self, listing: Listing, written: dict[str, Any], request: str, part: int) -> Intent:
-        """Keeps the values that the conversation holds. The rest is missing, with what the model wrote as clues."""
-        name, properties = listing.function.name, listing.outline["properties"]
-        written = {key: value for key, value in written.items() if value not in (None, "", []) and key in properties}
-        written = mend_scope(self._sheet, listing, written)
-        kinds = {key: kind for key in properties if (kind := find_kind(listing, key, self._sheet.functions))}
-        change = find_change(self._sheet, listing, written, request)
-        later = {*kinds, *([change.name] if change else [])}
-        waiting = [each for _, each in list_waiting(self._sheet.conversation) if each.name == name]
-        later.update(key for each in waiting for key, value in each.arguments.items() if written.get(key) == value)
-        grounded = self._grounding.check(listing, {k: v for k, v in written.items() if k not in later}, request)
-        clues = {change.name: written.get(change.name)} if change else {}
-        for key in (each for each in kinds if each in written):
-            if source := self._trace(written[key], kinds[key], grounded):
-                grounded.arguments[key], grounded.sources[key] = _as_typed(written[key], properties[key]), source
-            elif self._may_be_meant(listing, key, kinds[key], written, request):
-                clues[key] = written[key]
-        for earlier in waiting:
-            request = request or earlier.request
-            kept = {
-                key: value
-                for key, value in earlier.arguments.items()
-                if not self._read_clue(clues.get(key), key, request)
-            }
-            grounded.arguments = kept | grounded.arguments
-            clues = {key: value for key, value in {**earlier.clues, **clues}.items() if key not in grounded.arguments}
-        self._trace_stage(name, grounded)
-        missing = [
-            key
-            for key in properties
-            if key not in grounded.arguments and (key in clues or key in listing.outline["required"])
-        ]
-        missing += [key for key in self._list_lost(listing, grounded, clues, request) if key not in missing]
-        clues |= {key: value for key, value in grounded.withheld.items() if key in missing}
-        return Intent(name, grounded.arguments, missing, part, request, clues)
-
-    def _list_lost(self, listing: Listing, grounded: Grounded, clues: dict[str, Any], request: str) -> list[str]:
-        """The made-up options without which a write would be another request. Many APIs require only the ids."""
-        lost = [name for name, value in grounded.withheld.items() if not isinstance(value, bool)]
-        is_empty = grounded.arguments.keys() | clues.keys() <= set(listing.outline["required"])
-        if is_update(listing.function):
-            named = [name for name in lost if list_stems(name) <= list_stems(f"{self._message} {request}")]
-            return named or lost[:is_empty]
-        if not listing.function.is_write or any(map(is_label, grounded.arguments)):
-            return []
-        return ([*filter(is_label, lost)] or [name for name in lost if is_empty and name in CONTENTS])[:1]
-
-    def _may_be_meant(self, listing: Listing, name: str, kind: str, written: dict[str, Any], request: str) -> bool:
-        """In a new thing, a small model fills every option. One that the visitor has not spoken of is not looked up."""
-        is_new = listing.function.is_write and not is_update(listing.function)
-        is_option = name not in listing.outline["required"] and kind != find_subject(listing.function.name)
-        is_spoken = kind in list_stems(f"{self._message} {request}") or self._read_clue(written[name], kind, request)
-        return not (is_new and is_option) or bool(is_spoken)
 
     def advance(self, intent: Intent) -> Progress:
         """Fills what the results now allow. The model is asked only once no read can help."""
@@ -140,7 +81,7 @@ class Filler:
                 progress.lookups.append(found)
             elif isinstance(found, Unknown) and name not in dropped and progress.unknown == Unknown():
                 progress.unknown = found
-        self._trace_stage(intent.name, grounded)
+        grounded.trace(intent.name, self._sheet.round.stages)
         missing = [name for name in intent.missing if name not in grounded.arguments and name not in dropped]
         clues = {name: value for name, value in intent.clues.items() if name in missing}
         progress.intent = replace(intent, arguments=grounded.arguments, missing=missing, clues=clues)
@@ -150,7 +91,7 @@ class Filler:
         """One, or for a list one for each thing that the visitor has words for."""
         written, required = intent.clues.get(name), set(listing.outline["required"])
         clues = [
-            self._read_clue(each, kind, intent.request)
+            read_clue(self._sheet, each, kind, intent.request)
             for each in (written if isinstance(written, list) else [written])
         ]
         has_other_change = not listing.function.is_write or bool(intent.arguments.keys() - required)
@@ -195,7 +136,7 @@ class Filler:
                 ):
                     grounded.withheld[key] = grounded.arguments.pop(key)
         ids = [thing.id for thing in things]
-        grounded.arguments[name] = _as_typed(ids if "items" in schema else ids[0], schema)
+        grounded.arguments[name] = as_typed(ids if "items" in schema else ids[0], schema)
         grounded.sources[name] = things[0].source
         return None
 
@@ -288,22 +229,6 @@ class Filler:
         reader = lookups.find_reader(self._sheet, required)
         return bool(required) and all(is_identifier(name) or (reader and name in reader.arguments) for name in required)
 
-    def _trace(self, value: Any, kind: str, grounded: Grounded) -> str:
-        """The source of an id, or of a list's first. One number is not two things' id, nor an id and a count."""
-        sources = []
-        for each in value if isinstance(value, list) else [value]:
-            source = trace_id(self._grounding.known, each, kind)
-            is_used = any(to_key(each) == to_key(other) for other in grounded.arguments.values())
-            if not source or (
-                source.origin == "visitor" and (is_used or self._claimed.setdefault(to_key(each), kind) != kind)
-            ):
-                return ""
-            sources.append(source)
-        return describe(sources[0])
-
-    def _read_clue(self, written: Any, kind: str, request: str) -> str:
-        return read_clue(self._sheet, written, kind, request)
-
     def _write_search(self, listing: Listing) -> dict[str, Any]:
         name = listing.function.name
         if name not in self.searches:
@@ -311,17 +236,3 @@ class Filler:
             self.searches[name] = calls[0][1] if calls else {}
         written = {key: value for key, value in self.searches[name].items() if not is_identifier(key)}
         return self._grounding.check(listing, written, "", may_work_out=False).arguments
-
-    def _trace_stage(self, name: str, grounded: Grounded) -> None:
-        if grounded.sources or grounded.withheld:
-            details = {"command": name, "sources": grounded.sources, "unfounded": grounded.withheld}
-            self._sheet.round.stages.append(Stage(name="arguments", ms=0, details=details))
-
-
-def _as_typed(value: Any, schema: dict[str, Any]) -> Any:
-    """The grammar lets any id be words, and a result may hold as a number what a parameter takes as text."""
-    if isinstance(value, list):
-        return [_as_typed(each, schema.get("items", {})) for each in value]
-    if schema.get("type") in ("integer", "number") and isinstance(number := to_key(value), int):
-        return number
-    return str(value) if schema.get("type") == "string" else value

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from apps.core.embeddings.words import spell_out
+from apps.inference.conversation import Stage
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.profile import PROFILE
 from apps.inference.routing.staged.prompts.questions import EARLIER, weigh
@@ -40,6 +41,11 @@ class Grounded:
     # For the trace: where each argument came from, and the values that were taken out.
     sources: dict[str, str] = field(default_factory=dict)
     withheld: dict[str, Any] = field(default_factory=dict)
+
+    def trace(self, command: str, stages: list[Stage]) -> None:
+        if self.sources or self.withheld:
+            details = {"command": command, "sources": self.sources, "unfounded": self.withheld}
+            stages.append(Stage(name="arguments", ms=0, details=details))
 
 
 class Grounding:

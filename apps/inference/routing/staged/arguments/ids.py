@@ -8,7 +8,7 @@ from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things.kinds import ID_WORDS, find_field_kind, find_kind, find_subject
 from apps.inference.routing.staged.things.records import is_identifier, list_stems, stem
-from apps.inference.values.known import KnownValues, Source
+from apps.inference.values.known import KnownValues, Source, to_key
 
 # A shorter id may be any count or any day of the month.
 TELLING_CHARACTERS = 3
@@ -84,3 +84,12 @@ def mend_ids(sheet: Sheet, listing: Listing, written: dict[str, Any]) -> dict[st
             close = numbers if text.isdigit() and len(numbers) == 1 else get_close_matches(text, unused, 1, 0.8)
             mended[name] = close[0] if close else written[name]
     return mended
+
+
+def as_typed(value: Any, schema: dict[str, Any]) -> Any:
+    """The grammar lets any id be words, and a result may hold as a number what a parameter takes as text."""
+    if isinstance(value, list):
+        return [as_typed(each, schema.get("items", {})) for each in value]
+    if schema.get("type") in ("integer", "number") and isinstance(number := to_key(value), int):
+        return number
+    return str(value) if schema.get("type") == "string" else value

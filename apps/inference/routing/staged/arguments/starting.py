@@ -1,0 +1,94 @@
+"""Sorts what a small model wrote for a call into the values that stand and those that are still to be found."""
+
+from typing import Any
+
+from apps.inference.conversation import Intent
+from apps.inference.routing.catalogue import Listing
+from apps.inference.routing.staged.arguments.changes import find_change
+from apps.inference.routing.staged.arguments.grounding import Grounded, Grounding, describe
+from apps.inference.routing.staged.arguments.ids import as_typed, read_clue, trace_id
+from apps.inference.routing.staged.arguments.scope import mend_scope
+from apps.inference.routing.staged.intents import list_waiting
+from apps.inference.routing.staged.prompts.sheet import Sheet
+from apps.inference.routing.staged.things.kinds import find_kind, find_subject
+from apps.inference.routing.staged.things.records import is_label, list_stems
+from apps.inference.routing.staged.verbs import is_update
+from apps.inference.values.known import to_key
+
+CONTENTS = ("body", "text", "content", "message")
+
+
+class Starter:
+    def __init__(self, sheet: Sheet, grounding: Grounding) -> None:
+        self._sheet, self._grounding, self._message = sheet, grounding, sheet.conversation.current.message
+        # By each id that this message's calls have taken, its kind.
+        self._claimed: dict[Any, str] = {}
+
+    def start(self, listing: Listing, written: dict[str, Any], request: str, part: int) -> Intent:
+        """Keeps the values that the conversation holds. The rest is missing, with what the model wrote as clues."""
+        name, properties = listing.function.name, listing.outline["properties"]
+        written = {key: value for key, value in written.items() if value not in (None, "", []) and key in properties}
+        written = mend_scope(self._sheet, listing, written)
+        kinds = {key: kind for key in properties if (kind := find_kind(listing, key, self._sheet.functions))}
+        change = find_change(self._sheet, listing, written, request)
+        later = {*kinds, *([change.name] if change else [])}
+        waiting = [each for _, each in list_waiting(self._sheet.conversation) if each.name == name]
+        later.update(key for each in waiting for key, value in each.arguments.items() if written.get(key) == value)
+        grounded = self._grounding.check(listing, {k: v for k, v in written.items() if k not in later}, request)
+        clues = {change.name: written.get(change.name)} if change else {}
+        for key in (each for each in kinds if each in written):
+            if source := self._trace(written[key], kinds[key], grounded):
+                grounded.arguments[key], grounded.sources[key] = as_typed(written[key], properties[key]), source
+            elif self._may_be_meant(listing, key, kinds[key], written, request):
+                clues[key] = written[key]
+        for earlier in waiting:
+            request = request or earlier.request
+            kept = {
+                key: value
+                for key, value in earlier.arguments.items()
+                if not read_clue(self._sheet, clues.get(key), key, request)
+            }
+            grounded.arguments = kept | grounded.arguments
+            clues = {key: value for key, value in {**earlier.clues, **clues}.items() if key not in grounded.arguments}
+        grounded.trace(name, self._sheet.round.stages)
+        missing = [
+            key
+            for key in properties
+            if key not in grounded.arguments and (key in clues or key in listing.outline["required"])
+        ]
+        missing += [key for key in self._list_lost(listing, grounded, clues, request) if key not in missing]
+        clues |= {key: value for key, value in grounded.withheld.items() if key in missing}
+        return Intent(name, grounded.arguments, missing, part, request, clues)
+
+    def _list_lost(self, listing: Listing, grounded: Grounded, clues: dict[str, Any], request: str) -> list[str]:
+        """The made-up options without which a write would be another request. Many APIs require only the ids."""
+        lost = [name for name, value in grounded.withheld.items() if not isinstance(value, bool)]
+        is_empty = grounded.arguments.keys() | clues.keys() <= set(listing.outline["required"])
+        if is_update(listing.function):
+            named = [name for name in lost if list_stems(name) <= list_stems(f"{self._message} {request}")]
+            return named or lost[:is_empty]
+        if not listing.function.is_write or any(map(is_label, grounded.arguments)):
+            return []
+        return ([*filter(is_label, lost)] or [name for name in lost if is_empty and name in CONTENTS])[:1]
+
+    def _may_be_meant(self, listing: Listing, name: str, kind: str, written: dict[str, Any], request: str) -> bool:
+        """In a new thing, a small model fills every option. One that the visitor has not spoken of is not looked up."""
+        is_new = listing.function.is_write and not is_update(listing.function)
+        is_option = name not in listing.outline["required"] and kind != find_subject(listing.function.name)
+        is_spoken = kind in list_stems(f"{self._message} {request}") or read_clue(
+            self._sheet, written[name], kind, request
+        )
+        return not (is_new and is_option) or bool(is_spoken)
+
+    def _trace(self, value: Any, kind: str, grounded: Grounded) -> str:
+        """The source of an id, or of a list's first. One number is not two things' id, nor an id and a count."""
+        sources = []
+        for each in value if isinstance(value, list) else [value]:
+            source = trace_id(self._grounding.known, each, kind)
+            is_used = any(to_key(each) == to_key(other) for other in grounded.arguments.values())
+            if not source or (
+                source.origin == "visitor" and (is_used or self._claimed.setdefault(to_key(each), kind) != kind)
+            ):
+                return ""
+            sources.append(source)
+        return describe(sources[0])
