@@ -22,3 +22,6 @@ PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
 # A catalogue of over 20 commands would otherwise download the shortlist's encoder.
 USE_EMBEDDINGS = False
+
+# Or every test's client would first list all the static files. Tests that start a server cover that way.
+WHITENOISE_AUTOREFRESH = True
