@@ -44,9 +44,11 @@ class Found:
         return f"{self.headings}\n{self.text}".strip()
 
 
-def search_knowledge(agent: Any, query: Query, *, audience: str, count: int = 10) -> list[Found]:
+def search_knowledge(
+    agent: Any, query: Query, *, audience: str, count: int = 10, has_documents: bool = True
+) -> list[Found]:
     """The best passage of each section that this audience may read, best first."""
-    return import_module("apps.knowledge.search.ranking").search_agent(agent, query, audience, count)
+    return import_module("apps.knowledge.search.ranking").search_agent(agent, query, audience, count, has_documents)
 
 
 def search_documents(agent: Any, own: QuerySet[Passage], text: str, *, count: int) -> list[Found]:

@@ -53,13 +53,13 @@ class Part(NamedTuple):
     is_context: bool
 
 
-def search_agent(agent: Any, query: Query, audience: str, count: int) -> list[Found]:
+def search_agent(agent: Any, query: Query, audience: str, count: int, has_documents: bool) -> list[Found]:
     index = get_index(agent.pk, agent.created_at)
     level = _choose_level(query, blocks := index.get_blocks())
     if _encode_lacking(blocks, level):
         note_change(agent.pk)
     sources = Source.objects.filter(agent=agent.pk, audience__in=list_open_to(audience)).values_list("pk", flat=True)
-    return _rank(index.get_blocks(), [NO_SOURCE, *sources], query, level, count)
+    return _rank(index.get_blocks(), [*[NO_SOURCE] * has_documents, *sources], query, level, count)
 
 
 def search_documents(agent: Any, own: QuerySet[Passage], query: Query, count: int) -> list[Found]:

@@ -21,6 +21,7 @@ from apps.tools.calling.results import Result
 # In characters, by strategy. A small model on a CPU reads some forty tokens a second.
 ROOM = {"staged": 900}
 USUAL_ROOM = 3000
+DOCUMENT_READS = ("agent/doc/list", "agent/doc/search")
 
 Output = Iterator[str | Choice | Intent]
 
@@ -40,7 +41,9 @@ def search_help_pages(run: Run, choice: Choice, history: Sequence[Exchange]) -> 
     turn, started, question = run.turn, time.perf_counter(), str(choice.arguments.get("question", ""))
     earlier = history[-1] if history else Exchange("")
     query = Query(turn.message, question, earlier.message, earlier.answer)
-    found = search_knowledge(turn.session.agent, query, audience=turn.session.audience)
+    found = search_knowledge(
+        turn.session.agent, query, audience=turn.session.audience, has_documents=_may_read_documents(run)
+    )
     with run.using_model() as model:
         room = ROOM.get(discover(model).strategy, USUAL_ROOM)
     excerpts = choose_excerpts(found, f"{turn.message} {question}", room)
@@ -101,3 +104,10 @@ def _may_write(run: Run, name: str) -> bool:
     if offer := runtime.offers.get(name):
         return offer.command.is_write or offer.skill.tool.kind == "gptscript"
     return name in runtime.conversation_tasks
+
+
+def _may_read_documents(run: Run) -> bool:
+    """Documents have no audience of their own. Where skills read them, they are for those who may use one."""
+    offers = run.access.runtime.offers.values()
+    readers = {offer.name for offer in offers if offer.command.options.get("operation") in DOCUMENT_READS}
+    return not readers or bool(readers - run.access.withheld)
