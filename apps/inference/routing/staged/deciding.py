@@ -65,15 +65,13 @@ def _take(sheet: Sheet, progress: Progress, decision: Decision) -> None:
 def _is_dealt_with(sheet: Sheet, intent: Intent, decision: Decision) -> bool:
     """With the last turn's write in view, a small model writes it again."""
     conversation = sheet.conversation
+    if not sheet.functions[intent.name].is_write or AGAIN.search(f"{conversation.current.message} {intent.request}"):
+        return False
     outcomes = {
         step.outcome
         for exchange in conversation.history
         for step in exchange.steps
-        if sheet.functions[intent.name].is_write
-        and step.name == intent.name
-        and intent.arguments.items() <= step.arguments.items()
+        if step.name == intent.name and intent.arguments.items() <= step.arguments.items()
     }
-    if AGAIN.search(f"{conversation.current.message} {intent.request}"):
-        return False
     is_alone = len(decision.plan.goals) == 1
     return bool(outcomes & {"done", "pending", "unknown"}) or ("declined" in outcomes and not is_alone)

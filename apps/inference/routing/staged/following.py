@@ -77,11 +77,13 @@ def _widen(sheet: Sheet, step: Step) -> list[Goal]:
 
 def _open(sheet: Sheet, step: Step, request: str) -> list[Goal]:
     """A search that found one person, or only a thing's name, was a step toward reading something of theirs."""
+    if step.outcome != "done" or takes_id(sheet.get_listing(step.name)):
+        return []
     kind, asked = find_subject(step.name), list_stems(f"{sheet.conversation.current.message} {request}")
-    things = list(find_things(step, kind, "id")) if step.outcome == "done" else []
+    things = list(find_things(step, kind, "id"))
     if len(things) != 1 or not step.arguments:
         things = [each for each in narrow(things, asked) if is_named(each, asked, {kind})] if kind not in PEOPLE else []
-    if len(things) != 1 or takes_id(sheet.get_listing(step.name)):
+    if len(things) != 1:
         return []
     [thing], is_bare = things, len(things[0].raw) <= BARE_FIELDS
     readers = {

@@ -10,6 +10,9 @@ ALTERING = list_stems("change update edit extend reschedule rename retitle close
 DESTROYING = list_stems("delete remove destroy erase purge")
 # People have more words for it than APIs do.
 DISCARDING = DESTROYING | list_stems("cancel drop clear discard bin trash rid off scrap wipe revoke unassign")
+MAKING = list_stems("create new")
+ADDING = MAKING | list_stems("add comment")
+REQUESTING = ALTERING | DESTROYING | list_stems("add create cancel book comment return send")
 
 
 def is_update(function: Function) -> bool:
@@ -19,12 +22,12 @@ def is_update(function: Function) -> bool:
 def contradicts(function: Function, request: str) -> bool:
     """Told to close or assign something, a small model reaches for the function that deletes it, or makes another."""
     own, words = list_stems(function.name), list_stems(request)
-    is_altering = words & ALTERING and not words & list_stems("create add new comment")
-    return bool((own & DESTROYING and not words & DISCARDING) or (own & list_stems("create new") and is_altering))
+    is_altering = words & ALTERING and not words & ADDING
+    return bool((own & DESTROYING and not words & DISCARDING) or (own & MAKING and is_altering))
 
 
 def starts_with_verb(text: str) -> bool:
-    return bool(_find_verb(text) & (ALTERING | DESTROYING | list_stems("add create cancel book comment return send")))
+    return bool(_find_verb(text) & REQUESTING)
 
 
 def does(function: Function, written: str, request: str) -> bool:
