@@ -8,6 +8,9 @@ from typing import Any, TypedDict
 
 from apps.core.pages import Page
 
+# Members that hold the reply itself, in APIs that put an envelope around it.
+WRAPPERS = ("data", "result", "payload", "response")
+
 
 @dataclass(frozen=True, slots=True)
 class Function:

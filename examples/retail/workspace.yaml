@@ -109,12 +109,13 @@ agents:
         description: Cancels a pending order.
         in_conversation: true
         replaces: [cancelOrder]
+        input: &given {type: object, properties: {email: {type: string, format: email}}}
         steps:
-          - &how {when: size(earlier.findCustomer) == 0, ask: "How shall I find your account?", name: by, options: '["Email address", "Name and ZIP code"]'}
-          - &email {when: by == "Email address", ask: "What is your email address?", name: email, type: email}
+          - &how {when: "size(earlier.findCustomer) == 0 && !has(input.email)", ask: "How shall I find your account?", name: by, options: '["Email address", "Name and ZIP code"]'}
+          - &email {when: 'size(earlier.findCustomer) == 0 && by != "Name and ZIP code"', ask: "What is your email address?", name: email, type: email}
           - &name {when: by == "Name and ZIP code", ask: "What is your full name?", name: name}
           - &zip {when: by == "Name and ZIP code", ask: "What is your ZIP code?", name: zip, type: code}
-          - &find {when: by != null, command: findCustomer, arguments_from: {email: email, name: name, zip: zip}}
+          - &find {when: size(earlier.findCustomer) == 0, command: findCustomer, arguments_from: {email: email, name: name, zip: zip}}
           - &list {command: listCustomerOrders, name: orders, arguments_from: &me {customer_id: "earlier.findCustomer[0].result.customer_id"}}
           - &which_pending
             ask: Which order is it?
@@ -127,6 +128,7 @@ agents:
         description: Returns items of a delivered order for a refund.
         in_conversation: true
         replaces: [returnItems]
+        input: *given
         steps:
           - *how
           - *email
@@ -156,6 +158,7 @@ agents:
         description: Exchanges items of a delivered order for other versions.
         in_conversation: true
         replaces: [exchangeItems]
+        input: *given
         steps:
           - *how
           - *email
@@ -192,6 +195,7 @@ agents:
         description: Changes items of a pending order to other versions.
         in_conversation: true
         replaces: [changeOrderItems]
+        input: *given
         steps: [*how, *email, *name, *zip, *find, *list, *which_pending, *read_order, *which_items, *too_many,
           *product1, *new1, *product2, *new2, *product3, *new3, *product4, *new4, *read_customer, *which_payment,
           {command: changeOrderItems, arguments_from: *swap},

@@ -57,3 +57,39 @@ def test_an_address_given_as_ones_own_needs_no_model():
     assert (
         reader.read_request(Question("What is your email address?", "email"), request, []).value == "kim@mail.example"
     )
+
+
+BOOTS = ["Boots, 10, suede, yes", "Boots, 8, suede, no", "Kettle, 2L, steel", "Torch, 8, no"]
+
+
+@pytest.mark.parametrize(
+    ("message", "values"),
+    [
+        ("Change the boots (10, suede, yes) to 8, suede, no. Use my card.", [0]),
+        ("Change the boots (8, suede, no) to 10, suede, yes; the kettle (2L, steel) to 1L, glass", [1, 2]),
+        ("Send back the boots (10, suede, yes) and the suede ones in 8", []),
+        ("No, I am happy with the boots (10, suede, yes)", []),
+    ],
+)
+def test_what_an_item_is_to_become_names_no_further_item(message, values):
+    assert Wording([Option(label, at) for at, label in enumerate(BOOTS)], message, "en").list_spelt_out() == values
+
+
+@pytest.mark.parametrize(
+    ("labels", "message", "subjects", "values"),
+    [
+        (["PayPal", "Gift card"], "I paid with PayPal. Send the refund to my gift card.", [], [1]),
+        (["PayPal", "Gift card"], "I paid with PayPal", [], []),
+        (["PayPal", "Gift card"], "Don't send it to my gift card", [], []),
+        (["PayPal", "Gift card"], "Can it go to my gift card?", [], []),
+        (["Gift card", "Gift card (2)"], "Use my gift card", [], []),
+        (["red", "blue"], "Change the shirt to red and the mug to blue", ["Mug"], [1]),
+        (["red", "blue"], "Change the shirt to red and the mug somehow", ["Mug"], []),
+        (["red", "blue"], "Change the big mug to red; the small mug to blue", ["Mug"], []),
+        (["9, suede, no", "8, suede, no"], "Swap the boots (suede, 9, no) for suede, 8, no.", ["Boots"], [1]),
+        (["1", "2"], "I have had the lamp for 2 weeks", [], []),
+    ],
+)
+def test_a_request_answers_for_the_one_option_that_it_aims_at(labels, message, subjects, values):
+    options = [Option(label, at) for at, label in enumerate(labels)]
+    assert Wording(options, message, "en").list_aimed_at(subjects) == values

@@ -39,12 +39,26 @@ def test_a_declined_write_is_not_sent_and_the_model_is_told(chat, waiting, custo
     assert "declined" in model_server.last_tool_result
 
 
-@pytest.mark.parametrize("flag", ["ok", "success"])
-def test_a_write_that_is_refused_with_a_200_is_not_told_as_done(chat, waiting, customer_api, model_server, flag):
-    customer_api.answer("POST", "/refunds", body={flag: False, "error": "too_late"})
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"ok": False, "error": "too_late"},
+        {"success": False},
+        {"data": {"success": False}, "meta": {}},
+        {"data": {"refundOrder": {"ok": False}}},
+    ],
+)
+def test_a_write_that_is_refused_with_a_200_is_not_told_as_done(chat, waiting, customer_api, model_server, reply):
+    customer_api.answer("POST", "/refunds", body=reply)
     model_server.otherwise = lambda body: says("I have refunded order 42.")
     answer = chat.confirm(waiting)["answer"]
     assert "did not work" in answer and "I have refunded" not in answer
+
+
+def test_a_flag_in_a_part_of_the_record_does_not_undo_a_write(chat, waiting, customer_api, model_server):
+    customer_api.answer("POST", "/refunds", body={"id": 7, "last_attempt": {"success": False}})
+    model_server.otherwise = lambda body: says("I have refunded order 42.")
+    assert chat.confirm(waiting)["answer"] == "I have refunded order 42."
 
 
 def test_an_approval_expires(chat, waiting, customer_api):

@@ -1,19 +1,27 @@
 """Finds the options that a message names in their own words. A small model passes over some, and adds others."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from apps.inference.values.folding import fold
 
-# With one of these, an option may be named and not wanted, or wanted and not named.
-QUALIFIES = re.compile(
-    r"\?|n['\u2019]t\b|\b(?:no|not|dont|never\w*|neither|nor|but|except|without|keep\w*|than|instead|unless|if|wait|stop|"
-    r"forget|wh(?:at|y|ich|en|ere)|how|all|both|every\w*|rest|others?|too|also|well|first|second|third|last)\b"
+# With one of these, an option may be wanted and not named.
+WIDENS = re.compile(
+    r"n't\b|\b(?:not|dont|never\w*|neither|nor|but|except|without|keep\w*|than|instead|unless|all|both|every\w*|rest|"
+    r"others?|too|also|well|first|second|third|last)\b"
 )
+# And with one of these too, it may be named and not wanted.
+DOUBTS = re.compile(r"\?|\b(?:no|if|wait|stop|forget|wh(?:at|y|ich|en|ere)|how)\b")
+# As in "size 8, leather, no", where the labels have such values.
+NO_AS_VALUE = re.compile(r"(?<=[\w,(])\s*\bno(?=[,.;)]|$)")
+CLAUSE_END = re.compile(r"[.;!?]\s|\n|\b(?:and|but) (?=(?:the|my|i)\b)")
+AIMS_AT = re.compile(r"\b(?:to|into|for|use|using|via) (?:(?:a|an|the|my) )?$")
+ADDED = re.compile(r"\band (?:the|my|an?) ((?:\w+\W*){1,3})")
 # As in "I would like …, please". A longer message may be about something else.
 SPARE_WORDS = 3
+MAX_CHARACTERS = 1_500
+WORD = re.compile(r"\w+(?:\.\d+)?")
 
 
 class Option(NamedTuple):
@@ -23,18 +31,25 @@ class Option(NamedTuple):
 
 class Wording:
     def __init__(self, options: Sequence[Option], message: str, language: str) -> None:
-        said, words = _list_words(message), [_list_words(option.label) for option in options]
-        times = Counter(word for each in words for word in each)
-        self._options = list(options)
-        self._is_plain = language == "en" and not QUALIFIES.search(message.casefold())
-        whole = [each for each in words if each and each <= said]
+        self._options, self._message = list(options), fold(message[:MAX_CHARACTERS])
+        self._is_readable = language == "en" and len(message) <= MAX_CHARACTERS
+        self._words = words = [_list_words(option.label) for option in options]
+        quoted, rest = self._take_quoted(self._message)
+        said = _list_words(rest)
+        whole = [at for at, each in enumerate(words) if at in quoted or (each and each <= said)]
         # "Gold" is not meant by one who says "rose gold".
-        self._whole = [at for at, each in enumerate(words) if each in whole and not any(each < w for w in whole)]
-        left = said.difference(*(words[at] for at in self._whole))
-        self._hinted = [at for at, each in enumerate(words) if at not in self._whole and each & left]
-        self._is_partly_named = any(_list_words(options[at].label.partition(",")[0]) & left for at in self._hinted)
+        self._whole = [at for at in whole if at in quoted or not any(words[at] < words[other] for other in whole)]
+        left = said.difference(*(words[at] for at in self._whole if at not in quoted))
+        twins = {at for at, each in enumerate(words) for other in quoted if each == words[other]}
+        self._hinted = [at for at, each in enumerate(words) if at not in self._whole and (each & left or at in twins)]
+        added = _list_words(" ".join(ADDED.findall(rest))) & left
+        self._is_partly_named = any(
+            _list_words(options[at].label.partition(",")[0]) & left or words[at] & added for at in self._hinted
+        )
         self._is_bare = len(left) <= SPARE_WORDS
-        self._has_twins = any(all(times[word] > 1 for word in words[at]) for at in self._whole)
+        self._is_narrow = self._is_readable and not WIDENS.search(rest)
+        self._is_plain = self._reads_plainly(rest)
+        self._has_twins = any(map(self._has_twin, self._whole))
 
     def list_certain(self, is_many: bool) -> list[Any]:
         """The values that are meant, if no model is needed to tell."""
@@ -44,17 +59,58 @@ class Wording:
     def list_spelt_out(self) -> list[Any]:
         """The values whose labels a longer message has in full, if each is too long to be there by chance."""
         is_sure = self._is_plain and not self._has_twins and not self._is_partly_named
-        options = [self._options[at] for at in self._whole]
-        return (
-            [each.value for each in options] if is_sure and all(len(_list_words(e.label)) > 2 for e in options) else []
-        )
+        is_long = all(len(self._words[at]) > 2 for at in self._whole)
+        return [self._options[at].value for at in self._whole] if is_sure and is_long else []
+
+    def list_aimed_at(self, subjects: Sequence[str]) -> list[Any]:
+        """The one value that comes as in "to my gift card", in the clause that names what the question is about."""
+        about = _list_words(" ".join(subjects))
+        clauses = [each for each in CLAUSE_END.split(self._message) if about <= _list_words(each)]
+        aimed = [
+            (at, clause)
+            for clause in clauses
+            for at, option in enumerate(self._options)
+            if any(AIMS_AT.search(clause, 0, start) for start, _ in _find_runs(option.label, clause))
+        ]
+        if len(aimed) != 1 or (about and len(clauses) > 1) or "?" in self._message:
+            return []
+        [(at, clause)] = aimed
+        # A lone figure, as in "for 2 weeks", may count anything.
+        is_sure = not (self._has_twin(at) or self._options[at].label.isdigit())
+        return [self._options[at].value] if is_sure and self._reads_plainly(self._take_quoted(clause)[1]) else []
 
     def list_possible(self) -> list[Option]:
         """One who names an option in full does not also mean another of which they say nothing."""
-        if not (self._is_plain and self._whole):
+        if not (self._is_narrow and self._whole):
             return self._options
         return [self._options[at] for at in sorted([*self._whole, *self._hinted])]
 
+    def _take_quoted(self, text: str) -> tuple[set[int], str]:
+        """The labels of several words that it has in one run, and the text without them."""
+        quoted = set()
+        for at in sorted(range(len(self._options)), key=lambda at: -len(self._words[at])):
+            for start, end in _find_runs(self._options[at].label, text) if len(self._words[at]) > 1 else ():
+                text = text[:start] + "…".ljust(end - start) + text[end:]
+                quoted.add(at)
+        return quoted, text
+
+    def _reads_plainly(self, text: str) -> bool:
+        if any(len(each) > 1 and each & {"yes", "no"} for each in self._words):
+            text = NO_AS_VALUE.sub("", text)
+        return self._is_readable and not (WIDENS.search(text) or DOUBTS.search(text))
+
+    def _has_twin(self, at: int) -> bool:
+        return sum(self._words[at] <= each for each in self._words) > 1
+
 
 def _list_words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", fold(text))) - {"a", "an", "the", "and", "of", "my", "i", "to"}
+    return set(WORD.findall(fold(text))) - {"a", "an", "the", "and", "of", "my", "i", "to"}
+
+
+def _find_runs(label: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where the label's words stand together, in any order."""
+    own, words = sorted(WORD.findall(fold(label))), list(WORD.finditer(text))
+    for at in (at for at, word in enumerate(words) if word[0] in own):
+        run = words[at : at + len(own)]
+        if sorted(word[0] for word in run) == own:
+            yield run[0].start(), run[-1].end()

@@ -37,6 +37,8 @@ class Question:
     kind: str
     options: tuple[Option, ...] = ()
     is_many: bool = False
+    # The values that its text was filled with, such as a product's name.
+    subjects: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,19 +72,25 @@ class Reader:
     def read_request(self, question: Question, request: str, taken: list[Any]) -> Reading:
         """Whether the visitor's first words have answered it already. `taken` are values that answered others."""
         # Asked, a small model often says that none is named. Of several, the others may be named in words.
-        if not question.is_many and len(named := self._list_named(question, request)) == 1:
+        if len(named := self._list_named(question, request)) == 1 and not question.is_many:
             return Reading("answer", named[0])
-        options = self._list_options(question, request)
+        # They mean one that is not on offer, and a small model would take another for it.
+        is_by_id = question.options and all(self._list_ids(option.label) for option in question.options)
+        if is_by_id and not named and self._list_ids(request):
+            return Reading("other")
+        options, wording = self._list_options(question, request), Wording(question.options, request, self.language)
         if not question.options:
             options = [option for option in options if option.value not in taken]
         elif question.is_many:
-            options = Wording(question.options, request, self.language).list_possible()
+            options = wording.list_possible()
         if not options:
             return Reading("other")
         # Of several options for one value, the one that is spelt out may be what they want to be rid of.
         is_safe = question.is_many or len(question.options) == 1
-        if is_safe and (named := Wording(question.options, request, self.language).list_spelt_out()):
+        if is_safe and (named := wording.list_spelt_out()):
             return Reading("answer", named if question.is_many else named[0])
+        if not question.is_many and (named := wording.list_aimed_at(question.subjects)):
+            return Reading("answer", named[0])
         own = OWN_ADDRESS.search(request) if question.kind == "email" and ASKS_FOR_OWN.search(question.text) else None
         if own and [each.label for each in options] == [own[1].rstrip(".,")]:
             return Reading("answer", options[0].value)

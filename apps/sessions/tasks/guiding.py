@@ -143,8 +143,10 @@ class Guide:
             return True
         # A yes has to be given to the question itself.
         if not place.is_asked and step.spec.type != "yes_no":
+            # Asked how to be found or reached, people give the address itself.
+            said = dict.fromkeys([place.request, *[self.turn.message] * (question.kind == "email")])
             with self._reading() as reader:
-                reading = reader.read_request(question, place.request, list(place.values.values()))
+                reading = reader.read_request(question, " ".join(said), list(place.values.values()))
             if reading.kind == "answer":
                 self._finish_step(place, reading.value)
                 return True
@@ -159,7 +161,7 @@ class Guide:
 
     def _make_question(self, step: NextStep) -> Question:
         if step.spec.options:
-            return Question(step.write_text(), "options", step.list_options(), step.spec.many)
+            return Question(step.write_text(), "options", step.list_options(), step.spec.many, step.list_subjects())
         if step.spec.type == "yes_no":
             return Question(step.write_text(), "options", list_yes_and_no(self._language))
         return Question(step.write_text(), step.spec.type)

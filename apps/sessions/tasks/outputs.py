@@ -56,15 +56,10 @@ class NextStep:
             return complete(model, facts, instructions=self.spec.prompt, stages=self.run.stages)
 
     def write_text(self) -> str:
-        def fill(match: Any) -> str:
-            value = self.data.get(match[1])
-            for name in match[2].split(".")[1:]:
-                if not (isinstance(value, dict) and name in value):
-                    raise self.fail(f"{match[0]} has no value.")
-                value = value[name]
-            return write_plainly(value)
+        return PLACEHOLDER.sub(self._fill, self.spec.ask or self.spec.say)
 
-        return PLACEHOLDER.sub(fill, self.spec.ask or self.spec.say)
+    def list_subjects(self) -> tuple[str, ...]:
+        return tuple(map(self._fill, PLACEHOLDER.finditer(self.spec.ask)))
 
     def list_options(self) -> tuple[Option, ...]:
         with self._failing("options"):
@@ -85,6 +80,14 @@ class NextStep:
 
     def fail(self, problem: str) -> Refused:
         return Refused("step_failed", f"Step {self.number}: {problem}")
+
+    def _fill(self, match: re.Match[str]) -> str:
+        value = self.data.get(match[1])
+        for name in match[2].split(".")[1:]:
+            if not (isinstance(value, dict) and name in value):
+                raise self.fail(f"{match[0]} has no value.")
+            value = value[name]
+        return write_plainly(value)
 
     def _compile(self, source: str) -> Expression:
         return compile_expression(source, STEP_NAMES.union(self.data))

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from apps.core.concurrency.waiting import give_way
 from apps.core.database.statements import execute_together, fetch_rows, get_stored_id, plan_insert
-from apps.inference.conversation import Exchange, Intent, Step
+from apps.inference.conversation import WRAPPERS, Exchange, Intent, Step
 from apps.inference.values.language import follow_language
 from apps.sessions.calls.long_results import SMALL_BYTES, share_out, shorten_to
 from apps.sessions.models import Author, Call, CallStatus, Message, Session, Turn
@@ -80,9 +80,7 @@ def shorten_result(call: Call) -> Any:
 
 def to_step(call: Call) -> Step:
     outcome = call.outcome if call.is_settled else "pending"
-    # Some APIs, Slack's among them, refuse a write with a 200.
-    flags = call.result if outcome == "done" and call.is_write and isinstance(call.result, dict) else {}
-    if flags.get("ok") is False or flags.get("success") is False:
+    if outcome == "done" and call.is_write and _says_no(call.result, call.arguments):
         outcome = "failed"
     headers, page = call.headers or {}, call.read_page()
     return Step(
@@ -97,6 +95,16 @@ def to_step(call: Call) -> Step:
         is_write=call.is_write,
         is_cut=bool(call.result_parts),
     )
+
+
+def _says_no(reply: Any, arguments: dict[str, Any]) -> bool:
+    """Some APIs, Slack's among them, refuse a write with a 200. The flag may be inside an envelope."""
+    while isinstance(reply, dict):
+        if any(reply.get(flag) is False and arguments.get(flag) is not False for flag in ("ok", "success")):
+            return True
+        inner = (value for name, value in reply.items() if name in WRAPPERS or len(reply) == 1)
+        reply = next((value for value in inner if isinstance(value, dict)), None)
+    return False
 
 
 def _read_step(

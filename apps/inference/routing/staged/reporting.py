@@ -36,7 +36,7 @@ from apps.inference.routing.staged.things.things import list_things
 from apps.inference.routing.staged.verbs import CHANGING, MAKE, is_creation, is_update
 from apps.inference.values.known import to_key
 
-MAX_SET, MAX_NEWS = 5, 3
+MAX_SET, MAX_NEWS = 8, 3
 CHARACTERS = 80
 # A longer message in a reply may say that something else happened.
 MAX_REMARK = 20

@@ -97,7 +97,7 @@ def _list_corrections(picker: Picker, goal: Goal) -> list[Listing]:
 def _only_identifies(picker: Picker, goal: Goal) -> bool:
     """Whether all that it would set is the email address by which the visitor says who they are."""
     values = [str(value) for name, value in goal.written.items() if not is_identifier(name) and value]
-    given = IDENTIFIES.search(picker.message)
+    given = IDENTIFIES.search(picker.message) if verbs.is_update(goal.listing.function) else None
     return given is not None and values == [given[1].rstrip(".,")] and picker.message.count("@") == 1
 
 

@@ -34,7 +34,8 @@ SETS = re.compile(r"(?i)(?:set|move|mark) (?:it|that|this|the|my|our)\b")
 
 
 def is_update(function: Function) -> bool:
-    return function.is_write and bool(_list_verbs(function) & CHANGING - MAKE)
+    """Whether its arguments are a record's new values, which a task's are not."""
+    return function.is_write and not function.is_task and bool(_list_verbs(function) & CHANGING - MAKE)
 
 
 def is_creation(function: Function) -> bool:

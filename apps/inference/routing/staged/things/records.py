@@ -8,6 +8,7 @@ from typing import Any
 
 from apps.core.embeddings.words import STOP_WORDS, spell_out
 from apps.inference.answers.fitting import GAP
+from apps.inference.conversation import WRAPPERS
 
 Record = dict[str, Any]
 
@@ -31,7 +32,6 @@ CLOCK = re.compile(r"\d\d:\d\d(?::\d\d)?")
 # A time, a day or both, as they are shown.
 MOMENT = re.compile(r"\d\d:\d\d(?::\d\d)?|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?")
 HOUSEKEEPING = re.compile(r"\b(?:created|updated|modified)(?: (?:at|on))?$")
-WRAPPERS = ("data", "result", "payload", "response")
 LINK = re.compile(r"\w+://|git@")
 # Where a record has one of these beside its `id`, that is what people and routes know it by.
 PUBLIC_IDS = ("number", "iid")
