@@ -38,3 +38,18 @@ def test_a_sentence_holds_only_if_the_results_bear_it_out(message, steps, senten
 def test_terms_that_the_instructions_give_may_be_stated():
     conversation = converse("What if I cancel?", [READ], instructions="Cancellations are refunded in full.")
     assert Verifier(conversation, []).check("If you cancel, you will be refunded in full.") is None
+
+
+@pytest.mark.parametrize(
+    ("message", "steps", "sentence", "holds"),
+    [
+        ("Cancel my rental", [READ], "I will cancel rental R7731 for you.", False),
+        ("I want to return the car", [READ], "The car will be returned.", False),
+        ("I want to return the car", [READ], "I have returned the car.", False),
+        ("Cancel my rental", [READ], "I will cancel it once you give me its number.", True),
+        ("Cancel my rental", [READ], "I will need its number.", True),
+        ("Change it to 5 days", [READ, EXTENDED], "It will be changed to 5 days.", True),
+    ],
+)
+def test_a_model_that_only_words_results_cannot_promise_what_was_asked_for(message, steps, sentence, holds):
+    assert (Verifier(converse(message, steps), [], may_propose=False).check(sentence) is None) == holds

@@ -11,7 +11,7 @@ from apps.inference.answers.checks.claims import ClaimCheck
 from apps.inference.answers.checks.evidence import Evidence
 from apps.inference.answers.checks.figures import FigureCheck
 from apps.inference.answers.checks.people import find_stranger
-from apps.inference.answers.checks.promises import find_promise
+from apps.inference.answers.checks.promises import find_empty_intention, find_promise
 from apps.inference.answers.checks.statements import Problem, Statement
 from apps.inference.answers.checks.subjects import Subjects
 from apps.inference.answers.facts import state_facts
@@ -44,9 +44,13 @@ def write_verified(
     stages: list[Stage],
     computed: Iterable[Any] = (),
     functions: Sequence[Function] = (),
+    may_propose: bool = True,
 ) -> Iterator[str]:
-    """`computed` are further true values that code worked out, and `functions` those that the model was shown."""
-    verifier = Verifier(conversation, stages, computed=computed, functions=functions)
+    """`computed` are further true values that code worked out, and `functions` those that the model was shown.
+
+    Without `may_propose`, the model only words results, and what it says that it will do is never done.
+    """
+    verifier = Verifier(conversation, stages, computed=computed, functions=functions, may_propose=may_propose)
     yield from verifier.screen(write(""))
     yield from verifier.mend(write)
 
@@ -61,8 +65,9 @@ class Verifier:
         *,
         computed: Iterable[Any] = (),
         functions: Sequence[Function] = (),
+        may_propose: bool = True,
     ) -> None:
-        self.conversation, self.stages = conversation, stages
+        self.conversation, self.stages, self._may_propose = conversation, stages, may_propose
         self.shown = ""
         self._evidence = Evidence(conversation, computed, functions)
         self._subjects = Subjects(self._evidence)
@@ -115,6 +120,8 @@ class Verifier:
         self._language = follow_language([sentence], self._language or self._evidence.language, may_guess=False)
         statement = Statement(sentence, self._language, self.conversation.now)
         problem = self._claims.find_problem(statement)
+        if not (problem or self._may_propose):
+            problem = find_empty_intention(statement, self._evidence)
         if not problem and not self.conversation.may_generalise:
             problem = find_promise(statement, self._evidence) or self._figures.find_problem(statement)
             problem = problem or find_stranger(statement, self._evidence)

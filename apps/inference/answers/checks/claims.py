@@ -23,7 +23,7 @@ ACTIONS = {
     "remove": r"delet|remov|eras|clear",
     "change": r"updat|chang|modif|moved?\b|reschedul|renam|edit|reset|assign|"
     r"switch|upgrad|exchang|patch|set\b|merg|enabl|disabl",
-    "refund": r"refund|reimburs",
+    "refund": r"refund|reimburs|return",
     "pay": r"charg|transfer|credit(?! card)|pay|purchas|buy|checkout|paid",
     "finish": r"done|complet|process|confirm|approv|success|succeed|finish|deliver",
 }
@@ -48,7 +48,7 @@ YES = re.compile(
 # A search finds what could be booked, and not what has been.
 SEARCH = re.compile(r"search|find|avail|slot|quote")
 # A read's name may begin with one of these, which only look like verbs.
-NOUN = re.compile(r"order|booking|reservation|payment|message|report|appointment|shipping|delivery|new|open")
+NOUN = re.compile(r"order|booking|reservation|payment|message|report|appointment|shipping|delivery|return|new|open")
 NOT_YET = re.compile(r"\b(?:not|un|pending|request|fail|await)|able\b|ing\b")
 
 

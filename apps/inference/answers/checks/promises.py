@@ -3,6 +3,8 @@
 import re
 
 from apps.core.embeddings.words import list_stems
+from apps.inference.answers.checks.actions import is_request
+from apps.inference.answers.checks.claims import NAMED
 from apps.inference.answers.checks.evidence import Evidence
 from apps.inference.answers.checks.statements import Problem, Statement
 from apps.inference.text import to_json
@@ -16,6 +18,8 @@ PROMISE = re.compile(
 )
 OFFER = re.compile(r"\b(?:if|can|could)\b")
 CAUSE = re.compile(r"(?<!\bis )(?<!\bare )(?<!\bwas )\bdue to |\bbecause (?!i |we )")
+INTENDED = re.compile(r"\b(?:i|we)(?:'ll| will| am going to)(?: now| go ahead and)? (\w+)|\bwill be (?:\w+ly )?(\w+ed)\b")
+CONDITION = re.compile(r"\b(?:if|once|when|after|unless|as soon as|provided)\b")
 # What a supposed action would cost or bring.
 TERMS = re.compile(
     r"(?:\bwill|\bwould|'ll|'d)\b[^.,]{0,30}?\b(refund|fee|penalt|reimburs|(?<=amount )back|(?<=money )back)"
@@ -47,6 +51,19 @@ def find_promise(statement: Statement, evidence: Evidence) -> Problem | None:
     known, words = set(list_stems(_join(texts))), set(list_stems(DAY.sub("", folded[claim.end() :])))
     is_made_up = len(words - known) >= len(words & known) if promise else len(words - known) > 2 * len(words & known)
     return Problem("promised", statement.text[claim.start() :].strip()) if is_made_up else None
+
+
+def find_empty_intention(statement: Statement, evidence: Evidence) -> Problem | None:
+    """Such as "I will cancel it", said of what the visitor has just asked for, in a turn that offers no write."""
+    if statement.is_question or CONDITION.search(statement.folded):
+        return None
+    if any(step.is_write or evidence.holds_passages(step) for step in evidence.conversation.current.steps):
+        return None
+    for match in INTENDED.finditer(statement.folded):
+        actions = (action for action, verbs in NAMED.items() if verbs.match(match[1] or match[2]))
+        if any(is_request(evidence.question.folded, action, "en") for action in actions):
+            return Problem("undone", statement.text[match.start() : match.end()])
+    return None
 
 
 def _join(texts: list[str]) -> str:

@@ -81,7 +81,12 @@ class Writer:
             n for step in (*steps, *earlier) for n in list_tallied(step, self._question, conversation.now.date())
         )
         for text in write_verified(
-            write, conversation=conversation, stages=round_.stages, computed=tallied, functions=functions
+            write,
+            conversation=conversation,
+            stages=round_.stages,
+            computed=tallied,
+            functions=functions,
+            may_propose=not self.is_bound,
         ):
             shown.append(text)
             # What it adds to a confirmation is mostly its own idea.
