@@ -19,6 +19,8 @@ from apps.core.concurrency.aside import do_work
 
 logger = logging.getLogger("apps.launcher.processes.forking")
 
+FULL_COLLECTION_EVERY = 1000
+
 
 class ForkingServer(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
     # The web processes' lanes are what bounds them.
@@ -44,6 +46,8 @@ def main() -> None:
     for path in folder.rglob("*.html"):
         get_template(str(path.relative_to(folder)))
     gc.freeze()
+    # A full collection goes over all of a large import, perhaps under the write lock. Those by bytes are enough.
+    gc.set_threshold(*gc.get_threshold()[:2], FULL_COLLECTION_EVERY)
     ForkingServer(socket.socket(fileno=int(sys.argv[1]))).serve_forever()
 
 
