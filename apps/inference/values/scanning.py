@@ -35,6 +35,7 @@ class Scan:
 
     def add(self, kind: Kind, span: tuple[int, int], *readings: Plain, form: Form = "") -> bool:
         """The likeliest reading comes first. With none, the value is the text as written."""
+        give_way()
         text = self.get_written(span)
         value, *others = dict.fromkeys(readings or (text,))
         self.values.append(Value(kind, value, text, tuple(others), self._locate(span[0]), form))
@@ -46,6 +47,7 @@ class Scan:
     def turn_words_into_digits(self) -> None:
         rest, pieces, done, length = self.rest, [], 0, 0
         for start, end, number, is_ordinal in find_spelled(self.text, self.language):
+            give_way()
             around = _compile(self.language, "not_numbers").finditer(rest, max(start - 8, 0), end + 20)
             if TAKEN in rest[start:end] or any(each.start() < end and start < each.end() for each in around):
                 continue

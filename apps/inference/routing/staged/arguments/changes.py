@@ -13,7 +13,6 @@ from apps.inference.routing.staged.arguments.periods import ENDS
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things.records import CLOCK, TIMESTAMP, is_identifier, list_stems
 from apps.inference.routing.staged.verbs import is_update
-from apps.inference.values.reading import find_values
 
 DOWN = re.compile(
     r"\b(?:fewer|less|shorte[rn]|earlier|sooner|reduce|lower|decrease|cut|remove|drop|bring\b.*\bforward)\b"
@@ -65,7 +64,7 @@ def find_change(sheet: Sheet, listing: Listing, written: dict[str, Any], request
     text = f"{message} {request}".lower() if sheet.language == "en" else request.lower()
     sign = -1 if DOWN.search(text) else 1 if UP.search(text) else 0
     ids = {str(value) for name, value in written.items() if is_identifier(name)}
-    values = find_values(text, now=sheet.conversation.now, language="en")
+    values = sheet.read(text, "en")
     numbers = [each for each in values if each.kind == "number" and str(each.value) not in ids and not each.form]
     numbers.sort(key=lambda each: not text[: each.start].endswith(" by "))
     if TOTAL.search(text) or any(

@@ -80,7 +80,7 @@ def list_named_ids(sheet: Sheet) -> dict[str, str]:
         if value.kind == "code":
             ids[value.text.removeprefix("#")] = find_code_kind(sheet, value.text) or kind
         elif is_number and (
-            kind or before.endswith("#") or BARE_ID.search(message[: value.start + len(value.text) + 1])
+            kind or before.endswith("#") or BARE_ID.search(message, max(value.start - NOUN_CHARACTERS, 0), value.end + 1)
         ):
             ids[value.text.removeprefix("#")] = kind
     return ids

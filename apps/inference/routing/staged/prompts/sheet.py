@@ -54,9 +54,10 @@ SHORTLIST_SIZE = 8
 DESCRIBED_FULLY = 2
 MAX_CALL_TOKENS = 600
 MAX_READINGS = 8
+END_VALUES = 50
 # Text that is to be passed on as it is.
 QUOTING = re.compile(r"""[:"“„«]|(?<!\w)'""")
-QUOTED = re.compile(r'"[^"]*"|“[^”]*”')
+QUOTED = re.compile(r'"[^"]*"|“[^“”]*”')
 # Told the time, a small model uses it for any time that it lacks.
 FROM_NOW = re.compile(
     r"(?i)\b(?:right now|from now|time is it|the time\?|(?:in|dans|en) \w+ (?:h(?:ou|eu|o)r|min|stund))"
@@ -80,6 +81,8 @@ class Sheet:
         self.gloss = ""
         # How near the model came to saying that no function serves it.
         self.doubt = 0.0
+        # A long message is in no other cache, and is read many times.
+        self._values: dict[tuple[str, str], tuple[Value, ...]] = {}
         self.listings = list(map(self.get_listing, names))
         self.small_talk, self.other = (
             Listing(each, find_free_name(each.name, round_.catalogue.functions), frozenset())
@@ -92,8 +95,12 @@ class Sheet:
         hidden = function.paging.union(function.files, self.conversation.fixed.get(name, ()), without)
         return self.round.catalogue.get_listing(name, hidden)
 
-    def read(self, text: str) -> tuple[Value, ...]:
-        return find_values(text, now=self.conversation.now, language=self.language)
+    def read(self, text: str, language: str = "") -> tuple[Value, ...]:
+        """Of a pasted table, only the first and the last values, since rules compare each with the others."""
+        if (key := (text, language or self.language)) not in self._values:
+            found = find_values(text, now=self.conversation.now, language=key[1])
+            self._values[key] = (*found[:END_VALUES], *found[END_VALUES:][-END_VALUES:])
+        return self._values[key]
 
     def pick(self, listings: Sequence[Listing], *, most: int = 1, note: str = "") -> list[tuple[Listing, dict]]:
         """Has the model write calls. They are of these functions, also from a server that knows no grammar."""
