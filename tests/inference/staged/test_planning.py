@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from apps.inference.conversation import Choice, Exchange, Function, Step
+from apps.inference.routing.staged.arguments import ids
 from tests.inference.conftest import WEATHER
 from tests.inference.staged.conftest import BOOKING, CANCEL, HOTEL, STOCK, declined, list_calls, read, write
 
@@ -257,3 +258,28 @@ def test_a_mere_subject_is_looked_up_in_the_help_pages(ask, small, message, name
     small.wishes = "Nothing."
     small.texts += [] if names else ["Hello."]
     assert [each.name for each in ask(message, functions=[*HOTEL, HELP]).choices] == names
+
+
+@pytest.mark.parametrize("wish", ["Question: Can you help me cancel HB-41?", "Question: Is HB-41 cancellable?"])
+def test_a_statement_is_a_request_though_the_model_words_it_as_a_question(ask, small, wish):
+    small.wishes = wish
+    small.writes("cancel_booking", booking_id="HB-41")
+    assert ask("Hello. I want to cancel HB-41 (the big, white room)", functions=HOTEL).choices == [CANCEL_41]
+
+
+def test_a_write_whose_only_value_is_the_visitors_address_stands_unless_it_would_set_it(ask, small):
+    reset = write("reset_password", "Resets a password.", ["email"], email="string")
+    small.wishes = "Request: Reset the password."
+    small.writes("reset_password", email="kim@mail.example")
+    outcome = ask("My email is kim@mail.example. Reset my password", functions=[*HOTEL, reset])
+    assert outcome.choices == [Choice("reset_password", {"email": "kim@mail.example"})]
+
+
+def test_only_the_ends_of_a_pasted_table_are_read_for_ids(ask, small, monkeypatch):
+    asked = []
+    monkeypatch.setattr(ids, "find_code_kind", lambda sheet, code: asked.append(code) or "")
+    small.writes("get_booking", booking_id="HB-41")
+    small.writes("get_booking", booking_id="HB-41")
+    table = " ".join(f"X-{number}" for number in range(1000, 1400))
+    assert ask(f"{table} What about HB-41?", functions=[BOOKING]).choices[0] == READ_41
+    assert {"X-1000", "HB-41"} <= set(asked) and "X-1200" not in asked

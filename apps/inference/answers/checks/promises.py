@@ -18,7 +18,9 @@ PROMISE = re.compile(
 )
 OFFER = re.compile(r"\b(?:if|can|could)\b")
 CAUSE = re.compile(r"(?<!\bis )(?<!\bare )(?<!\bwas )\bdue to |\bbecause (?!i |we )")
-INTENDED = re.compile(r"\b(?:i|we)(?:'ll| will| am going to)(?: now| go ahead and)? (\w+)|\bwill be (?:\w+ly )?(\w+ed)\b")
+INTENDED = re.compile(
+    r"\b(?:i|we)(?:'ll| will| am going to)(?: now| go ahead and)? (\w+)|\bwill be (?:\w+ly )?(\w+ed)\b"
+)
 CONDITION = re.compile(r"\b(?:if|once|when|after|unless|as soon as|provided)\b")
 # What a supposed action would cost or bring.
 TERMS = re.compile(

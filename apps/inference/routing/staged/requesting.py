@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged import verbs
+from apps.inference.routing.staged.arguments.ids import list_named_ids
 from apps.inference.routing.staged.goals import Goal, Picker
 from apps.inference.routing.staged.intents import list_waiting
 from apps.inference.routing.staged.profile import PROFILE
@@ -12,7 +13,7 @@ from apps.inference.routing.staged.prompts.wishes import (
     SUPPOSES,
     may_only_ask,
 )
-from apps.inference.routing.staged.things.kinds import find_subject, list_topics
+from apps.inference.routing.staged.things.kinds import find_kind, find_subject, list_topics
 from apps.inference.routing.staged.things.records import is_identifier, is_label, list_stems
 
 IDENTIFIES = re.compile(r"(?i)\b(?:(?:my|account) e-?mail(?: address)?(?: is|:)|i.?m|i am|this is|under) (\S+@\S+)")
@@ -40,6 +41,8 @@ def match_requests(picker: Picker, picked: list[Goal]) -> list[Goal]:
             writes += picker.pick(remarks, goal.request)
         elif updates := _list_corrections(picker, goal):
             writes += picker.pick(updates, goal.request)
+        elif takers := _list_takers(picker, goal):
+            writes += picker.pick(takers, goal.request)
         elif _only_identifies(picker, goal):
             writes += picker.pick([each for each in picker.writes if each is not goal.listing], goal.request) or [goal]
         elif namesakes := _list_namesakes(picker, goal):
@@ -92,6 +95,19 @@ def _list_corrections(picker: Picker, goal: Goal) -> list[Listing]:
         if find_subject(each.function.name) == find_subject(function.name)
         or len(options & each.outline["properties"].keys()) > 1
     ]
+
+
+def _list_takers(picker: Picker, goal: Goal) -> list[Listing]:
+    """The writes that set the same values on the thing that the request names, if the picked one is for another."""
+    named = {kind for code, kind in list_named_ids(picker.sheet).items() if kind and code in goal.request}
+    values = {name for name in goal.written if not is_identifier(name)}
+
+    def takes(listing: Listing) -> bool:
+        return any(find_kind(listing, name, picker.sheet.functions) in named for name in listing.outline["properties"])
+
+    if not (named and values) or takes(goal.listing):
+        return []
+    return [each for each in picker.writes if takes(each) and values <= each.outline["properties"].keys()]
 
 
 def _only_identifies(picker: Picker, goal: Goal) -> bool:

@@ -135,14 +135,21 @@ class Filler:
             request=intent.request,
             is_doubtful=is_doubtful,
         )
-        return [replace(want, clue=clue) for clue in clues if clue] or [want]
+        wants, count = [replace(want, clue=clue) for clue in clues if clue], len(want.list_replaced())
+        if count and "items" in listing.outline["properties"][name] and len(wants) != count:
+            # Each old thing gets one in its place.
+            return [want] * count
+        return wants or [want]
 
     def _find_ids(
         self, wants: Sequence[Want], grounded: Grounded, written: Any, may_ask: bool
     ) -> Choice | Unknown | None:
         listing, name = wants[0].listing, wants[0].name
         schema, things = listing.outline["properties"][name], list[Thing]()
-        for want in wants:
+        # A small model writes one or two made-up ids, however many things were named.
+        if "items" in schema and not (wants[0].clue or wants[0].list_replaced()):
+            things = wants[0].list_named()
+        for want in () if things else wants:
             found = resolve(
                 replace(want, chosen=tuple(each.id for each in things)), self._write_search if may_ask else None
             )

@@ -73,14 +73,16 @@ def list_named_ids(sheet: Sheet) -> dict[str, str]:
     """The message's codes, and its numbers such as "#4" or "issue 4", each with its kind if the message gives one."""
     message, subjects, ids = sheet.conversation.current.message, set(map(find_subject, sheet.functions)), {}
     for value in sheet.read(message):
-        before = message[max(value.start - NOUN_CHARACTERS, 0) : value.start + 1].rstrip("0123456789")
+        before = message[max(value.start - NOUN_CHARACTERS, 0) : value.start + value.text.startswith("#")]
         noun = stem("".join(re.findall(r"([^\W\d]+)\W*$", before)))
         kind = noun if noun in subjects else ""
         is_number = value.kind == "number" and value.text.lstrip("#").isdigit()
         if value.kind == "code":
             ids[value.text.removeprefix("#")] = find_code_kind(sheet, value.text) or kind
         elif is_number and (
-            kind or before.endswith("#") or BARE_ID.search(message, max(value.start - NOUN_CHARACTERS, 0), value.end + 1)
+            kind
+            or before.endswith("#")
+            or BARE_ID.search(message, max(value.start - NOUN_CHARACTERS, 0), value.end + 1)
         ):
             ids[value.text.removeprefix("#")] = kind
     return ids

@@ -26,9 +26,8 @@ LINE = re.compile(r"^(Question|Request):(.*)$", re.MULTILINE)
 REPLIES = re.compile(r"(?i)\b(?:would you like|do you (?:want|wish)) to ([^?]+)")
 HOLDS_BACK = re.compile(r"(?:keep|leave it|do not|don't|never)\b", re.IGNORECASE)
 ASKS = re.compile(
-    r"(?i)(?:wh(?:at|ats|y|ich|en|ere|o|om|ose|ether)|how|if|is|are|do|does|did|ha[sv]e?|find|show|tell|explain|list|get (?:the|my)|"
-    r"check(?! in\b| (?:me|us) )|"
-    r"provide|inform|look up|let me know)\b"
+    r"(?i)(?:wh(?:at|ats|y|ich|en|ere|o|om|ose|ether)|how|if|is|are|do|does|did|ha[sv]e?|find|show|tell|explain|"
+    r"list|get (?:the|my)|check(?! in\b| (?:me|us) )|provide|inform|look up|let me know)\b"
 )
 BEGS = re.compile(
     r"(?i)(?:^|[,.] )(?:can|could|would|will) (?:you|u|it|that|they)(?: please| pls)? "

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from apps.inference.asking.questions import EARLIER, complete
 from apps.inference.routing.round import Round
 from apps.inference.routing.staged.prompts.results import show_value
-from apps.inference.routing.staged.things.records import MOMENT, TIMESTAMP, list_stems, rate_field
+from apps.inference.routing.staged.things.records import MOMENT, TIMESTAMP, is_label, list_stems, rate_field
 from apps.inference.routing.staged.things.things import Thing
 
 # How far ahead the best has to be of the next.
@@ -82,15 +82,17 @@ def describe(things: Sequence[Thing], request: str) -> list[str]:
 
 
 def name_briefly(things: Sequence[Thing]) -> list[str]:
-    """For a visitor to choose from. A bare id, or a name that two share, comes with the first thing that differs."""
+    """For a visitor to choose from. A bare id, or a name that two share, comes with what differs."""
     labels = [thing.label for thing in things]
     if all(labels) and len(set(labels)) == len(labels):
         return labels
-    texts = (name for name, value in things[0].record.items() if isinstance(value, str | list))
-    name = next((n for n in texts if len({str(each.record.get(n)) for each in things}) == len(things)), None)
+    texts = (name for name, value in things[0].record.items() if isinstance(value, str | list) and not is_label(name))
+    counts = {name: len({str(each.record.get(name)) for each in things}) for name in texts}
+    names = [n for n in counts if counts[n] == len(things)][:1] or [n for n in counts if counts[n] > 1][:SHOWN_FIELDS]
+    cells = ([show_value(thing.record.get(name), CELL_CHARACTERS) for name in names] for thing in things)
     return [
-        (thing.label or str(thing.id)) + (f" ({show_value(thing.record.get(name), CELL_CHARACTERS)})" if name else "")
-        for thing in things
+        (thing.label or str(thing.id)) + (f" ({', '.join(own)})" if own else "")
+        for thing, own in zip(things, cells, strict=True)
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from apps.core.embeddings.words import spell_out
 from apps.inference.conversation import Choice
 from apps.inference.routing.catalogue import Listing
-from apps.inference.routing.staged.things import lookups, matching
+from apps.inference.routing.staged.things import lookups, matching, versions
 from apps.inference.routing.staged.things.kinds import PEOPLE, find_kind, find_subject
 from apps.inference.routing.staged.things.people import WriteSearch, bind_contact, find_person, is_contact, is_person
 from apps.inference.routing.staged.things.things import RECENT_TURNS, Thing
@@ -21,7 +21,7 @@ def resolve(want: Want, write_search: WriteSearch | None) -> Thing | Choice | Un
     if is_person(want):
         return find_person(want, write_search)
     things = want.list_things()
-    if thing := want.find_ranked(things) or want.find_named(things):
+    if thing := want.find_replacement(things) or want.find_ranked(things) or want.find_named(things):
         return thing
     about = want.listing.outline["properties"][want.name].get("description", "")
     sources = lookups.list_sources(want.sheet, want.kind, f"{want.name} {about}", want.scope)
@@ -50,7 +50,7 @@ def _pick(want: Want, things: list[Thing], may_ask: bool) -> Thing | Unknown | N
     if not (live and may_ask) or (len(live) > 2 * matching.MAX_OPTIONS and not best):
         return None
     live = [*best, *(thing for thing in live if not any(thing is each for each in best))]
-    if thing := want.find_replacement(live):
+    if not want.list_replaced() and (thing := versions.find_described(live, want.clue or want.message)):
         return thing
     request = want.sheet.note_days(want.request or want.message[:QUOTED_CHARACTERS])
     noun = spell_out(want.name).removesuffix("s").removesuffix(" id") + (want.clue and f' is "{want.clue}"')

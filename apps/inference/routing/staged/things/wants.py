@@ -10,8 +10,8 @@ from apps.inference.routing.catalogue import Listing
 from apps.inference.routing.staged.intents import list_waiting
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.prompts.tallies import tally
-from apps.inference.routing.staged.things import lookups, matching
-from apps.inference.routing.staged.things.kinds import ID_WORDS, NO_THING, find_field_kind
+from apps.inference.routing.staged.things import lookups, matching, versions
+from apps.inference.routing.staged.things.kinds import ID_WORDS, NO_THING, find_field_kind, find_subject
 from apps.inference.routing.staged.things.records import is_identifier, list_stems, stem
 from apps.inference.routing.staged.things.things import Thing, list_things
 from apps.inference.routing.staged.verbs import is_update
@@ -66,7 +66,7 @@ class Want:
     def list_things(self) -> list[Thing]:
         """Those that are known, but for any that the call has taken already."""
         ids = [value for name, value in self.scope.items() if is_identifier(name) and isinstance(value, str)]
-        ids += self._list_replaced()
+        ids += self.list_replaced()
         taken = set(map(to_key, [*ids, *self.chosen]))
         things = list_things(self.sheet.conversation, self.kind, self.name, self.scope)
         return [thing for thing in things if to_key(thing.id) not in taken]
@@ -149,22 +149,28 @@ class Want:
         return thing.is_over or stem(thing.state.replace("paid", "pay")) in deeds
 
     def find_replacement(self, things: Sequence[Thing]) -> Thing | None:
-        """Where the call swaps one such thing for another: the one that differs only as the visitor has asked."""
+        """Where the call swaps one such thing for another version of it."""
         if not (old := self.find_replaced()):
             return None
-        words, alike = list_stems(f"{self.clue} {self.request} {self.message}"), []
-        for thing in things:
-            new = [v for n, v in thing.record.items() if isinstance(v, str) and v != old.record.get(n, v)]
-            alike += [thing] if new and all(list_stems(each) & words for each in new) else []
-        return alike[0] if len(alike) == 1 else None
+        # An order has only what was bought. All versions are in the list of such things, or in the old one's product.
+        is_listed = find_subject(old.step.name) == self.kind
+        others = [thing for thing in things if (is_listed or thing.step is not old.step) and not thing.is_over]
+        others = [each for each in others if all(old.raw.get(n, v) == v for n, v in each.step.arguments.items())]
+        texts = (self.message, self.clue, self.request)
+        return next(filter(None, (versions.find_replacement(old, others, text) for text in texts if text)), None)
+
+    def list_named(self) -> list[Thing]:
+        """For a list of a record's parts, those that the message names."""
+        things = [each for each in self.list_things() if each.step.arguments.keys() & self.scope.keys()]
+        return versions.list_named(things, self.message) if self.sheet.language == "en" else []
 
     def find_replaced(self) -> Thing | None:
         """In a list of new things, each stands for the old one in the same place."""
-        ids = set(map(to_key, self._list_replaced()[len(self.chosen) :][:1]))
+        ids = set(map(to_key, self.list_replaced()[len(self.chosen) :][:1]))
         known = list_things(self.sheet.conversation, self.kind, self.name, self.scope) if ids else []
         return next((thing for thing in known if to_key(thing.id) in ids), None)
 
-    def _list_replaced(self) -> list[Any]:
+    def list_replaced(self) -> list[Any]:
         values = (value for name, value in self.scope.items() if find_field_kind(name) == self.kind)
         return [each for value in values for each in (value if isinstance(value, list) else [value])]
 
