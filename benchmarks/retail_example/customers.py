@@ -102,12 +102,11 @@ class Visit:
                 self.is_identified = True
                 return calls("findCustomer", email=self.wish.facts["email"])
             return calls(call.command, **call.arguments)
-        options = re.findall(r"^(\d+)\. (.*)", last["content"], re.MULTILINE)
-        if not (reply := re.search(r"They replied: “(.*)”", last["content"])):
-            return says(options[-1][0] if options else "All right.")
-        shares = {n: len(_split(label) & _split(reply[1])) / len(_split(label)) for n, label in options[:-2]}
-        best = [number for number, share in shares.items() if share == max(shares.values())]
-        return says(", ".join(best) if "each option" in last["content"] else best[0])
+        if not (reply := re.fullmatch(r"(?s)Bot: .*\nUser: (.*)", last["content"])):
+            return says("unclear" if last["content"].startswith("Question: ") else "All right.")
+        labels = re.findall(r"^- (.*)", last["content"], re.MULTILINE)
+        shares = {label: len(_split(label) & _split(reply[1])) / len(_split(label)) for label in labels}
+        return says("\n".join(label for label, share in shares.items() if share == max(shares.values())))
 
     def _find_end(self, customer: str, writes: list[Call]) -> Any:
         self.shop.restore()

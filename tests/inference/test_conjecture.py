@@ -53,3 +53,9 @@ def test_terms_that_the_instructions_give_may_be_stated():
 )
 def test_a_model_that_only_words_results_cannot_promise_what_was_asked_for(message, steps, sentence, holds):
     assert (Verifier(converse(message, steps), [], may_propose=False).check(sentence) is None) == holds
+
+
+@pytest.mark.parametrize(("status", "holds"), [("suspended", False), ("cancelled", True)])
+def test_a_yes_claims_what_was_asked_after(status, holds):
+    conversation = converse("so is it cancelled?", [Step("get_rental", {}, "done", RENTAL | {"status": status})])
+    assert (Verifier(conversation, []).check("Yes, the rental is for 3 days.") is None) == holds

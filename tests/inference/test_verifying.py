@@ -348,6 +348,11 @@ def test_plain_facts_call_a_write_by_its_title():
     assert shown.startswith("“Cancel the order” is done.")
 
 
+def test_plain_facts_do_not_repeat_the_opening_that_was_shown():
+    shown, *_ = answer(LISTED, "Here is what I found:\nOrder 4417 is $9.")
+    assert shown == "Here is what I found:\n- Id 4417 (total: 354.0)"
+
+
 def test_plain_facts_hold_no_fixed_argument_link_or_secret():
     record = {"customer": "c_77", "invoice": "https://api.shop.example/i/1", "token": "abc", "balance": 5, "note": "x"}
     step = Step("get_account", {}, "done", record)

@@ -23,7 +23,7 @@ CANCEL = {
 def chat(make_shop, api, model_server):
     """It has been asked which order."""
     make_shop(UNSHIPPED, tasks=[CANCEL])
-    model_server.script(calls("cancel"), says("3"))
+    model_server.script(calls("cancel"), says("unclear"))
     turn = (chat := api.start()).send("I want to cancel")
     assert (turn["answer"], turn["choices"]) == ("Which order?\n\n- Tent\n- Boots", ["Tent", "Boots"])
     return chat
@@ -32,7 +32,7 @@ def chat(make_shop, api, model_server):
 @pytest.fixture
 def card(chat, model_server):
     assert chat.send("tent")["answer"] == "Why?"
-    model_server.script(says("1"), says("too big"))
+    model_server.script(says("their own words"), says("too big"))
     return chat.send("Well, too big.")
 
 
@@ -49,24 +49,49 @@ def test_a_branch_ends_the_task(chat):
 
 
 def test_a_digression_is_answered_and_keeps_the_place(chat, model_server):
-    model_server.script(says("3"), says("We ship by post."))
+    model_server.script(says("question"), says("We ship by post."))
     assert chat.send("How do you ship?")["answer"].startswith("We ship by post.\n\nWhich order?")
     assert chat.send("Tent")["answer"] == "Why?"
 
 
 def test_a_digression_at_the_card_offers_it_again(chat, card, model_server, writes):
-    model_server.script(says("1"), says("We ship by post."))
+    model_server.script(says("question"), says("We ship by post."))
     again = chat.send("How do you ship?")
     assert (again["answer"], again["status"], writes()) == ("We ship by post.", "needs_confirmation", [])
     assert chat.confirm(again)["answer"].endswith("Tent is cancelled.") and len(writes()) == 1
 
 
 def test_a_visitor_can_call_it_off(chat, model_server):
-    model_server.script(says("4"))
+    model_server.script(says("stop"))
     assert [chat.send(text)["answer"] for text in ("Forget it", "Tent")] == [
         "All right, I have not done that.",
         "All right.",
     ]
+
+
+@pytest.mark.parametrize("written", ["Tent", "- tent", '"Tent".'])
+def test_the_model_answers_with_an_options_label(chat, model_server, written):
+    model_server.script(says(written))
+    assert chat.send("the thing that I sleep in")["answer"] == "Why?"
+
+
+def test_a_correction_goes_back_to_the_question_that_it_is_about(chat, model_server):
+    chat.send("Tent")
+    assert chat.send("sorry, not the tent, I meant the boots")["answer"] == "Boots is too cheap to cancel."
+
+
+def test_a_correction_at_the_card_takes_its_write_away(chat, card, writes):
+    assert (chat.send("wait, I meant the boots")["answer"], writes()) == ("Boots is too cheap to cancel.", [])
+
+
+def test_a_reply_that_fits_no_option_gets_a_hint_and_loses_no_answer(make_shop, api, model_server):
+    steps = [{"ask": f"{name}?", "name": name, "options": '["Red", "Blue"]'} for name in ("top", "side")]
+    make_shop(tasks=[CANCEL | {"steps": [*steps, {"say": "{top} and {side}"}]}])
+    model_server.script(calls("cancel"), says("unclear"), says("unclear"), says("unclear"), calls("cancel"))
+    (chat := api.start()).send("Paint it")
+    chat.send("Red")
+    assert chat.send("green")["answer"].startswith("Please choose from the options, or tell me to stop.\n\nside?")
+    assert chat.send("Blue")["answer"] == "Red and Blue"
 
 
 def test_a_declined_write_ends_the_task(chat, card, writes):
@@ -81,7 +106,7 @@ def test_a_rule_holds_inside_a_task(chat, card, orders, writes):
 def test_what_the_request_says_is_not_asked_again(make_shop, api, model_server):
     steps = [{"ask": "Which?", "name": "id", "type": "number"}, {"ask": "When?", "name": "day", "type": "date"}]
     make_shop(tasks=[CANCEL | {"steps": [*steps, {"say": "{id} on {day}"}]}])
-    model_server.script(calls("cancel"), says("1"))
+    model_server.script(calls("cancel"), says("order 17"))
     assert (chat := api.start()).send("Cancel order 17")["answer"] == "When?"
     assert chat.send("2031-05-04")["answer"] == "17 on 2031-05-04"
 
@@ -90,7 +115,7 @@ def test_what_the_request_says_is_not_asked_again(make_shop, api, model_server):
 def by_id(make_shop, api, model_server):
     ask = {"ask": "Which?", "name": "order", "options": '["#W1234, Tent", "#W5678, Boots"]'}
     make_shop(tasks=[CANCEL | {"steps": [ask, {"say": "{order} it is."}]}])
-    model_server.script(calls("cancel"), says("3"))
+    model_server.script(calls("cancel"), says("unclear"))
     return api.start()
 
 

@@ -92,6 +92,12 @@ def test_of_an_environments_value_and_the_workspaces_either_can_go_but_not_both(
     assert len(api("GET", f"{PRODUCTION}secrets/")["results"]) == 1
 
 
+def test_changing_a_model_through_the_api_names_the_releases_that_it_reaches(on_own_model, api):
+    url = api("GET", "models/own/")["url"]
+    [use] = api("PUT", "models/own/", {"model": "another", "url": url})["used_by"]
+    assert "live in production" in use
+
+
 def test_a_rollback_targets_model_is_kept(on_own_model, dashboard):
     deploy(on_own_model)
     assert "release 1 (the rollback target of production)" in dashboard.post("/w/acme/models/own/delete/").text

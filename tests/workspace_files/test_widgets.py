@@ -285,6 +285,15 @@ def test_a_new_command_of_a_guarded_skill_starts_shut(acme, apply, file, write, 
     assert acme.list_offered() == EVERYTHING | {"listBills"}
 
 
+@pytest.mark.parametrize(("argument", "offered"), [("Region", set()), ("region", {"listBills"})])
+def test_a_new_skill_that_spells_a_fixed_argument_differently_starts_shut(acme, apply, file, argument, offered):
+    parameters = {"type": "object", "properties": {argument: {"type": "string"}}}
+    file["tools"].append({"name": "listBills", "description": "Lists bills.", "parameters": parameters})
+    file["agents"][0]["skills"].append("listBills")
+    apply(file, deploy="production")
+    assert acme.list_offered() == EVERYTHING | offered
+
+
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_a_deploy_prints_an_audience_that_changes_with_its_tool(acme, apply, file, dry_run):
     file["tools"][0]["auth"] = {"bearer": "shop_token"}

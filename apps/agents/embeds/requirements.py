@@ -5,7 +5,7 @@ widget, or after a rename. An environment therefore remembers each setting that 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,6 +16,7 @@ from apps.agents.models import Agent, Deployment, Embed
 from apps.agents.releases.offers import Offer, list_offers
 from apps.agents.releases.runtime import Runtime
 from apps.agents.specs import AgentSpec
+from apps.core.embeddings.words import spell_out
 from apps.core.secrets.versions import pick_stand_ins
 
 CLAIM, SECRET, REVIEW = Requirement.__struct_fields__
@@ -122,6 +123,7 @@ def find_guards_after(deployment: Deployment, spec: AgentSpec) -> set[Guard]:
         for offer in new
         if offer.skill.name in claimed and (offer.skill.name, offer.command.name) not in guarded
     }
+    guards |= _list_respelt(new, embed.claims)
     return drop_replaced(guards, {guard for guard in after - before if guard.place in known}, [spec])
 
 
@@ -196,6 +198,18 @@ def _match(offers: Mapping[str, Offer], targets: Iterable[str], secrets: Iterabl
                 yield Guard(offer.skill.name, CLAIM, f"{offer.command.name}.{argument}")
     for skill in {offer.skill.name: offer.skill for offer in offers.values()}.values():
         yield from (Guard(skill.name, SECRET, s) for s in pick_stand_ins(skill.tool.secret_names, replaced).values())
+
+
+def _list_respelt(offers: Iterable[Offer], targets: Collection[str]) -> set[Guard]:
+    """For arguments that differ from a fixed one only in spelling, as `customerId` does from `customer_id`."""
+    fixed = {spell_out(target) for target in targets if "." not in target}
+    return {
+        Guard(offer.skill.name, CLAIM, f"{offer.command.name}.{argument}")
+        for offer in offers
+        for argument in offer.command.parameters.get("properties", {})
+        if fixed and spell_out(argument) in fixed and argument not in targets
+        if f"{offer.name}.{argument}" not in targets
+    }
 
 
 def _list_unmatched(embed: Embed, offers: Mapping[str, Offer]) -> list[Setting]:

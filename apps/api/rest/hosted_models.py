@@ -5,7 +5,7 @@ from django.db import transaction
 from django.shortcuts import get_object_or_404
 
 from apps.api.base.views import NAME, ApiViewSet, Body, action, listing, operation, present_row
-from apps.checks.live.hosted_models import delete_unused_model
+from apps.checks.live.hosted_models import delete_unused_model, list_model_uses
 from apps.core.database.saving import save_valid
 from apps.core.errors import Refused
 from apps.inference.models import HostedModel
@@ -33,6 +33,10 @@ class ModelView(msgspec.Struct):
     protocol: str
     secret: Annotated[str, msgspec.Meta(description="The name of the secret that holds its key.")]
     context_tokens: int | None
+
+
+class SavedModel(ModelView):
+    used_by: Annotated[list[str], msgspec.Meta(description="The releases in use, which the change has reached.")]
 
 
 class ModelVerdict(msgspec.Struct):
@@ -65,7 +69,7 @@ class HostedModels(ApiViewSet):
         return _present(_find_model(name))
 
     @operation()
-    def update(self, name: str, body: ModelSettings) -> ModelView:
+    def update(self, name: str, body: ModelSettings) -> SavedModel:
         """Adds or replaces a hosted model. Releases that name it follow at once."""
         url, protocol = apply_preset(body.provider, body.url, body.protocol)
         with transaction.atomic():
@@ -78,7 +82,8 @@ class HostedModels(ApiViewSet):
             except Refused as refusal:
                 refusal.field = FIELDS.get(refusal.field, refusal.field)
                 raise
-            return _present(save_hosted_model(hosted=hosted, key=body.key, actor=self.key))
+            hosted = save_hosted_model(hosted=hosted, key=body.key, actor=self.key)
+        return SavedModel(**msgspec.structs.asdict(_present(hosted)), used_by=list(map(str, list_model_uses(hosted))))
 
     @operation(status=204)
     def destroy(self, name: str) -> None:

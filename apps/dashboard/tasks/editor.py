@@ -46,7 +46,7 @@ class TaskForm(forms.Form):
 
 class StepForm(forms.Form):
     kind = forms.CharField(widget=forms.HiddenInput)
-    ask = TextField(label="Question", rows=1)
+    ask = TextField(label="Question", rows=1, help_text="{order.title} stands for that value of an earlier step.")
     say = TextField(label="Words", rows=2, help_text="{order.status} stands for that value of an earlier step.")
     prompt = TextField(rows=2)
     command = forms.ChoiceField()

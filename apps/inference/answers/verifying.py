@@ -109,6 +109,8 @@ class Verifier:
             if self._withheld or self.shown == before:
                 statement, problem = self._withheld or first
                 facts = state_facts(problem, statement, self._evidence, self._subjects)
+                if self.shown.strip().endswith(opening := say("found", self._evidence.language)):
+                    facts = facts.removeprefix(opening).lstrip()
                 self.stages.append(Stage(name="verify", ms=0, details={"instead": facts}))
                 yield self._show(facts)
                 return

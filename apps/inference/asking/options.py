@@ -1,9 +1,11 @@
 """Finds the options that a message names in their own words. A small model passes over some, and adds others."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from apps.core.embeddings.words import STOP_WORDS
 from apps.inference.values.folding import fold
 
 # With one of these, an option may be wanted and not named.
@@ -12,14 +14,16 @@ WIDENS = re.compile(
     r"others?|too|also|well|first|second|third|last)\b"
 )
 # And with one of these too, it may be named and not wanted.
-DOUBTS = re.compile(r"\?|\b(?:no|if|wait|stop|forget|wh(?:at|y|ich|en|ere)|how)\b")
+DOUBTS = re.compile(r"\?|\b(?:no|if|wait|stop|forget|already|wh(?:at|y|ich|en|ere)|how)\b")
 # As in "size 8, leather, no", where the labels have such values.
 NO_AS_VALUE = re.compile(r"(?<=[\w,(])\s*\bno(?=[,.;)]|$)")
+CORRECTS = re.compile(r"\b(?:meant|instead|wrong|actually|rather|make (?:it|that)|sorry|oops|no|not)\b")
+DENIES = re.compile(r"n't\b|\?|\b(?:not|dont|never|keep|leave|forget)\b")
 CLAUSE_END = re.compile(r"[.;!?]\s|\n|\b(?:and|but) (?=(?:the|my|i)\b)")
 AIMS_AT = re.compile(r"\b(?:to|into|for|use|using|via) (?:(?:a|an|the|my) )?$")
 ADDED = re.compile(r"\band (?:the|my|an?) ((?:\w+\W*){1,3})")
-# As in "I would like …, please". A longer message may be about something else.
-SPARE_WORDS = 3
+# With any other word, a message may be about something else.
+SPARE_WORD = re.compile("would|d|like|want|need|ll|take|please|pls|thanks|just|only|ones?|it|s|is|by|with|use")
 MAX_CHARACTERS = 1_500
 WORD = re.compile(r"\w+(?:\.\d+)?")
 
@@ -46,7 +50,7 @@ class Wording:
         self._is_partly_named = any(
             _list_words(options[at].label.partition(",")[0]) & left or words[at] & added for at in self._hinted
         )
-        self._is_bare = len(left) <= SPARE_WORDS
+        self._is_bare = all(map(SPARE_WORD.fullmatch, left))
         self._is_narrow = self._is_readable and not WIDENS.search(rest)
         self._is_plain = self._reads_plainly(rest)
         self._has_twins = any(map(self._has_twin, self._whole))
@@ -78,6 +82,16 @@ class Wording:
         # A lone figure, as in "for 2 weeks", may count anything.
         is_sure = not (self._has_twin(at) or self._options[at].label.isdigit())
         return [self._options[at].value] if is_sure and self._reads_plainly(self._take_quoted(clause)[1]) else []
+
+    def list_meant_instead(self) -> list[Any]:
+        """The values that a correction names, if only by a word that no other label has: "sorry, I meant the Golf"."""
+        clauses = (
+            re.split(r"[,.;!]| but ", self._message) if self._is_readable and CORRECTS.search(self._message) else []
+        )
+        said = _list_words(" ".join(each.partition(" instead of ")[0] for each in clauses if not DENIES.search(each)))
+        times = Counter(word for each in self._words for word in each)
+        telling = {word for word in said - STOP_WORDS if times[word] == 1 and not SPARE_WORD.fullmatch(word)}
+        return [option.value for option, words in zip(self._options, self._words, strict=True) if words & telling]
 
     def list_possible(self) -> list[Option]:
         """One who names an option in full does not also mean another of which they say nothing."""

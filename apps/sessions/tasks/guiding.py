@@ -6,9 +6,12 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from msgspec.structs import replace
+
 from apps.agents.specs import TaskSpec
 from apps.core.errors import Refused
 from apps.inference.answers.phrases import say
+from apps.inference.asking.options import Wording
 from apps.inference.asking.replies import Question, Reader, list_yes_and_no
 from apps.sessions.calls.planning import plan_call
 from apps.sessions.calls.sending import send_ready
@@ -39,13 +42,20 @@ class Guide:
         """Whether the turn is a task's by now, and no longer the model's."""
         return self.turn.places is not None
 
+    @property
+    def is_asking(self) -> bool:
+        return bool(self.places) and self.places[-1].is_asked
+
     def hear(self) -> Iterator[Event]:
         """Takes the turn if the visitor's message answers the open task, or calls it off."""
         if not self.places:
             return
         place, message = self.places[-1], self.turn.message
         call = self._find_call(place.call)
-        if place.is_asked:
+        is_at_card = call is not None and call.outcome == "dropped"
+        if (place.is_asked or is_at_card) and self._take_correction(place):
+            is_over = False
+        elif place.is_asked:
             with self._ending_on_failure():
                 question = self._make_question(self._get_step(place))
             with self._reading() as reader:
@@ -56,7 +66,7 @@ class Guide:
                 self._keep()
                 yield from self._say(say("not_found", self._language))
             is_over = reading.kind == "stop"
-        elif call and call.outcome == "dropped":
+        elif call and is_at_card:
             with self._reading() as reader:
                 is_over = reader.wants_to_stop(call.description or call.command, message)
         else:
@@ -68,8 +78,12 @@ class Guide:
         self.turn.rounds += self.has_turn
 
     def start(self, name: str, arguments: dict[str, Any]) -> None:
-        others = [place for place in self.places if place.task != name]
-        self.places = [*others, Place(name, self.turn.message, arguments)][-MAX_OPEN_TASKS:]
+        # A reply that fits no option still sounds like the task, which must not lose its answers for that.
+        if self.is_asking and self.places[-1].task == name and self.places[-1].values:
+            self.places[-1].input |= arguments
+        else:
+            others = [place for place in self.places if place.task != name]
+            self.places = [*others, Place(name, self.turn.message, arguments)][-MAX_OPEN_TASKS:]
         self._keep()
 
     def go_on(self) -> Iterator[Event]:
@@ -83,6 +97,28 @@ class Guide:
             with self._ending_on_failure():
                 if not (yield from self._take_step(self.places[-1])):
                     return
+
+    def _take_correction(self, place: Place) -> bool:
+        """Goes back to the question whose answer the message puts right, unless a write has been made since."""
+        message, steps = self.turn.message, self._task(place).steps
+        writes = (at for at, pk in place.calls.items() if (call := self._find_call(pk)) and call.is_write)
+        asked = [at for at in range(max(writes, default=0), place.step) if steps[at].options and at in place.values]
+        named = {}
+        for at in [*asked, *[place.step] * place.is_asked]:
+            with self._ending_on_failure():
+                options = self._make_question(self._get_step(replace(place, step=at))).options
+            if values := Wording(options, message, self._language).list_meant_instead():
+                named[at] = values
+        # One that names an option of the open question is an answer to that.
+        if len(named) != 1 or place.step in named:
+            return False
+        [(at, values)] = named.items()
+        if steps[at].many or len(values) > 1 or values[0] == place.values[at]:
+            return False
+        place.step = at
+        place.values, place.calls = ({k: v for k, v in each.items() if k < at} for each in (place.values, place.calls))
+        self._finish_step(place, values[0])
+        return True
 
     def _take_step(self, place: Place) -> Generator[Event, None, bool]:
         """False if the task has to wait."""
@@ -150,6 +186,8 @@ class Guide:
             if reading.kind == "answer":
                 self._finish_step(place, reading.value)
                 return True
+        if place.is_asked and question.options and not self.turn.answer:
+            yield from self._say(say("pick_option", self._language))
         place.is_asked = True
         self._keep()
         labels = [option.label for option in question.options]
@@ -188,8 +226,8 @@ class Guide:
         write_places(self.turn, self.places)
 
     def _get_step(self, place: Place) -> NextStep:
-        outputs = dict(place.values)
-        for index, pk in place.calls.items():
+        outputs = {index: value for index, value in place.values.items() if index < place.step}
+        for index, pk in (each for each in place.calls.items() if each[0] < place.step):
             if not (call := self._find_call(pk)):
                 raise Refused("step_failed", f"The result of step {index + 1} has been deleted.")
             try:

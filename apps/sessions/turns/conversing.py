@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from django.conf import settings
 
+from apps.inference.answers.phrases import list_wordings
 from apps.inference.conversation import Exchange, Intent
 from apps.inference.routing.people import WANTS_PERSON
 from apps.sessions.calls.planning import plan_call
@@ -63,7 +64,9 @@ def _follow_model(run: Run, guide: Guide | None) -> Iterator[Event]:
         choices, may_call = [], turn.rounds < settings.MAX_ROUNDS
         for item in ask_with_knowledge(run, current, history, may_call):
             if isinstance(item, str):
-                yield add_text(turn, item)
+                # A task is about to ask again, so it is no time for a goodbye.
+                if not (guide and guide.is_asking and item in list_wordings("welcome")):
+                    yield add_text(turn, item)
             elif isinstance(item, Intent):
                 turn.intents.append(asdict(item))
             elif may_call:

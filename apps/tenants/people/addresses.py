@@ -53,6 +53,12 @@ def refuse_unless_known(user: User) -> None:
         refuse_if_unconfirmed(user)
 
 
+def distrust_local_sign_ups() -> None:
+    """Once a server is public, also a command that is run without its settings takes nobody for its operator."""
+    if not is_local():
+        User.objects.filter(has_signed_up_locally=True).update(has_signed_up_locally=False)
+
+
 def drop_additions(email: str) -> None:
     """Takes the address off the accounts that have merely added it."""
     added = EmailAddress.objects.filter(email=email.lower(), verified=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -17,6 +17,8 @@ CONTRAST = re.compile(r";|\b(?:but|however|while|whereas|pero|mais|aber|mas|ma|m
 GAP = r"(?:[^,;.!?]|[.,](?=\d)){0,80}?(?<!\w)"
 MAIL = re.compile(r"\b(?:e-?mail|sms|correo|courriel|mail)\b|メール|邮件|письмо")
 NEAR = 200
+YES = re.compile(r"\W*yes\b")
+ASKS_IF_DONE = re.compile(r"\b(?:is|was|has) (?:it|that|my \w+) (?:been |now |already )*(\w+)(?: now| yet)?\W*$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,15 @@ def find_claims(statement: Statement) -> Iterator[Claim]:
             for match in pattern.finditer(statement.folded):
                 if _is_asserted(match, statement, wording, is_declared=(voice, language) == ("own", "en")):
                     yield _read_claim(match, voice, statement.text)
+
+
+def find_assent(statement: Statement, question: Statement) -> Iterator[Claim]:
+    """A "yes" to "is it cancelled?" says that it is, whatever follows. Only in English."""
+    if not (YES.match(statement.folded) and (asked := ASKS_IF_DONE.search(question.folded[-NEAR:]))):
+        return
+    done = Statement(f"It has been {asked[1]}.", "en", statement.now)
+    for claim in find_claims(done):
+        yield replace(claim, text=f"Yes, {asked[1]}", span=range(len(statement.text)))
 
 
 def is_request(folded: str, action: str, language: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from apps.core.embeddings.words import spell_out
-from apps.inference.answers.checks.actions import Claim, find_claims, is_request, load_wording
+from apps.inference.answers.checks.actions import Claim, find_assent, find_claims, is_request, load_wording
 from apps.inference.answers.checks.evidence import Evidence, drop_inner_ids, list_cells
 from apps.inference.answers.checks.fields import find_roles, is_named_by
 from apps.inference.answers.checks.statements import Problem, Statement
@@ -58,7 +58,7 @@ class ClaimCheck:
 
     def find_problem(self, statement: Statement) -> Problem | None:
         checks = (self._is_written, self._is_hearsay, self._is_shown, self._is_implied)
-        for claim in find_claims(statement):
+        for claim in (*find_claims(statement), *find_assent(statement, self.evidence.question)):
             if not any(check(claim, statement) for check in checks):
                 return Problem("undone", claim.text)
         return None

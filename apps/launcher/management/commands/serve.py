@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandParser
 from apps.launcher.processes.listening import add_bind_option, find_url, listen
 from apps.launcher.processes.serving import serve
 from apps.launcher.terminal import say
+from apps.tenants.people.addresses import distrust_local_sign_ups
 
 
 class Command(BaseCommand):
@@ -17,6 +18,7 @@ class Command(BaseCommand):
         parser.add_argument("--workers", type=int, default=settings.WEB_WORKERS, help="How many web processes to run.")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        distrust_local_sign_ups()
         listener = listen(options["bind"])
         say(f"Callboard is listening at {find_url(listener)}")
         serve(listener, workers=options["workers"], runs_jobs=not settings.REDIS_URL)

@@ -1,11 +1,11 @@
 """Finds which of some things the visitor's words point to."""
 
-import json
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
+from apps.inference.asking.picking import write_choice
 from apps.inference.asking.questions import EARLIER, complete
 from apps.inference.routing.round import Round
 from apps.inference.routing.staged.prompts.results import show_value
@@ -61,7 +61,7 @@ def choose(round_: Round, options: list[str], request: str, noun: str, *, twice:
 
     With nothing to go by it favours a place in the list, so `twice` asks again in the other order.
     """
-    grammar = f"root ::= {' | '.join(json.dumps(each, ensure_ascii=False) for each in (*options, UNCLEAR))}"
+    grammar = f"root ::= {write_choice([*options, UNCLEAR])}"
     text, picks = f"User: {request}\nWhich {noun}?\n{EARLIER}", set()
     for listed in (options, options[::-1])[: 1 + (twice and len(options) > 1)]:
         # They may be from an earlier turn's result.
