@@ -8,6 +8,7 @@ from django.test import Client
 
 from apps.core.errors import Refused
 from apps.tenants.models import Installation, Membership, User, Workspace
+from apps.tenants.people.addresses import distrust_local_sign_ups
 from apps.tenants.people.invitations import invite
 from tests.admin.pages import Form, url_of
 from tests.support.members import client_for, find_link, is_signed_in, sign_in, sign_up, sign_up_stranger
@@ -192,6 +193,15 @@ def test_apply_takes_an_account_made_at_this_machine_only_while_there_is_no_publ
     settings.PUBLIC_URL = ""
     apply_as_owner(BOSS)
     assert (me.get("/w/billing/settings/").status_code, get_user(me).is_confirmed) == (200, False)
+
+
+def test_an_account_made_at_this_machine_is_a_strangers_once_the_server_has_been_public(apply_as_owner, settings):
+    sign_up_stranger(BOSS)
+    settings.PUBLIC_URL = "http://bots.example"
+    distrust_local_sign_ups()
+    settings.PUBLIC_URL = ""
+    with pytest.raises(Refused, match="has not confirmed"):
+        apply_as_owner(BOSS)
 
 
 def test_apply_in_a_shell_without_the_public_url_still_refuses_a_stranger(apply_as_owner, open_to_strangers, settings):
