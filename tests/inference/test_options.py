@@ -2,8 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from apps.inference.asking.choosing import Question
 from apps.inference.asking.options import Option, Wording
-from apps.inference.asking.replies import Question, Reader
+from apps.inference.asking.replies import Reader
 
 LABELS = ["Desk Lamp, gold", "Desk Lamp, rose gold", "Floor Fan, white", "Kettle"]
 OPTIONS = [Option(label, at) for at, label in enumerate(LABELS)]

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from apps.inference.asking.choosing import Question
 from apps.inference.asking.options import Option
-from apps.inference.asking.replies import Question, Reader
+from apps.inference.asking.replies import Reader
 from apps.inference.servers.discovery import discover
 from tests.support.model_server import says
 from tests.support.use_cases import find_model
@@ -28,6 +29,12 @@ def test_a_pick_that_no_word_bears_out_has_to_hold_in_the_other_order(reader, mo
 def test_a_request_that_names_only_what_they_have_leaves_the_question_open(reader, model_server):
     model_server.script(says("Family"), says("Family"))
     assert reader.read_request(PLANS, "I am on Basic and want more", []).kind == "other"
+
+
+@pytest.mark.parametrize("message", ["I want to change plans", "Keep the Basic and end the other"])
+def test_a_request_has_to_bear_the_models_pick_out(reader, model_server, message):
+    model_server.otherwise = lambda body: says("Basic")
+    assert reader.read_request(PLANS, message, []).kind == "other"
 
 
 def test_an_option_is_named_by_the_id_that_it_stands_for(reader):

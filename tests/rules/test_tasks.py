@@ -23,7 +23,7 @@ CANCEL = {
 def chat(make_shop, api, model_server):
     """It has been asked which order."""
     make_shop(UNSHIPPED, tasks=[CANCEL])
-    model_server.script(calls("cancel"), says("unclear"))
+    model_server.script(calls("cancel"))
     turn = (chat := api.start()).send("I want to cancel")
     assert (turn["answer"], turn["choices"]) == ("Which order?\n\n- Tent\n- Boots", ["Tent", "Boots"])
     return chat
@@ -87,7 +87,7 @@ def test_a_correction_at_the_card_takes_its_write_away(chat, card, writes):
 def test_a_reply_that_fits_no_option_gets_a_hint_and_loses_no_answer(make_shop, api, model_server):
     steps = [{"ask": f"{name}?", "name": name, "options": '["Red", "Blue"]'} for name in ("top", "side")]
     make_shop(tasks=[CANCEL | {"steps": [*steps, {"say": "{top} and {side}"}]}])
-    model_server.script(calls("cancel"), says("unclear"), says("unclear"), says("unclear"), calls("cancel"))
+    model_server.script(calls("cancel"), says("unclear"), calls("cancel"))
     (chat := api.start()).send("Paint it")
     chat.send("Red")
     assert chat.send("green")["answer"].startswith("Please choose from the options, or tell me to stop.\n\nside?")
@@ -115,7 +115,7 @@ def test_what_the_request_says_is_not_asked_again(make_shop, api, model_server):
 def by_id(make_shop, api, model_server):
     ask = {"ask": "Which?", "name": "order", "options": '["#W1234, Tent", "#W5678, Boots"]'}
     make_shop(tasks=[CANCEL | {"steps": [ask, {"say": "{order} it is."}]}])
-    model_server.script(calls("cancel"), says("unclear"))
+    model_server.script(calls("cancel"))
     return api.start()
 
 
@@ -126,7 +126,7 @@ def test_an_id_in_the_request_picks_its_option_whatever_the_model_thinks(by_id):
 def test_an_id_that_is_no_option_is_not_taken_for_a_new_request(by_id, model_server):
     by_id.send("I want to cancel")
     assert by_id.send("#W9999")["answer"].startswith("I could not find that.\n\nWhich?")
-    assert (by_id.send("w1234")["answer"], len(model_server.requests)) == ("#W1234, Tent it is.", 2)
+    assert (by_id.send("w1234")["answer"], len(model_server.requests)) == ("#W1234, Tent it is.", 1)
 
 
 def test_a_step_that_cannot_run_ends_the_task(make_shop, api, model_server):

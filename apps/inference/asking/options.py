@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from apps.core.embeddings.words import STOP_WORDS
+from apps.core.embeddings.words import STOP_WORDS, list_stems
 from apps.inference.values.folding import fold
 
 # With one of these, an option may be wanted and not named.
@@ -19,6 +19,8 @@ DOUBTS = re.compile(r"\?|\b(?:no|if|wait|stop|forget|already|wh(?:at|y|ich|en|er
 NO_AS_VALUE = re.compile(r"(?<=[\w,(])\s*\bno(?=[,.;)]|$)")
 CORRECTS = re.compile(r"\b(?:meant|instead|wrong|actually|rather|make (?:it|that)|sorry|oops|no|not)\b")
 DENIES = re.compile(r"n't\b|\?|\b(?:not|dont|never|keep|leave|forget)\b")
+ALL = re.compile(r"\b(?:all|both|every\w*)\b")
+KEEPS_OUT = re.compile(r"\b(?:keep\w*|except|without|not)\b((?: (?:the|my|an?))(?: (?!and\b)\w+){1,2})")
 CLAUSE_END = re.compile(r"[.;!?]\s|\n|\b(?:and|but) (?=(?:the|my|i)\b)")
 AIMS_AT = re.compile(r"\b(?:to|into|for|use|using|via) (?:(?:a|an|the|my) )?$")
 ADDED = re.compile(r"\band (?:the|my|an?) ((?:\w+\W*){1,3})")
@@ -36,7 +38,8 @@ class Option(NamedTuple):
 class Wording:
     def __init__(self, options: Sequence[Option], message: str, language: str) -> None:
         self._options, self._message = list(options), fold(message[:MAX_CHARACTERS])
-        self._is_readable = language == "en" and len(message) <= MAX_CHARACTERS
+        self._is_english = language == "en"
+        self._is_readable = self._is_english and len(message) <= MAX_CHARACTERS
         self._words = words = [_list_words(option.label) for option in options]
         quoted, rest = self._take_quoted(self._message)
         said = _list_words(rest)
@@ -68,20 +71,34 @@ class Wording:
 
     def list_aimed_at(self, subjects: Sequence[str]) -> list[Any]:
         """The one value that comes as in "to my gift card", in the clause that names what the question is about."""
-        about = _list_words(" ".join(subjects))
-        clauses = [each for each in CLAUSE_END.split(self._message) if about <= _list_words(each)]
+        clauses = self._list_clauses(subjects)
         aimed = [
             (at, clause)
             for clause in clauses
             for at, option in enumerate(self._options)
             if any(AIMS_AT.search(clause, 0, start) for start, _ in _find_runs(option.label, clause))
         ]
-        if len(aimed) != 1 or (about and len(clauses) > 1) or "?" in self._message:
+        if len(aimed) != 1 or (subjects and len(clauses) > 1) or "?" in self._message:
             return []
         [(at, clause)] = aimed
         # A lone figure, as in "for 2 weeks", may count anything.
         is_sure = not (self._has_twin(at) or self._options[at].label.isdigit())
         return [self._options[at].value] if is_sure and self._reads_plainly(self._take_quoted(clause)[1]) else []
+
+    def may_answer(self, subjects: Sequence[str]) -> bool:
+        """Whether a request is worth the model's reading. Asked of one that names no option, it may take them all."""
+        if subjects and len(self._list_clauses(subjects)) > 1:
+            return False
+        return not self._is_english or bool(list_hinted(self._options, self._message) or ALL.search(self._message))
+
+    def bears_out(self, values: list[Any]) -> bool:
+        """Whether a request has a word for the model's pick, and keeps none of it out."""
+        if not self._is_english:
+            return len(values) < max(len(self._options), 2)
+        kept_out = " ".join(each[1] for each in KEEPS_OUT.finditer(self._message))
+        hinted, unwanted = (list_hinted(self._options, text) for text in (self._message, kept_out))
+        is_named = any(each in hinted for each in values) or (len(values) > 1 and ALL.search(self._message))
+        return bool(is_named) and not any(each in unwanted for each in values)
 
     def list_meant_instead(self) -> list[Any]:
         """The values that a correction names, if only by a word that no other label has: "sorry, I meant the Golf"."""
@@ -99,6 +116,10 @@ class Wording:
             return self._options
         return [self._options[at] for at in sorted([*self._whole, *self._hinted])]
 
+    def _list_clauses(self, subjects: Sequence[str]) -> list[str]:
+        about = _list_words(" ".join(subjects))
+        return [each for each in CLAUSE_END.split(self._message) if about <= _list_words(each)]
+
     def _take_quoted(self, text: str) -> tuple[set[int], str]:
         """The labels of several words that it has in one run, and the text without them."""
         quoted = set()
@@ -115,6 +136,13 @@ class Wording:
 
     def _has_twin(self, at: int) -> bool:
         return sum(self._words[at] <= each for each in self._words) > 1
+
+
+def list_hinted(options: Sequence[Option], text: str) -> list[Any]:
+    """The values of those that share a word with it, other than one that they all have."""
+    words = [set(list_stems(option.label)) for option in options]
+    said = set(list_stems(text)) - (set.intersection(*words) if words[1:] else set())
+    return [option.value for option, own in zip(options, words, strict=True) if own & said]
 
 
 def _list_words(text: str) -> set[str]:

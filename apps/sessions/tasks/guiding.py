@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from apps.agents.specs import TaskSpec
 from apps.core.errors import Refused
 from apps.inference.answers.phrases import say
+from apps.inference.asking.choosing import Question
 from apps.inference.asking.options import Wording
-from apps.inference.asking.replies import Question, Reader, list_yes_and_no
+from apps.inference.asking.replies import Reader, list_yes_and_no
 from apps.sessions.calls.planning import plan_call
 from apps.sessions.calls.sending import send_ready
 from apps.sessions.models import Call, CallStatus, Channel

@@ -51,6 +51,8 @@ def warm(round_: Round) -> None:
         ]
     if any(function.is_knowledge for function in sheet.functions.values()):
         prompts.append(write_question(round_, "support", "Hello", ""))
+    if any(function.is_task for function in sheet.functions.values()):
+        prompts += [write_question(round_, name, "Hello", "") for name in ("reply", "request")]
     if round_.conversation.can_fetch_person:
         prompts.append(write_question(round_, "person", "Hello", ""))
     for messages in prompts:
