@@ -1,5 +1,7 @@
 """What a new user tries first. These need the default model or a better one, and take minutes on a CPU."""
 
+from uuid import uuid4
+
 import pytest
 from playwright.sync_api import expect
 
@@ -100,3 +102,20 @@ def test_a_customer_on_the_shop_page(demo, tab):
 
     press(tab, "Sign out")
     expect(tab.locator(".turn")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("opening", "replies", "answer"),
+    [
+        ("Please cancel my rental", ["not the Fiat, the Golf"], "VW Golf in Porto it is."),
+        ("Cancel the rental in Lisbon, please", [], "Fiat 500 in Lisbon it is."),
+        ("Please cancel my rental", ["never mind, I'll keep it"], "All right, I have not done that."),
+    ],
+)
+def test_a_task_reads_an_answer_in_the_visitors_own_words(demo, opening, replies, answer):
+    ask = {"ask": "Which rental?", "name": "car", "options": '["Fiat 500 in Lisbon", "VW Golf in Porto"]'}
+    task = {"name": "cancel_rental", "description": "Cancels a car rental.", "in_conversation": True}
+    name = f"hire-{uuid4().hex}"
+    demo.post("agents/", name=name, tasks=[task | {"steps": [ask, {"say": "{car} it is."}]}])
+    chat = demo.start_chat(name, environment="draft")
+    assert [chat(message)["answer"] for message in (opening, *replies)][-1] == answer

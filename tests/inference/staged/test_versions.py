@@ -2,6 +2,7 @@
 
 import pytest
 
+from apps.inference.conversation import Exchange, Step
 from tests.inference.staged.conftest import list_calls, read, write
 
 IDS = {"type": "array", "items": {"type": "string"}}
@@ -54,6 +55,16 @@ def test_versions_to_choose_from_are_given_by_their_options(turn, small):
     small.writes("swap_items", order_id="W77", item_ids=["item_1"], new_item_ids=["item_2"])
     answer = turn("In order W77, swap the slim case", SHOP, API).answer
     assert "(red)" in answer and "(black)" in answer
+
+
+def test_one_item_is_not_swapped_for_all_that_were_on_offer(turn, small):
+    small.wishes = "Request: Swap the slim case in order W77."
+    small.writes("swap_items", order_id="W77", item_ids=["c1"], new_item_ids=["c2", "c3"])
+    shown = [Step("get_order", {"order_id": "W77"}, "done", API["get_order"])]
+    shown.append(Step("get_product", {"product_id": "c"}, "done", API["get_product"]("c")))
+    offered = Exchange("Swap the slim case of W77", shown, "Which one do you mean for c1: c2, c3?")
+    exchange = turn("Swap it for the 7-inch, black", SHOP, API, history=[offered])
+    assert list_calls(exchange)[-1][1]["new_item_ids"] == ["c3"]
 
 
 def test_an_item_that_is_to_be_kept_is_not_taken_along(turn, small):

@@ -15,7 +15,7 @@ from apps.inference.routing.staged.intents import list_waiting
 from apps.inference.routing.staged.prompts.sheet import Sheet
 from apps.inference.routing.staged.things.kinds import PEOPLE, find_kind, find_subject
 from apps.inference.routing.staged.things.matching import narrow
-from apps.inference.routing.staged.things.records import is_label, list_stems
+from apps.inference.routing.staged.things.records import is_identifier, is_label, list_stems
 from apps.inference.routing.staged.things.things import Thing
 from apps.inference.routing.staged.things.wants import Want
 from apps.inference.routing.staged.verbs import is_update
@@ -147,10 +147,14 @@ class Starter:
 
 
 def _mend_swap(written: dict[str, Any]) -> dict[str, Any]:
-    """To swap A for B, a small model may write [A, B] as the old things and [B, A] as the new."""
+    """To swap A for B, a small model may write [A, B] as the old things and [B, A] as the new, or all on offer."""
     for name, old in written.items():
-        if isinstance(old, list) and len(old) == 2 and written.get(f"new_{name}") == old[::-1]:
+        if not (isinstance(old, list) and isinstance(new := written.get(f"new_{name}"), list)):
+            continue
+        if len(old) == 2 and new == old[::-1]:
             return written | {name: old[:1], f"new_{name}": old[1:]}
+        if len(new) != len(old) and is_identifier(name):
+            return {key: value for key, value in written.items() if key != f"new_{name}"}
     return written
 
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from apps.core.embeddings.words import STOP_WORDS
 from apps.inference.routing.staged.things.records import is_label, stem
 from apps.inference.routing.staged.things.things import Thing
 from apps.inference.routing.staged.verbs import is_order
@@ -13,6 +14,8 @@ CLAUSE_END = re.compile(r"[.;!?]\s|\n|\band (?=(?:the|my)\b)")
 NEXT_REQUEST = re.compile(r"(?i)\b(?:and|then|also),? (?=(\w+ \w+ ))")
 LEAVES_OUT = re.compile(r"(?i)\?|n.t\b|\b(?:not|never|but|except|keep\w*|than|instead|if|all|rest|others?)\b")
 BECOMES = re.compile(r" (?:to|for|into|with) ")
+# Or "I'm" would ask for size M.
+CONTRACTION = re.compile(r"'\w+")
 VALUE_CHARACTERS = 40
 MESSAGE_CHARACTERS = 1500
 
@@ -68,10 +71,14 @@ def _find_fullest(things: Sequence[Thing], said: list[set[tuple[str, str]]]) -> 
 
 
 def _list_options(thing: Thing) -> dict[str, str]:
-    texts = ((n, v) for n, v in thing.record.items() if isinstance(v, str) and not is_label(n))
+    texts = (
+        (n, v)
+        for n, v in thing.record.items()
+        if isinstance(v, str) and not is_label(n) and v.lower() not in STOP_WORDS
+    )
     return {name: _spell(value) for name, value in texts if len(value) <= VALUE_CHARACTERS and _spell(value).strip()}
 
 
 def _spell(text: str) -> str:
     """So that one is in another only as whole words: "15 inch" for "15-inch"."""
-    return " ".join(["", *map(stem, re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", fold(text))), ""])
+    return " ".join(["", *map(stem, re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", CONTRACTION.sub("", fold(text)))), ""])
