@@ -10,6 +10,7 @@ def test_a_model_is_added_tested_changed_and_deleted(api, workspace, model_serve
     settings.ALLOWED_NETWORKS = [model_server.address]
     given = {"provider": "deepseek", "url": model_server.url, "model": "big-1"}
     saved = api("PUT", "models/big/", given | {"key": KEY})
+    assert saved.pop("used_by") == []
     where = {"url": model_server.url, "protocol": "chat", "secret": "model_big"}
     assert saved == {"name": "big", "model": "big-1", "context_tokens": None, **where}
     assert api("GET", "models/")["results"] == [saved] == [api("GET", "models/big/")]
@@ -30,6 +31,7 @@ def test_a_model_is_added_tested_changed_and_deleted(api, workspace, model_serve
 
 def test_a_refused_change_names_its_field_and_changes_nothing(api, model_server, customer_api):
     saved = api("PUT", "models/big/", {"url": model_server.url, "model": "big-1", "key": KEY})
+    del saved["used_by"]
     for change, field in [
         ({"url": customer_api.url}, "key"),
         ({"url": ""}, "url"),

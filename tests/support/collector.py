@@ -24,8 +24,15 @@ class Collector(ApiServer):
     @property
     def spans(self):
         """In the order in which they began."""
+        return sorted(self._list_ended(), key=lambda span: span.raw.start_time_unix_nano)
+
+    def list_children(self, parent):
+        """In the order in which they ended, which no step of the clock can change."""
+        return [span for span in self._list_ended() if span.raw.parent_span_id == parent.raw.span_id]
+
+    def _list_ended(self):
         exports = (ExportTraceServiceRequest.FromString(request.body) for request in self.received)
-        spans = [
+        return [
             SimpleNamespace(raw=span, name=span.name, attributes=read_attributes(span), resource=resource)
             for export in exports
             for batch in export.resource_spans
@@ -33,7 +40,3 @@ class Collector(ApiServer):
             for scope in batch.scope_spans
             for span in scope.spans
         ]
-        return sorted(spans, key=lambda span: span.raw.start_time_unix_nano)
-
-    def list_children(self, parent):
-        return [span for span in self.spans if span.raw.parent_span_id == parent.raw.span_id]

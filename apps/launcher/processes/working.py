@@ -1,7 +1,6 @@
 """The Celery worker, with the schedule beside it."""
 
 import logging
-import os
 import warnings
 from typing import Any
 
@@ -9,7 +8,6 @@ from celery import beat, signals
 from celery.exceptions import SecurityWarning
 from django.core.cache import cache
 
-from apps.core.concurrency.aside import NICENESS
 from apps.core.tracing.spans import start_tracing
 from config.celery import app
 
@@ -46,7 +44,6 @@ def work(*, threads: int) -> int:
     warnings.simplefilter("ignore", SecurityWarning)
     signals.setup_logging.connect(_keep_django_logging)
     start_tracing()
-    os.nice(NICENESS)
     app.conf.worker_concurrency = max(threads, 1)
     worker = app.Worker(pool="threads", quiet=True, without_heartbeat=True, without_mingle=True)
     beat.EmbeddedService(app, thread=True, scheduler_cls=SharedScheduler).start()
