@@ -39,7 +39,7 @@ class Wording:
     def __init__(self, options: Sequence[Option], message: str, language: str) -> None:
         self._options, self._message = list(options), fold(message[:MAX_CHARACTERS])
         self._is_english = language == "en"
-        self._is_readable = self._is_english and len(message) <= MAX_CHARACTERS
+        self._is_readable = _is_readable(message, language)
         self._words = words = [_list_words(option.label) for option in options]
         quoted, rest = self._take_quoted(self._message)
         said = _list_words(rest)
@@ -102,9 +102,7 @@ class Wording:
 
     def list_meant_instead(self) -> list[Any]:
         """The values that a correction names, if only by a word that no other label has: "sorry, I meant the Golf"."""
-        clauses = (
-            re.split(r"[,.;!]| but ", self._message) if self._is_readable and CORRECTS.search(self._message) else []
-        )
+        clauses = re.split(r"[,.;!]| but ", self._message)
         said = _list_words(" ".join(each.partition(" instead of ")[0] for each in clauses if not DENIES.search(each)))
         times = Counter(word for each in self._words for word in each)
         telling = {word for word in said - STOP_WORDS if times[word] == 1 and not SPARE_WORD.fullmatch(word)}
@@ -138,11 +136,20 @@ class Wording:
         return sum(self._words[at] <= each for each in self._words) > 1
 
 
+def may_correct(message: str, language: str) -> bool:
+    """Whether it has a word with which people put an earlier answer right."""
+    return _is_readable(message, language) and bool(CORRECTS.search(fold(message)))
+
+
 def list_hinted(options: Sequence[Option], text: str) -> list[Any]:
     """The values of those that share a word with it, other than one that they all have."""
     words = [set(list_stems(option.label)) for option in options]
     said = set(list_stems(text)) - (set.intersection(*words) if words[1:] else set())
     return [option.value for option, own in zip(options, words, strict=True) if own & said]
+
+
+def _is_readable(message: str, language: str) -> bool:
+    return language == "en" and len(message) <= MAX_CHARACTERS
 
 
 def _list_words(text: str) -> set[str]:

@@ -12,7 +12,7 @@ from apps.agents.specs import TaskSpec
 from apps.core.errors import Refused
 from apps.inference.answers.phrases import say
 from apps.inference.asking.choosing import Question
-from apps.inference.asking.options import Wording
+from apps.inference.asking.options import Wording, may_correct
 from apps.inference.asking.replies import Reader, list_yes_and_no
 from apps.sessions.calls.planning import plan_call
 from apps.sessions.calls.sending import send_ready
@@ -102,6 +102,8 @@ class Guide:
     def _take_correction(self, place: Place) -> bool:
         """Goes back to the question whose answer the message puts right, unless a write has been made since."""
         message, steps = self.turn.message, self._task(place).steps
+        if not may_correct(message, self._language):
+            return False
         writes = (at for at, pk in place.calls.items() if (call := self._find_call(pk)) and call.is_write)
         asked = [at for at in range(max(writes, default=0), place.step) if steps[at].options and at in place.values]
         named = {}
